@@ -1,0 +1,1 @@
+"""Reference systems. All but `rules` need the `baselines` extra."""

@@ -1,0 +1,23 @@
+"""Applying `KEY=VALUE` overrides to a record of settings."""
+
+from collections.abc import Mapping
+from typing import TypeVar
+
+import msgspec
+
+from corefbench.errors import CorefbenchError
+
+Settings = TypeVar("Settings", bound=msgspec.Struct)
+
+
+def override(settings: Settings, changes: Mapping[str, object]) -> Settings:
+    """Return `settings` with `changes`, whose values may be text, checked against its types."""
+    values = msgspec.to_builtins(settings)
+    for key in changes:
+        if key not in settings.__struct_fields__:
+            known = ", ".join(settings.__struct_fields__) or "none"
+            raise CorefbenchError(f"unknown setting {key!r}. The settings are: {known}.")
+    try:
+        return msgspec.convert({**values, **changes}, type(settings), strict=False)
+    except msgspec.ValidationError as error:
+        raise CorefbenchError(f"bad setting: {error}") from error

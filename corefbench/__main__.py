@@ -1,0 +1,5 @@
+import sys
+
+from corefbench.cli import main
+
+sys.exit(main())

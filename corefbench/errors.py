@@ -1,0 +1,55 @@
+"""Errors and warnings that are addressed to the user."""
+
+import warnings
+
+SHOWN_PROBLEMS = 10
+
+
+class CorefbenchError(Exception):
+    """A fault in the user's input or set-up. The command line prints it without a traceback."""
+
+
+class CorefbenchWarning(UserWarning):
+    """Something that does not stop the work but may change what its result means."""
+
+
+def warn(message: str) -> None:
+    warnings.warn(message, CorefbenchWarning, stacklevel=2)
+
+
+def counted(count: int, noun: str, plural: str | None = None) -> str:
+    """Return "1 turn" or "1,200 turns"."""
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def excerpt(value: object, width: int = 60) -> str:
+    """Quote a user's value for a message: short, on one line, control characters escaped."""
+    text = repr(value)
+    return text if len(text) <= width else text[: width - 3] + "..."
+
+
+class Problems:
+    """Collects the faults of one input, so that one error can list the first several."""
+
+    def __init__(self, title: str) -> None:
+        self.title = title
+        self.count = 0
+        self.shown: list[str] = []
+        self.hints: list[str] = []
+
+    def add(self, problem: str) -> None:
+        self.count += 1
+        if len(self.shown) < SHOWN_PROBLEMS:
+            self.shown.append(problem)
+
+    def hint(self, likely_cause: str) -> None:
+        """Add a line that is always shown, however many problems there are."""
+        self.hints.append(likely_cause)
+
+    def raise_if_any(self) -> None:
+        if not self.count:
+            return
+        hidden = self.count - len(self.shown)
+        lines = [*self.shown, *([f"and {hidden:,} more"] if hidden else []), *self.hints]
+        heading = f"{self.title} ({counted(self.count, 'problem')})"
+        raise CorefbenchError("\n  ".join([heading, *lines]))

@@ -1,0 +1,33 @@
+"""Short hashes that tell whether two pieces of data are the same.
+
+Users store these in prediction files, signatures and model folders: a change in what they cover
+breaks those files.
+"""
+
+import hashlib
+from collections.abc import Iterable
+
+import msgspec
+
+from corefbench.schema import Dialogue, Utterance
+
+
+def fingerprint(parts: Iterable[bytes]) -> str:
+    """Hash a collection, whatever its order."""
+    digests = sorted(hashlib.sha256(part).digest() for part in parts)
+    return hashlib.sha256(b"".join(digests)).hexdigest()[:12]
+
+
+def data_fingerprint(dialogues: Iterable[Dialogue]) -> str:
+    """Cover every field, labels included: the data that a model was trained on."""
+    return fingerprint(msgspec.json.encode(dialogue) for dialogue in dialogues)
+
+
+def input_fingerprint(dialogues: Iterable[Dialogue], *, gold_mentions: bool) -> str:
+    """Cover all that a system is shown."""
+    return fingerprint(
+        msgspec.json.encode(
+            [d.dialogue_id, [Utterance.of(turn, gold_mentions=gold_mentions) for turn in d.turns]]
+        )
+        for d in dialogues
+    )

@@ -1,0 +1,151 @@
+"""The records that every part shares: turns as loaded, as shown to a system, and as answered."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable
+from typing import Self
+
+from msgspec import Struct
+
+SPLITS = ("train", "validation", "test")
+
+
+class Mention(Struct, frozen=True):
+    """A gold mention: tokens `[start, end)` of its turn. A plural one has several entities."""
+
+    start: int
+    end: int
+    text: str
+    entities: list[str]
+    entity_types: list[str] = []
+    reference_types: list[str] = []
+
+    @property
+    def is_plural(self) -> bool:
+        return len(self.entities) > 1
+
+
+class Turn(Struct, frozen=True, kw_only=True):
+    """One row of a corpus."""
+
+    corpus: str
+    dialogue_id: str
+    turn: int
+    source_id: str
+    domain: str
+    speakers: list[str]
+    text: str
+    tokens: list[str]
+    token_offsets: list[tuple[int, int]]
+    sentence_starts: list[int]
+    mentions: list[Mention]
+
+    @property
+    def singular_mentions(self) -> list[Mention]:
+        """The mentions with exactly one entity, which are those that scoring looks at."""
+        return [mention for mention in self.mentions if not mention.is_plural]
+
+
+class Dialogue(Struct, frozen=True):
+    corpus: str
+    dialogue_id: str
+    turns: list[Turn]
+
+
+class Gold(Struct, frozen=True, kw_only=True):
+    """One split of a corpus as loaded, with the names that a signature gives it."""
+
+    corpus: str
+    """A built-in name, or the name of a user's file."""
+    split: str | None
+    """None for a user's file, which is used whole."""
+    dialogues: list[Dialogue]
+    domains: tuple[str, ...] = ()
+    """The chosen domains, sorted. Empty when nothing was left out."""
+    variant: str = ""
+    """Set when the data is not what its name promises, as with a split of our own making."""
+
+    @property
+    def label(self) -> str:
+        return self.corpus if self.split is None else f"{self.corpus}/{self.split}"
+
+
+class GivenMention(Struct, frozen=True):
+    """A gold span as a system may see it: with its labels, without its entity."""
+
+    start: int
+    end: int
+    entity_types: list[str] = []
+    reference_types: list[str] = []
+
+    @classmethod
+    def of(cls, mention: Mention) -> Self:
+        return cls(mention.start, mention.end, [*mention.entity_types], [*mention.reference_types])
+
+
+class Utterance(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """What a system sees of a turn. `mentions` is None unless gold mentions are given."""
+
+    turn: int
+    domain: str
+    speakers: list[str]
+    text: str
+    tokens: list[str]
+    token_offsets: list[tuple[int, int]]
+    sentence_starts: list[int]
+    mentions: list[GivenMention] | None = None
+
+    @classmethod
+    def of(cls, turn: Turn, *, gold_mentions: bool = False) -> Self:
+        """Copy the public part of a turn, so that a system can neither see nor spoil the gold."""
+        given = [GivenMention.of(m) for m in turn.singular_mentions] if gold_mentions else None
+        return cls(
+            turn=turn.turn,
+            domain=turn.domain,
+            speakers=[*turn.speakers],
+            text=turn.text,
+            tokens=[*turn.tokens],
+            token_offsets=[*turn.token_offsets],
+            sentence_starts=[*turn.sentence_starts],
+            mentions=given,
+        )
+
+    def token_span(self, start: int, end: int) -> tuple[int, int]:
+        """Return the tokens `[start, end)` that the characters `[start, end)` of `text` touch."""
+        return token_span(self.token_offsets, start, end)
+
+    def char_span(self, start: int, end: int) -> tuple[int, int]:
+        """Return the characters of `text` that the tokens `[start, end)` cover."""
+        return self.token_offsets[start][0], self.token_offsets[end - 1][1]
+
+
+class PredictedMention(Struct, frozen=True):
+    """A system's claim that the tokens `[start, end)` of this turn refer to `entity`."""
+
+    start: int
+    end: int
+    entity: str | int
+
+
+def token_span(token_offsets: list[tuple[int, int]], start: int, end: int) -> tuple[int, int]:
+    """Widen the characters `[start, end)` to whole tokens. Raises ValueError if they touch none."""
+    first = bisect_right(token_offsets, start, key=lambda offsets: offsets[1])
+    stop = bisect_left(token_offsets, end, key=lambda offsets: offsets[0])
+    if start >= end or first >= stop:
+        raise ValueError(f"characters [{start}, {end}) touch no token")
+    return first, stop
+
+
+def stretch(text: str, token_offsets: list[tuple[int, int]], start: int, end: int) -> str:
+    """Return the part of `text` that the tokens `[start, end)` cover."""
+    return text[token_offsets[start][0] : token_offsets[end - 1][1]]
+
+
+def join_tokens(tokens: Iterable[str]) -> tuple[str, list[tuple[int, int]]]:
+    """Make a text and its token offsets for a source that has only tokens."""
+    words = list(tokens)
+    offsets = []
+    position = 0
+    for word in words:
+        offsets.append((position, position + len(word)))
+        position += len(word) + 1
+    return " ".join(words), offsets

@@ -1,0 +1,42 @@
+"""Turns raw text, as typed in a chat or passed by an application, into an utterance."""
+
+import re
+from collections.abc import Sequence
+
+from corefbench.schema import Utterance
+
+_APOSTROPHE = "['\u2019]"
+_CLITIC = rf"(?:n{_APOSTROPHE}t|{_APOSTROPHE}(?:s|m|d|ll|re|ve))\b"
+_LETTER = r"[\w\u0300-\u036f]"  # Combining accents are not \w, but belong to their word.
+_TOKEN = re.compile(
+    rf"""
+      \b(?:mrs?|ms|dr|prof|st)\.
+    | \d+(?:[.,:]\d+)+
+    | (?<=\w){_CLITIC}
+    | {_LETTER}(?:(?!{_CLITIC})(?:{_LETTER}|{_APOSTROPHE}(?=\w)))*
+    | \.{{2,}} | -{{2,}} | [!?]+
+    | \S
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
+_SENTENCE_END = re.compile(r"\.|[!?]+")
+
+
+def make_utterance(text: str, speakers: Sequence[str], *, turn: int, domain: str = "") -> Utterance:
+    """Split `text` as the corpora do: punctuation and English clitics are tokens of their own."""
+    offsets = [match.span() for match in _TOKEN.finditer(text)]
+    tokens = [text[start:end] for start, end in offsets]
+    sentence_starts = [
+        index
+        for index in range(len(tokens))
+        if index == 0 or _SENTENCE_END.fullmatch(tokens[index - 1])
+    ]
+    return Utterance(
+        turn=turn,
+        domain=domain,
+        speakers=list(speakers),
+        text=text,
+        tokens=tokens,
+        token_offsets=offsets,
+        sentence_starts=sentence_starts,
+    )
