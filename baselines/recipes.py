@@ -1,12 +1,14 @@
 """The trainable recipes, and the way from a name or a model folder to the code behind it."""
 
+import contextlib
 import importlib
+import tempfile
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol, cast
 
-from corefbench.baselines.model_folder import read_manifest
+from corefbench.baselines.model_folder import MANIFEST, Manifest, read_manifest
 from corefbench.errors import CorefbenchError
 from corefbench.schema import Dialogue, Gold
 
@@ -23,7 +25,15 @@ FAMILIES = {
     "reg": "reg",
     "reg-plus": "reg",
 }
-_EXTRA_PACKAGES = {"accelerate", "lightgbm", "safetensors", "sklearn", "torch", "transformers"}
+_EXTRA_PACKAGES = {
+    "accelerate",
+    "lightgbm",
+    "safetensors",
+    "sklearn",
+    "tokenizers",
+    "torch",
+    "transformers",
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,6 +54,12 @@ class TrainingJob:
     resume: bool = False
     settings: Mapping[str, str] = field(default_factory=dict)
     """Overrides of single settings, as typed after `--set`."""
+
+
+def checkpoint_path(output: Path) -> Path:
+    """Return where an unfinished run keeps its state: beside the model folder, not in it."""
+    folder = output.resolve()
+    return folder.parent / f"{folder.name}.resume"
 
 
 class Family(Protocol):
@@ -67,6 +83,42 @@ def family_of(recipe: str) -> Family:
             "pip install '.[baselines]' in a clone."
         ) from error
     return cast(Family, module)
+
+
+def train_model(job: TrainingJob, *, overwrite: bool = False) -> Manifest:
+    """Train a recipe into `job.output`, and return the manifest of the new model."""
+    check_output(job.output, resume=job.resume, overwrite=overwrite)
+    if not any(turn.mentions for dialogue in job.train for turn in dialogue.turns):
+        raise CorefbenchError("the training data has no mentions. Is it a file without labels?")
+    family = family_of(job.recipe)
+    # An output that cannot be written should show now, not after hours of training.
+    job.output.mkdir(parents=True, exist_ok=True)
+    tempfile.TemporaryFile(dir=job.output).close()
+    try:
+        family.train(job)
+    except CorefbenchError:
+        with contextlib.suppress(OSError):
+            job.output.rmdir()
+        raise
+    return read_manifest(job.output)
+
+
+def check_output(output: Path, *, resume: bool, overwrite: bool) -> None:
+    """Refuse to replace a model, other files or an unfinished run, unless asked to."""
+    if output.exists() and not output.is_dir():
+        raise CorefbenchError(f"{output} is a file. Name a folder for the model.")
+    checkpoint = checkpoint_path(output)
+    if overwrite or (resume and checkpoint.exists()):
+        return
+    if checkpoint.exists():
+        raise CorefbenchError(
+            f"{checkpoint} holds an unfinished run. "
+            "Pass --resume to go on with it, or --overwrite to start again."
+        )
+    if (output / MANIFEST).exists():
+        raise CorefbenchError(f"{output} holds a finished model. Pass --overwrite to replace it.")
+    if output.exists() and any(output.iterdir()):
+        raise CorefbenchError(f"{output} is not empty. Pass --overwrite to write a model into it.")
 
 
 def load_model(folder: str | Path, options: Mapping[str, str] | None = None) -> object:

@@ -1,0 +1,1 @@
+"""Training, saving and loading for the baselines that fine-tune a Transformer encoder."""

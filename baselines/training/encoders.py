@@ -1,0 +1,123 @@
+"""Loading a BERT- or RoBERTa-like encoder and its tokenizer."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors import SafetensorError
+from transformers import AutoConfig, AutoModel, AutoTokenizer, PreTrainedModel, TokenizersBackend
+from transformers.utils import logging
+
+from corefbench.baselines.recipes import TrainingJob
+from corefbench.baselines.training.pieces import WordPieces
+from corefbench.baselines.training.settings import TrainerSettings
+from corefbench.errors import CorefbenchError, counted, warn
+
+ENCODER_FOLDER = "encoder"
+_ATTENTION_DROPOUT_KEYS = ("attention_probs_dropout_prob", "attention_dropout")
+
+
+@dataclass(frozen=True)
+class Encoder:
+    network: PreTrainedModel
+    tokenizer: TokenizersBackend
+    pieces: WordPieces
+
+    @property
+    def max_pieces(self) -> int:
+        # RoBERTa numbers its positions from just after the padding index.
+        padding = getattr(getattr(self.network, "embeddings", None), "padding_idx", -1)
+        return int(self.network.config.max_position_embeddings - padding - 1)
+
+    def check_window(self, window: int) -> None:
+        if window > self.max_pieces:
+            raise CorefbenchError(
+                f"the window is {window} pieces, and this encoder takes {self.max_pieces}. "
+                f"Pass --set window={self.max_pieces}."
+            )
+
+
+def training_encoder(job: TrainingJob, settings: TrainerSettings) -> Encoder:
+    """Load the encoder that training starts from, and seed torch for the head that is built next.
+
+    With a warm start the weights are not there yet: `fit` loads them along with the head's.
+    """
+    source = str(job.warm_start / ENCODER_FOLDER) if job.warm_start else settings.encoder
+    torch.manual_seed(job.seed)
+    encoder = _load(source, weights=not job.warm_start, dropout=settings.attention_dropout)
+    encoder.network.get_input_embeddings().requires_grad_(not settings.freeze_embeddings)
+    torch.manual_seed(job.seed)
+    return encoder
+
+
+def saved_encoder(folder: Path) -> Encoder:
+    """Build a model folder's encoder, offline. Its weights come with `load_weights`."""
+    if not (folder / ENCODER_FOLDER).is_dir():
+        raise CorefbenchError(f"{folder} is damaged: it has no `{ENCODER_FOLDER}` folder.")
+    return _load(str(folder / ENCODER_FOLDER), weights=False, dropout=True)
+
+
+def _load(source: str, *, weights: bool, dropout: bool) -> Encoder:
+    try:
+        with _quiet():
+            config = AutoConfig.from_pretrained(source, trust_remote_code=False)
+            for key in _ATTENTION_DROPOUT_KEYS:
+                if not dropout and hasattr(config, key):
+                    setattr(config, key, 0.0)
+            tokenizer = _load_tokenizer(source)
+            if weights:
+                network = _load_pretrained(source, config)
+            else:
+                network = AutoModel.from_config(config, dtype=torch.float32)
+    except (OSError, ValueError, SafetensorError) as error:
+        raise CorefbenchError(
+            f"cannot load the encoder {source!r}: {str(error).strip().splitlines()[0]}\n"
+            "Name a Hugging Face model or its folder with --encoder."
+        ) from error
+    if hasattr(network, "pooler"):
+        network.pooler = None
+    return Encoder(network, tokenizer, WordPieces(tokenizer))
+
+
+def _load_pretrained(source: str, config: Any) -> Any:
+    network, report = AutoModel.from_pretrained(
+        source, config=config, dtype=torch.float32, output_loading_info=True
+    )
+    missing = sorted(key for key in report["missing_keys"] if "pooler" not in key)
+    if missing:
+        warn(
+            f"{source} lacks {counted(len(missing), 'weight')}, which will start at random. "
+            f"The first is {missing[0]}."
+        )
+    return network
+
+
+def _load_tokenizer(source: str) -> TokenizersBackend:
+    tokenizer: Any = AutoTokenizer.from_pretrained(source, trust_remote_code=False)
+    # SpanBERT has a cased vocabulary and no tokenizer settings, and the default is to lower-case.
+    if getattr(tokenizer, "do_lower_case", False) and "The" in tokenizer.get_vocab():
+        tokenizer = AutoTokenizer.from_pretrained(source, do_lower_case=False)
+    special = (tokenizer.cls_token, tokenizer.sep_token, tokenizer.pad_token, tokenizer.unk_token)
+    if not isinstance(tokenizer, TokenizersBackend) or None in special:
+        raise ValueError("it is not of the BERT or RoBERTa kind.")
+    # Without tokenizer files, transformers makes up a vocabulary of special tokens alone.
+    if len(tokenizer) <= len(tokenizer.all_special_tokens):
+        raise ValueError("it has no tokenizer files.")
+    return tokenizer
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """Hide the report on pre-training heads that a bare encoder does not use."""
+    verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        logging.set_verbosity(verbosity)
+        if bars:
+            logging.enable_progress_bar()

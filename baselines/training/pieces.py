@@ -1,0 +1,41 @@
+"""Cutting a corpus's tokens into an encoder's word pieces."""
+
+from functools import lru_cache
+
+from tokenizers import Tokenizer
+from transformers import TokenizersBackend
+
+MAX_PIECES_PER_TOKEN = 12
+_CACHED_TOKENS = 50_000
+
+
+class WordPieces:
+    """Gives each token from 1 to MAX_PIECES_PER_TOKEN pieces, whatever its neighbours are."""
+
+    def __init__(self, tokenizer: TokenizersBackend) -> None:
+        self.cls: int = tokenizer.cls_token_id
+        self.sep: int = tokenizer.sep_token_id
+        self.pad: int = tokenizer.pad_token_id
+        self.unknown: int = tokenizer.unk_token_id
+        # A copy, since some tokenizers come set to pad and truncate.
+        self._tokenizer = Tokenizer.from_str(tokenizer.backend_tokenizer.to_str())
+        self._tokenizer.no_padding()
+        self._tokenizer.no_truncation()
+        # A speaker who types "[SEP]" has not ended the input.
+        self._tokenizer.encode_special_tokens = True
+        self.of_token = lru_cache(_CACHED_TOKENS)(self._cut)
+
+    def of_tokens(self, tokens: list[str]) -> tuple[list[int], list[int]]:
+        """Return the pieces and their bounds: token i has `pieces[bounds[i] : bounds[i + 1]]`."""
+        pieces: list[int] = []
+        bounds = [0]
+        for token in tokens:
+            pieces += self.of_token(token)
+            bounds.append(len(pieces))
+        return pieces, bounds
+
+    def _cut(self, token: str) -> tuple[int, ...]:
+        # The space marks the start of a word for RoBERTa, and BERT ignores it.
+        text = " " + token.encode(errors="replace").decode()
+        pieces = self._tokenizer.encode(text, add_special_tokens=False).ids
+        return tuple(pieces[:MAX_PIECES_PER_TOKEN]) or (self.unknown,)

@@ -1,0 +1,307 @@
+"""The training loop, for any model that can turn a batch into a loss."""
+
+import math
+import random
+import time
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
+from typing import Any, Generic, TypeVar
+
+import msgspec
+import torch
+from torch import Tensor, nn
+
+from corefbench import harness
+from corefbench.baselines.model_folder import Manifest
+from corefbench.baselines.recipes import TrainingJob, checkpoint_path
+from corefbench.baselines.training import checkpoints
+from corefbench.baselines.training.encoders import Encoder
+from corefbench.baselines.training.processes import start_accelerator
+from corefbench.baselines.training.progress import Reporter
+from corefbench.baselines.training.settings import TrainerSettings
+from corefbench.baselines.training.weights import (
+    MovingAverage,
+    Weights,
+    copy_weights,
+    load_weights,
+    save_model,
+)
+from corefbench.errors import CorefbenchError
+from corefbench.fingerprints import data_fingerprint
+from corefbench.protocols import BatchResolver, Resolver
+from corefbench.schema import Gold
+
+Batch = TypeVar("Batch")
+_VALIDATION_LANES = 16
+
+
+def fit(
+    job: TrainingJob,
+    settings: TrainerSettings,
+    encoder: Encoder,
+    model: nn.Module,
+    *,
+    batches: Callable[[random.Random], Sequence[Batch]],
+    resolver: Callable[[], Resolver],
+) -> None:
+    """Train `model`, and save its best epoch in `job.output`.
+
+    `model(batch)` returns the batch's loss and moves its own inputs to its device. It contains
+    `encoder.network`; the rest of it is the head. `batches(rng)` lists one epoch in order, and
+    `resolver()` wraps the model for validation.
+
+    Chance may come only from that `rng` and from torch. They are seeded for each epoch and each
+    batch, so that neither resuming nor the number of processes changes what is drawn.
+    """
+    if job.warm_start is not None:
+        load_weights(model, job.warm_start, partial=True)
+    trainer: Trainer[Batch] = Trainer(job, settings, encoder, model)
+    if job.resume:
+        trainer.resume()
+    while trainer.position.epoch < settings.epochs:
+        trainer.train_epoch(batches(random.Random(f"{job.seed} {trainer.position.epoch}")))
+        trainer.end_epoch(resolver)
+    trainer.save()
+
+
+class EpochRecord(msgspec.Struct, omit_defaults=True):
+    epoch: int
+    loss: float
+    train_cpu_seconds: float
+    validation_conll_f1: float | None = None
+    validation_mention_recall: float | None = None
+
+
+class Position(msgspec.Struct):
+    """How far a run is. `step`, `loss_sum` and `train_cpu_seconds` are of the current epoch."""
+
+    epoch: int = 0
+    step: int = 0
+    all_steps: int = 0
+    loss_sum: float = 0.0
+    train_cpu_seconds: float = 0.0
+    seconds: float = 0.0
+    history: list[EpochRecord] = []
+
+    def best(self) -> EpochRecord:
+        """Return the validated epoch with the highest score; of equals, the latest."""
+        validated = [record for record in self.history if record.validation_conll_f1 is not None]
+        return max(validated, key=lambda record: (record.validation_conll_f1, record.epoch))
+
+
+class _Loss(nn.Module):
+    """Keeps a batch with nothing to learn in the graph, since the other processes wait for it."""
+
+    def __init__(self, model: nn.Module) -> None:
+        super().__init__()
+        self.model = model
+        self.anchor = nn.Parameter(torch.zeros(()))
+
+    def forward(self, batch: Callable[[], object]) -> Tensor:
+        # The batch comes wrapped, or DistributedDataParallel would take it apart and rebuild it.
+        loss: Tensor = self.model(batch())
+        return loss + 0 * self.anchor
+
+
+class Trainer(Generic[Batch]):
+    def __init__(
+        self, job: TrainingJob, settings: TrainerSettings, encoder: Encoder, model: nn.Module
+    ) -> None:
+        self.job, self.settings, self.encoder, self.model = job, settings, encoder, model
+        self.accelerator = start_accelerator(mixed_precision=settings.mixed_precision)
+        # Fused AdamW wants its parameters on their device already.
+        model.to(self.accelerator.device)
+        optimizer = torch.optim.AdamW(_parameter_groups(model, encoder, settings), fused=True)
+        self.loss, self.optimizer = self.accelerator.prepare(_Loss(model), optimizer)
+        self.average = MovingAverage(model, settings.ema_decay)
+        self.validation = _spaced_sample(job.validation, settings.validation_dialogues)
+        processes = self.accelerator.num_processes
+        self.step_size = math.ceil(settings.batches_per_step / processes) * processes
+        self.identity = msgspec.to_builtins(settings) | {
+            "recipe": job.recipe,
+            "seed": job.seed,
+            "training data": data_fingerprint(job.train),
+            "validation data": data_fingerprint(self.validation.dialogues),
+            "batches_per_step": self.step_size,
+            "checkpoint_minutes": None,
+        }
+        self.position = Position()
+        self.best_weights: Weights = {}
+        self.reporter: Reporter | None = None
+        self.last_checkpoint = time.monotonic()
+
+    def train_epoch(self, batches: Sequence[Batch]) -> None:
+        if not batches:
+            raise CorefbenchError("the training data has no tokens to learn from.")
+        at, epochs = self.position, self.settings.epochs
+        steps = math.ceil(len(batches) / self.step_size)
+        self.reporter = self.reporter or Reporter(
+            (at.epoch + at.step / steps) / epochs, enabled=self.accelerator.is_main_process
+        )
+        self.loss.train()
+        with self.reporter.showing():
+            while at.step < steps:
+                started = time.process_time()
+                self._set_learning_rates((at.epoch + (at.step + 0.5) / steps) / epochs)
+                at.loss_sum += self._step(batches)
+                at.step += 1
+                at.all_steps += 1
+                self.average.update(at.all_steps)
+                at.train_cpu_seconds += time.process_time() - started
+                self.reporter.advance(
+                    f"epoch {at.epoch + 1}/{epochs}: step {at.step}/{steps}, "
+                    f"loss {at.loss_sum / at.step:.3f}",
+                    (at.epoch + at.step / steps) / epochs,
+                )
+                if time.monotonic() - self.last_checkpoint >= 60 * self.settings.checkpoint_minutes:
+                    self._checkpoint()
+
+    def _step(self, batches: Sequence[Batch]) -> float:
+        """Update the weights once, and return the mean loss of the batches behind the update."""
+        accelerator, at = self.accelerator, self.position
+        first = at.step * self.step_size
+        count = min(self.step_size, len(batches) - first)
+        processes = accelerator.num_processes
+        own = range(accelerator.process_index, math.ceil(count / processes) * processes, processes)
+        total = torch.zeros((), device=accelerator.device)
+        for offset in own:
+            index = first + offset % count
+            torch.manual_seed(random.Random(f"{self.job.seed} {at.epoch} {index}").getrandbits(63))
+            # Gradients are averaged over processes. One that has run out of batches still has to
+            # take part, so it repeats a batch with no weight.
+            weight = processes / count if offset < count else 0.0
+            with nullcontext() if offset == own[-1] else accelerator.no_sync(self.loss):
+                loss = self.loss(lambda index=index: batches[index]) * weight
+                accelerator.backward(loss)
+            total += loss.detach()
+        mean = float(accelerator.reduce(total, "sum")) / processes
+        if not math.isfinite(mean):
+            raise CorefbenchError(
+                f"the loss became {mean} in epoch {at.epoch + 1}. Lower encoder_lr and head_lr "
+                "with --set, or on a GPU try --set mixed_precision=false."
+            )
+        accelerator.clip_grad_norm_(self.model.parameters(), self.settings.max_grad_norm)
+        self.optimizer.step()
+        self.optimizer.zero_grad()
+        return mean
+
+    def _set_learning_rates(self, done: float) -> None:
+        warmup = self.settings.warmup
+        factor = done / warmup if done < warmup else (1 - done) / (1 - warmup)
+        for group in self.optimizer.param_groups:
+            group["lr"] = group["peak_lr"] * factor
+
+    def end_epoch(self, resolver: Callable[[], Resolver]) -> None:
+        at, epochs = self.position, self.settings.epochs
+        record = EpochRecord(at.epoch + 1, at.loss_sum / at.step, round(at.train_cpu_seconds, 1))
+        at.history.append(record)
+        status = f"epoch {record.epoch}/{epochs}: loss {record.loss:.3f}"
+        if (epochs - record.epoch) % self.settings.validate_every == 0:
+            status += self._validate(resolver, record)
+        at.epoch, at.step, at.loss_sum, at.train_cpu_seconds = record.epoch, 0, 0.0, 0.0
+        if self.reporter:
+            self.reporter.say(status, at.epoch / epochs)
+        self._checkpoint()
+
+    def _validate(self, resolver: Callable[[], Resolver], record: EpochRecord) -> str:
+        self.model.eval()
+        with self.average.applied(), torch.no_grad():
+            system = resolver()
+            lanes = _VALIDATION_LANES if isinstance(system, BatchResolver) else 1
+            run = harness.run(system, self.validation, name=self.job.recipe, batch_size=lanes)
+            scores = run.evaluation.scores
+            record.validation_conll_f1 = float(scores.headline)
+            record.validation_mention_recall = float(scores.metrics["mentions"].recall)
+            if self.position.best() is record and self.accelerator.is_main_process:
+                self.best_weights = copy_weights(self.model)
+        return (
+            f", validation CoNLL F1 {100 * record.validation_conll_f1:.1f}"
+            f", mention recall {100 * record.validation_mention_recall:.1f}"
+        )
+
+    def _checkpoint(self) -> None:
+        now = time.monotonic()
+        self.position.seconds += now - self.last_checkpoint
+        self.last_checkpoint = now
+        if not self.accelerator.is_main_process:
+            return
+        scaler = self.accelerator.scaler
+        state = {
+            "position": msgspec.to_builtins(self.position),
+            "model": self.model.state_dict(),
+            "optimizer": self.optimizer.state_dict(),
+            "scaler": scaler.state_dict() if scaler else None,
+            "average": self.average.values,
+            "best": self.best_weights,
+        }
+        checkpoints.write_checkpoint(checkpoint_path(self.job.output), self.identity, state)
+
+    def resume(self) -> None:
+        """Go on from the checkpoint. A run that was killed before its first one starts afresh."""
+        path = checkpoint_path(self.job.output)
+        if path.exists():
+            state = checkpoints.read_checkpoint(path, self.identity)
+            self.position = msgspec.convert(state["position"], Position)
+            self.model.load_state_dict(state["model"])
+            self.optimizer.load_state_dict(state["optimizer"])
+            if self.accelerator.scaler and state["scaler"]:
+                self.accelerator.scaler.load_state_dict(state["scaler"])
+            for value, saved in zip(self.average.values, state["average"], strict=True):
+                value.copy_(saved)
+            self.best_weights = state["best"]
+        steps = torch.tensor([self.position.all_steps], device=self.accelerator.device)
+        if len(self.accelerator.gather(steps).unique()) > 1:
+            raise CorefbenchError(f"the machines do not see the same {path}. Copy it to each.")
+
+    def save(self) -> None:
+        if self.accelerator.is_main_process:
+            manifest = Manifest(
+                recipe=self.job.recipe,
+                settings=msgspec.to_builtins(self.settings),
+                training_data=self.identity["training data"],
+                training=self._summary(),
+            )
+            save_model(self.job.output, self.best_weights, self.encoder, manifest)
+            checkpoints.remove_checkpoint(checkpoint_path(self.job.output))
+        self.accelerator.wait_for_everyone()
+
+    def _summary(self) -> dict[str, Any]:
+        best = self.position.best()
+        return {
+            "seed": self.job.seed,
+            "dialogues": len(self.job.train),
+            "warm_start": self.job.warm_start and self.job.warm_start.resolve().name,
+            "validation": self.validation.label,
+            "validation_dialogues": len(self.validation.dialogues),
+            "best_epoch": best.epoch,
+            "validation_conll_f1": best.validation_conll_f1,
+            "seconds": round(self.position.seconds),
+            "device": self.accelerator.device.type,
+            "processes": self.accelerator.num_processes,
+            "epochs": msgspec.to_builtins(self.position.history),
+        }
+
+
+def _parameter_groups(
+    model: nn.Module, encoder: Encoder, settings: TrainerSettings
+) -> list[dict[str, Any]]:
+    """Group by learning rate, and spare biases and layer norms the weight decay."""
+    pretrained = set(encoder.network.parameters())
+    groups: dict[tuple[float, float], list[nn.Parameter]] = {}
+    for parameter in model.parameters():
+        if parameter.requires_grad:
+            rate = settings.encoder_lr if parameter in pretrained else settings.head_lr
+            decay = settings.weight_decay if parameter.ndim > 1 else 0.0
+            groups.setdefault((rate, decay), []).append(parameter)
+    return [
+        {"params": parameters, "peak_lr": rate, "weight_decay": decay}
+        for (rate, decay), parameters in groups.items()
+    ]
+
+
+def _spaced_sample(gold: Gold, count: int) -> Gold:
+    total = len(gold.dialogues)
+    if not 0 < count < total:
+        return gold
+    dialogues = [gold.dialogues[index * total // count] for index in range(count)]
+    return msgspec.structs.replace(gold, dialogues=dialogues)
