@@ -1,0 +1,58 @@
+"""What describes a built-in corpus, and what passes between its two steps: locate, then read."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from msgspec import Struct
+
+from corefbench.errors import CorefbenchError
+from corefbench.schema import Dialogue
+
+
+class MissingDataError(CorefbenchError):
+    """A corpus's source files are not on disk and could not be downloaded."""
+
+
+class Request(Struct, frozen=True, kw_only=True):
+    """The part of a corpus that is wanted, with its names already checked."""
+
+    split: str
+    domains: tuple[str, ...]
+    """Never empty: all of the corpus's domains when none was chosen."""
+    data_dir: Path | None
+    download: bool
+
+
+class Sources(Struct, frozen=True):
+    """The files that hold a request."""
+
+    paths: list[Path]
+    altered: list[Path] = []
+    """Those among them that are not the pinned release."""
+
+
+class Loaded(Struct, frozen=True):
+    dialogues: list[Dialogue]
+    variant: str = ""
+
+
+class Corpus(Struct, frozen=True, kw_only=True):
+    """A built-in corpus."""
+
+    name: str
+    summary: str
+    domains: tuple[str, ...]
+    licence: str
+    licence_id: str
+    """The licence as a Hugging Face dataset card spells it."""
+    citation: str
+    """BibTeX, or empty when there is nothing to cite."""
+    locate: Callable[[Request], Sources]
+    read: Callable[[list[Path], Request], Loaded]
+    catalogue: str | None = None
+    """The LDC catalogue number of a corpus that users bring themselves."""
+    rankable: bool = True
+
+    @property
+    def licensed(self) -> bool:
+        return self.catalogue is not None

@@ -1,0 +1,149 @@
+"""Loading a split by a corpus's name, or a user's file by its path."""
+
+from collections.abc import Collection, Iterable
+from pathlib import Path
+
+from corefbench.errors import CorefbenchError, counted, excerpt, warn
+from corefbench.loaders.corpus import Corpus, MissingDataError, Request
+from corefbench.loaders.own_file import read_own_file
+from corefbench.loaders.registry import CORPORA
+from corefbench.schema import SPLITS, Dialogue, Gold
+
+_SPLIT_ALIASES = {"dev": "validation", "eval": "validation"}
+
+
+def load_gold(
+    corpus: str | Path,
+    split: str = "test",
+    *,
+    data_dir: str | Path | None = None,
+    domains: Iterable[str] | None = None,
+    download: bool = True,
+) -> Gold:
+    """Load one split of a built-in corpus, or the whole of a user's file.
+
+    Raises MissingDataError when source files are absent and cannot, or may not, be downloaded.
+    """
+    split = split_name(split)
+    entry = built_in(corpus)
+    if entry is None:
+        return _load_own_file(Path(corpus).expanduser(), domains)
+
+    request = _request(entry, split, data_dir, domains, download)
+    sources = entry.locate(request)
+    loaded = entry.read(sources.paths, request)
+    if not loaded.dialogues:
+        raise CorefbenchError(
+            f"{entry.name}/{split} has no dialogue of {' or '.join(request.domains)} in "
+            f"{counted(len(sources.paths), 'file')}, starting with {sources.paths[0]}."
+        )
+    if sources.altered:
+        warn(
+            f"{entry.name}/{split} is not the pinned release: {sources.altered[0]} differs from it "
+            f"({counted(len(sources.altered), 'file')} in all). Scores are marked as 'altered'."
+        )
+    return Gold(
+        corpus=entry.name,
+        split=split,
+        dialogues=loaded.dialogues,
+        domains=() if set(request.domains) == set(entry.domains) else request.domains,
+        variant="altered" if sources.altered else loaded.variant,
+    )
+
+
+def load_dialogues(
+    corpus: str | Path,
+    split: str = "test",
+    *,
+    data_dir: str | Path | None = None,
+    domains: Iterable[str] | None = None,
+) -> list[Dialogue]:
+    """Load one split as typed records, without `datasets`.
+
+    >>> load_dialogues("sample", split="validation")[0].turns[0].turn
+    0
+    """
+    return load_gold(corpus, split, data_dir=data_dir, domains=domains).dialogues
+
+
+def is_on_disk(
+    corpus: str,
+    split: str = "test",
+    *,
+    data_dir: str | Path | None = None,
+    domains: Iterable[str] | None = None,
+) -> bool:
+    """Tell whether a split of a built-in corpus has all its files, without downloading any."""
+    if corpus not in CORPORA:
+        raise CorefbenchError(f"{excerpt(corpus)} is not one of {', '.join(CORPORA)}.")
+    entry = CORPORA[corpus]
+    try:
+        entry.locate(_request(entry, split_name(split), data_dir, domains, download=False))
+    except MissingDataError:
+        return False
+    return True
+
+
+def split_name(split: str) -> str:
+    """Return the standard name of a split: `dev` and `eval` are `validation`."""
+    name = _SPLIT_ALIASES.get(split, split)
+    if name not in SPLITS:
+        raise CorefbenchError(f"There is no split {excerpt(split)}. Use {', '.join(SPLITS)}.")
+    return name
+
+
+def built_in(corpus: str | Path) -> Corpus | None:
+    """Return the corpus of that name. A name wins over a file: write `./sample` for the file."""
+    return CORPORA.get(corpus) if isinstance(corpus, str) else None
+
+
+def _request(
+    entry: Corpus,
+    split: str,
+    data_dir: str | Path | None,
+    domains: Iterable[str] | None,
+    download: bool,
+) -> Request:
+    folder = None if data_dir is None else Path(data_dir).expanduser()
+    if folder and not folder.is_dir():
+        raise MissingDataError(
+            f"--data-dir {folder} is not a folder. Name the one with the files of {entry.name}."
+        )
+    chosen = _choose_domains(domains, entry.domains, entry.name)
+    return Request(split=split, domains=chosen, data_dir=folder, download=download)
+
+
+def _choose_domains(
+    domains: Iterable[str] | None, known: Collection[str], corpus: str
+) -> tuple[str, ...]:
+    chosen = {domains} if isinstance(domains, str) else set(domains or ())
+    if unknown := sorted(chosen - set(known)):
+        raise CorefbenchError(
+            f"{corpus} has no domain {', '.join(map(excerpt, unknown))}. "
+            f"It has {', '.join(map(excerpt, sorted(known)))}."
+        )
+    return tuple(sorted(chosen or known))
+
+
+def _load_own_file(path: Path, domains: Iterable[str] | None) -> Gold:
+    if path.is_dir():
+        raise CorefbenchError(
+            f"{path} is a folder. Name a file, or a built-in corpus with this folder as --data-dir."
+        )
+    if not path.exists():
+        raise CorefbenchError(
+            f"{excerpt(str(path), 200)} is neither a file nor a built-in corpus "
+            f"({', '.join(CORPORA)})."
+        )
+    dialogues = read_own_file(path)
+    if not dialogues:
+        raise CorefbenchError(f"{path} holds no dialogue.")
+    known = {turn.domain for dialogue in dialogues for turn in dialogue.turns}
+    chosen = _choose_domains(domains, known, path.name)
+    kept = [d for d in dialogues if any(turn.domain in chosen for turn in d.turns)]
+    return Gold(
+        corpus=path.name,
+        split=None,
+        dialogues=kept,
+        domains=chosen if len(kept) < len(dialogues) else (),
+    )

@@ -1,0 +1,100 @@
+"""Where source files are looked for: `--data-dir`, `$COREFBENCH_DATA`, the cache, the network."""
+
+import os
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from corefbench.errors import counted
+from corefbench.loaders.corpus import MissingDataError, Request, Sources
+from corefbench.loaders.download import DownloadError, Pin, download
+from corefbench.loaders.plain import read_bytes
+from corefbench.terminal import progress_bar
+
+_LISTED_FILES = 6
+
+
+def cache_folder() -> Path:
+    if chosen := os.environ.get("COREFBENCH_CACHE"):
+        return Path(chosen).expanduser()
+    from platformdirs import user_cache_path
+
+    return user_cache_path("corefbench", appauthor=False)
+
+
+def source_folders(corpus: str, request: Request) -> list[Path]:
+    """List the places to look in, in order. The last is the cache's."""
+    folders = [request.data_dir] if request.data_dir else []
+    if root := os.environ.get("COREFBENCH_DATA"):
+        folders.append(Path(root).expanduser() / corpus)
+    return [*folders, cache_folder() / "sources" / corpus]
+
+
+def locate_pinned(
+    corpus: str,
+    pins: Sequence[Pin],
+    request: Request,
+    advice: Callable[[list[Pin]], str] | None = None,
+) -> Sources:
+    """Find each file, downloading those that are absent.
+
+    A user's copy is read even if it is not the pinned one, and reported as altered. The cache is
+    ours: a file there that fails its check counts as absent. `advice` makes the last line of the
+    error from the files that stay absent.
+    """
+    *own_folders, cache = source_folders(corpus, request)
+    paths, altered, absent = [], [], []
+    for pin in pins:
+        path = _own_copy(pin, own_folders)
+        if path is None:
+            path = cache / pin.name
+            if not pin.is_at(path):
+                absent.append(pin)
+        elif not pin.is_at(path) and not pin.matches(read_bytes(path)):
+            altered.append(path)
+        paths.append(path)
+
+    if absent and (reason := _try_downloads(corpus, absent, cache, request)):
+        absent = [pin for pin in absent if not pin.is_at(cache / pin.name)]
+        if absent:
+            lines = _absence(f"{corpus}/{request.split}", absent, reason, [*own_folders, cache][0])
+            raise MissingDataError("\n  ".join([*lines, *([advice(absent)] if advice else [])]))
+    return Sources(paths, altered)
+
+
+def _own_copy(pin: Pin, folders: list[Path]) -> Path | None:
+    """Look for the file by its name, compressed, or where a clone of its repository has it."""
+    places = (pin.name, f"{pin.name}.gz", pin.path)
+    candidates = (folder / place for folder in folders for place in places)
+    return next((path for path in candidates if path.is_file()), None)
+
+
+def _try_downloads(corpus: str, pins: list[Pin], cache: Path, request: Request) -> str | None:
+    """Download all the files, or return why not."""
+    if not request.download:
+        return "downloads are off"
+    if os.environ.get("COREFBENCH_OFFLINE", "") not in ("", "0"):
+        return "COREFBENCH_OFFLINE is set"
+    print(f"Downloading {counted(len(pins), 'file')} of {corpus} to {cache}", file=sys.stderr)
+    with progress_bar() as progress:
+        task = progress.add_task(corpus, total=len(pins))
+        for done, pin in enumerate(pins):
+
+            def show(share: float, done: int = done) -> None:
+                progress.update(task, completed=done + share)
+
+            try:
+                download(pin, cache / pin.name, show)
+            except (DownloadError, OSError) as error:
+                return f"the download failed ({error})"
+    return None
+
+
+def _absence(label: str, absent: list[Pin], reason: str, folder: Path) -> list[str]:
+    hidden = absent[_LISTED_FILES:]
+    return [
+        f"{label} lacks {counted(len(absent), 'source file')}, and {reason}.",
+        f"Put these in {folder}, or name a folder that has them with --data-dir:",
+        *(f"  {pin.name}, from {pin.url}" for pin in absent[:_LISTED_FILES]),
+        *([f"  and from the same place: {', '.join(p.name for p in hidden)}"] if hidden else []),
+    ]
