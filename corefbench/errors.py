@@ -3,6 +3,7 @@
 import warnings
 
 SHOWN_PROBLEMS = 10
+ENOUGH_PROBLEMS = 1000
 
 
 class CorefbenchError(Exception):
@@ -42,6 +43,11 @@ class Problems:
         if len(self.shown) < SHOWN_PROBLEMS:
             self.shown.append(problem)
 
+    @property
+    def is_full(self) -> bool:
+        """Whether a reader may stop: a file with this many faults is of the wrong kind."""
+        return self.count >= ENOUGH_PROBLEMS
+
     def hint(self, likely_cause: str) -> None:
         """Add a line that is always shown, however many problems there are."""
         self.hints.append(likely_cause)
@@ -51,5 +57,6 @@ class Problems:
             return
         hidden = self.count - len(self.shown)
         lines = [*self.shown, *([f"and {hidden:,} more"] if hidden else []), *self.hints]
-        heading = f"{self.title} ({counted(self.count, 'problem')})"
+        at_least = "at least " if self.is_full else ""
+        heading = f"{self.title} ({at_least}{counted(self.count, 'problem')})"
         raise CorefbenchError("\n  ".join([heading, *lines]))

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from corefbench.errors import excerpt
 from corefbench.schema import Utterance
 
 _APOSTROPHE = "['\u2019]"
@@ -40,3 +41,16 @@ def make_utterance(text: str, speakers: Sequence[str], *, turn: int, domain: str
         token_offsets=offsets,
         sentence_starts=sentence_starts,
     )
+
+
+def align_tokens(text: str, tokens: Sequence[str]) -> list[tuple[int, int]]:
+    """Find each token in `text`, in order. Raises ValueError for one that is not there."""
+    offsets = []
+    end = 0
+    for token in tokens:
+        start = text.find(token, end)
+        if start < 0:
+            raise ValueError(f"the token {excerpt(token)} is not in the text")
+        end = start + len(token)
+        offsets.append((start, end))
+    return offsets

@@ -1,0 +1,17 @@
+"""Reading and writing files. The format of a file is recognised by its content."""
+
+from corefbench.formats.document import Document
+from corefbench.formats.predictions import Header, PredictionFile
+from corefbench.formats.reading import read_dialogues, read_documents, read_predictions
+from corefbench.formats.writing import FORMATS, export
+
+__all__ = [
+    "FORMATS",
+    "Document",
+    "Header",
+    "PredictionFile",
+    "export",
+    "read_dialogues",
+    "read_documents",
+    "read_predictions",
+]

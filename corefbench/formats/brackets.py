@@ -1,0 +1,154 @@
+"""The bracket notation of CoNLL-2012 and CoNLL-U: `(3` opens, `3)` closes, `(3)` does both."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from corefbench.arrays import Ints, pair_keys, ranges, run_starts
+from corefbench.errors import CorefbenchError, Problems, excerpt
+from corefbench.formats.document import Document, settle_mentions
+
+OPEN, SINGLE, CLOSE = 1, 0, -1
+MAX_NESTING = 1000
+"""The most mentions that may be open at one token, or written in one cell."""
+
+Bracket: TypeAlias = tuple[int, str]
+"""OPEN, SINGLE or CLOSE, and an entity's id."""
+
+
+class Cells(NamedTuple):
+    """The cells of a file that hold brackets, in order."""
+
+    codes: Ints
+    documents: Ints
+    tokens: Ints
+    lines: Ints
+
+
+class CellCodes(dict[bytes, int]):
+    """Numbers the distinct cells of a file, so that each is parsed once however often it occurs.
+
+    `parse` raises ValueError for a cell that it cannot read.
+    """
+
+    def __init__(self, parse: Callable[[str], list[Bracket]]) -> None:
+        self.parse = parse
+        self.entity_numbers: dict[str, int] = {}
+        self.brackets: list[tuple[int, int]] = []
+        self.sizes: list[int] = []
+        self.faults: dict[int, str] = {}
+
+    def __missing__(self, cell: bytes) -> int:
+        code = self[cell] = len(self)
+        try:
+            if max(cell.count(b"("), cell.count(b")")) > MAX_NESTING:
+                raise ValueError(f"the cell has more brackets than the limit of {MAX_NESTING:,}")
+            brackets = self.parse(cell.decode())
+        except ValueError as error:
+            self.faults[code] = str(error)
+            brackets = []
+        numbers = self.entity_numbers
+        self.brackets += [(kind, numbers.setdefault(name, len(numbers))) for kind, name in brackets]
+        self.sizes.append(len(brackets))
+        return code
+
+    def report_faults(self, codes: Ints, lines: Ints, problems: Problems) -> None:
+        if self.faults:
+            for code, line in zip(codes.tolist(), lines.tolist(), strict=True):
+                if code in self.faults and not problems.is_full:
+                    problems.add(f"line {line}: {self.faults[code]}")
+
+
+class Paired(NamedTuple):
+    """A file's mentions in the order in which they open, each with its document and line."""
+
+    mentions: Ints
+    documents: Ints
+    lines: Ints
+
+    def settle(self, path: Path, document_count: int) -> list[Ints]:
+        return settle_mentions(
+            path, self.mentions, self.documents, document_count, lambda i: f"line {self.lines[i]}"
+        )
+
+
+def pair_brackets(path: Path, table: CellCodes, cells: Cells) -> Paired:
+    """Join brackets into mentions. A close belongs to its entity's latest unclosed open."""
+    sizes = np.array(table.sizes, dtype=np.int64)
+    per_cell = sizes[cells.codes]
+    cell = np.repeat(np.arange(len(per_cell)), per_cell)
+    parsed = np.array(table.brackets, dtype=np.int64).reshape(-1, 2)
+    kind, entity = parsed[ranges((np.cumsum(sizes) - sizes)[cells.codes], per_cell)].T
+
+    halves = np.flatnonzero(kind != SINGLE)
+    chain = pair_keys(cells.documents[cell[halves]], entity[halves])
+    by_chain = np.argsort(chain, kind="stable")
+    halves, chain = halves[by_chain], chain[by_chain]
+    depth = np.cumsum(kind[halves])
+    if depth.min(initial=0) < 0 or depth[np.roll(run_starts(chain), -1)].any():
+        lines = cells.lines[cell[halves]]
+        names = list(table.entity_numbers)
+        _explain_unbalanced(path, chain, kind[halves], lines, [names[e] for e in entity[halves]])
+    too_deep = np.flatnonzero(np.cumsum(kind) > MAX_NESTING)
+    if len(too_deep):
+        raise CorefbenchError(
+            f"{path} line {cells.lines[cell[too_deep[0]]]}: mentions are nested deeper than the "
+            f"limit of {MAX_NESTING:,}."
+        )
+
+    # At one depth of one chain, opens and closes alternate.
+    paired = halves[np.argsort(depth + (kind[halves] == CLOSE), kind="stable")]
+    last_cell = cell.copy()
+    last_cell[paired[0::2]] = cell[paired[1::2]]
+    opens = np.flatnonzero(kind != CLOSE)
+    first_cell = cell[opens]
+    mentions = np.column_stack(
+        [cells.tokens[first_cell], cells.tokens[last_cell[opens]] + 1, entity[opens]]
+    )
+    return Paired(mentions, cells.documents[first_cell], cells.lines[first_cell])
+
+
+def _explain_unbalanced(
+    path: Path, chains: Ints, kinds: Ints, lines: Ints, names: Sequence[str]
+) -> None:
+    unclosed: dict[int, list[tuple[int, str]]] = {}
+    faults = []
+    for chain, kind, line, name in zip(
+        chains.tolist(), kinds.tolist(), lines.tolist(), names, strict=True
+    ):
+        stack = unclosed.setdefault(chain, [])
+        if kind == OPEN:
+            stack.append((line, f"{excerpt('(' + name)} is never closed"))
+        elif stack:
+            stack.pop()
+        else:
+            faults.append((line, f"{excerpt(name + ')')} closes a mention that is not open"))
+    problems = Problems(f"{path} has unbalanced brackets")
+    for line, fault in sorted(faults + [fault for stack in unclosed.values() for fault in stack]):
+        problems.add(f"line {line}: {fault}")
+    problems.raise_if_any()
+
+
+def write_brackets(document: Document, name: Callable[[int], str]) -> list[list[str]]:
+    """Return the brackets of each token: closes, inner first, then opens, outer first."""
+    closes: list[list[str]] = [[] for _ in range(document.token_count)]
+    opens: list[list[str]] = [[] for _ in closes]
+    open_ends: dict[int, list[int]] = {}
+    for start, end, entity in sorted(document.mentions.tolist(), key=lambda m: (m[0], -m[1])):
+        if end - start == 1:
+            opens[start].append(f"({name(entity)})")
+            continue
+        ends = open_ends.setdefault(entity, [])
+        while ends and ends[-1] <= start + 1:
+            ends.pop()
+        if ends and ends[-1] < end:
+            raise CorefbenchError(
+                f"{document.name}: two mentions of one entity cross at token {start}, which "
+                "brackets cannot express. Use --format jsonlines or turns."
+            )
+        ends.append(end)
+        opens[start].append(f"({name(entity)}")
+        closes[end - 1].insert(0, f"{name(entity)})")
+    return [closing + opening for closing, opening in zip(closes, opens, strict=True)]

@@ -1,0 +1,111 @@
+"""The jsonlines of e2e-coref: a document a line, with clusters of inclusive token spans."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from corefbench.errors import Problems
+from corefbench.formats.document import (
+    Document,
+    join_speakers,
+    mention_table,
+    pack_words,
+    settle_mentions,
+    split_speakers,
+)
+from corefbench.formats.source import convert_rows
+
+_Clusters = list[list[tuple[int, int]]]
+
+
+class _Record(msgspec.Struct):
+    doc_key: str | int
+    sentences: list[list[str]] | None = None
+    speakers: Any = None
+    clusters: _Clusters | None = None
+    predicted_clusters: _Clusters | None = None
+    subtoken_map: Any = None
+
+
+def read(path: Path, rows: Iterable[tuple[int, Any]], *, predictions: bool) -> list[Document]:
+    """In a file of `predictions`, `predicted_clusters` wins and `sentences` may be absent."""
+    records = convert_rows(path, rows, _Record)
+    # Deciding row by row would score a row that lacks its predictions on its gold.
+    predicted = predictions and any(r.predicted_clusters is not None for _, r in records)
+    key = "predicted_clusters" if predicted else "clusters"
+    problems = Problems(f"{path} is not valid jsonlines")
+    spans: list[tuple[int, int, int]] = []
+    owners: list[int] = []
+    for index, (line, record) in enumerate(records):
+        clusters = record.predicted_clusters if predicted else record.clusters
+        for fault in _faults(record, clusters, key, needs_words=not predictions):
+            problems.add(f"line {line}: {record.doc_key}: {fault}")
+        for entity, cluster in enumerate(clusters or []):
+            spans += [(start, last + 1, entity) for start, last in cluster]
+            owners += [index] * len(cluster)
+    problems.raise_if_any()
+    mentions = settle_mentions(
+        path,
+        mention_table(spans),
+        np.array(owners, dtype=np.int64),
+        len(records),
+        lambda i: f"line {records[owners[i]][0]}, span [{spans[i][0]}, {spans[i][1] - 1}]",
+    )
+    return [
+        Document(
+            name=str(record.doc_key),
+            line=line,
+            turn_lengths=[len(sentence) for sentence in record.sentences or []],
+            words=pack_words(word for sentence in record.sentences or [] for word in sentence),
+            mentions=table,
+            speakers=_speakers(record),
+        )
+        for (line, record), table in zip(records, mentions, strict=True)
+    ]
+
+
+def write(documents: Iterable[Document]) -> Iterator[str]:
+    for document in documents:
+        tokens, offsets = document.tokens, document.turn_offsets
+        lengths = document.turn_lengths
+        clusters: dict[int, list[tuple[int, int]]] = {}
+        for start, end, entity in document.mentions.tolist():
+            clusters.setdefault(entity, []).append((start, end - 1))
+        record = {
+            "doc_key": document.name,
+            "sentences": [tokens[offsets[i] : offsets[i + 1]] for i in range(len(lengths))],
+            "speakers": [
+                [join_speakers(document.speakers[turn] if document.speakers else [])] * length
+                for turn, length in enumerate(lengths)
+            ],
+            "clusters": list(clusters.values()),
+        }
+        yield msgspec.json.encode(record).decode() + "\n"
+
+
+def _faults(
+    record: _Record, clusters: _Clusters | None, key: str, *, needs_words: bool
+) -> Iterator[str]:
+    if record.subtoken_map is not None:
+        yield "it has a `subtoken_map`, so its spans count word pieces. Map them to words first."
+    if clusters is None:
+        yield f"`{key}` is missing"
+    if record.sentences is None and needs_words:
+        yield "`sentences` is missing"
+    size = 2**31 if record.sentences is None else sum(map(len, record.sentences))
+    for start, last in (span for cluster in clusters or [] for span in cluster):
+        if not 0 <= start <= last < size:
+            slip = " Ends are inclusive in this format." if last == size else ""
+            yield f"[{start}, {last}] is not a span of its {size:,} tokens.{slip}"
+
+
+def _speakers(record: _Record) -> list[list[str]] | None:
+    """Take a speaker for each token, as e2e-coref writes them, or one for each sentence."""
+    sentences = record.sentences or []
+    if not isinstance(record.speakers, list) or len(record.speakers) != len(sentences):
+        return None
+    labels = [next(iter(s), None) if isinstance(s, list) else s for s in record.speakers]
+    return [[] if label is None else split_speakers(str(label)) for label in labels]

@@ -1,0 +1,105 @@
+"""Our own prediction files: an optional header line, then rows of JSON."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Struct
+
+from corefbench.errors import CorefbenchError
+from corefbench.formats.document import Document
+from corefbench.formats.source import convert_rows
+from corefbench.schema import PredictedMention
+
+FORMAT_VERSION = 1
+HEADER_KEY = "corefbench"
+
+Milliseconds = Annotated[float, msgspec.Meta(ge=0)]
+
+
+class Header(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """What a run says of itself. A user's own header may leave out any field."""
+
+    format_version: int | None = None
+    task: str | None = None
+    subset: str | None = None
+    system: str | None = None
+    options: dict[str, str] | None = None
+    model: str | None = None
+    """The fingerprint of a trained model's manifest."""
+    corpus: str | None = None
+    split: str | None = None
+    domains: list[str] | None = None
+    fingerprint: str | None = None
+    """Of the turns' tokens, which is all that the offsets in the rows depend on."""
+    input_fingerprint: str | None = None
+    """Of all that the system was shown, which must be the same for a run to be resumed."""
+    gold_mentions: bool | None = None
+    online: bool | None = None
+    batch_size: int | None = None
+    hardware: str | None = None
+
+
+class Row(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """What the rows of every task have in common."""
+
+    dialogue_id: str | int
+    turn: int
+    ms: Milliseconds | None = None
+
+
+class TurnPrediction(Row, frozen=True, kw_only=True, omit_defaults=True):
+    mentions: list[PredictedMention]
+
+
+class PredictionFile(Struct, frozen=True, eq=False):
+    """A file as read, not yet checked against any gold. It has either rows or documents."""
+
+    path: Path
+    header: Header | None
+    rows: list[tuple[int, Any]] = []
+    """Our own format: each row of JSON with its line number."""
+    documents: list[Document] = []
+    """CoNLL-2012, CoNLL-U or jsonlines."""
+
+
+def split_header(path: Path, rows: list[tuple[int, Any]]) -> PredictionFile:
+    """Take the header out of the rows. Sorting a file or joining shards moves and repeats it."""
+    marked = [(line, row[HEADER_KEY]) for line, row in rows if _is_header(row)]
+    for _, fields in marked:
+        version = fields.get("format_version") if isinstance(fields, dict) else None
+        if isinstance(version, int) and version > FORMAT_VERSION:
+            raise CorefbenchError(
+                f"{path} has prediction format {version}, and this corefbench reads up to "
+                f"{FORMAT_VERSION}. Upgrade corefbench."
+            )
+    header = merge_headers(
+        (f"{path} line {line}", header) for line, header in convert_rows(path, marked, Header)
+    )
+    return PredictionFile(path, header, [(line, row) for line, row in rows if not _is_header(row)])
+
+
+def merge_headers(headers: Iterable[tuple[str, Header | None]]) -> Header | None:
+    """Join the headers of the shards of one run, each named by its place. They must agree."""
+    claims: dict[str, tuple[str, Any]] = {}
+    for place, header in headers:
+        for name, value in msgspec.to_builtins(header or {}).items():
+            first_place, first = claims.setdefault(name, (place, value))
+            if first != value and name in ("hardware", "batch_size"):
+                claims[name] = (place, None)
+            elif first != value:
+                raise CorefbenchError(
+                    f"{place} and {first_place} are not shards of one run: their {name} is "
+                    f"{value!r} and {first!r}. To set systems side by side, use `compare`."
+                )
+    return Header(**{name: value for name, (_, value) in claims.items()}) if claims else None
+
+
+def encode_rows(rows: Iterable[Row], header: Header | None = None) -> bytes:
+    first = [] if header is None else [{HEADER_KEY: header}]
+    return msgspec.json.Encoder().encode_lines([*first, *rows])
+
+
+def _is_header(row: object) -> bool:
+    return isinstance(row, dict) and HEADER_KEY in row and "dialogue_id" not in row
