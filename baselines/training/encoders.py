@@ -49,8 +49,18 @@ def training_encoder(job: TrainingJob, settings: TrainerSettings) -> Encoder:
     torch.manual_seed(job.seed)
     encoder = _load(source, weights=not job.warm_start, dropout=settings.attention_dropout)
     encoder.network.get_input_embeddings().requires_grad_(not settings.freeze_embeddings)
+    if settings.frozen_layers:
+        _freeze_layers(encoder.network, settings.frozen_layers)
     torch.manual_seed(job.seed)
     return encoder
+
+
+def _freeze_layers(network: PreTrainedModel, count: int) -> None:
+    # Encoders name their stack of layers differently, but all number the layers in it.
+    for name, parameter in network.named_parameters():
+        layer = next((int(word) for word in name.split(".") if word.isdecimal()), None)
+        if name.startswith("embeddings.") or (layer is not None and layer < count):
+            parameter.requires_grad_(False)
 
 
 def saved_encoder(folder: Path) -> Encoder:

@@ -30,6 +30,8 @@ class TrainerSettings(Struct, frozen=True, kw_only=True):
     ema_decay: Share = 0.0
     """Above 0, a moving average of the weights is validated and saved instead of the weights."""
     freeze_embeddings: bool = False
+    frozen_layers: Annotated[int, Meta(ge=0)] = 0
+    """Leave the lowest layers of the encoder, and all below them, as they are."""
     attention_dropout: bool = True
     mixed_precision: bool = True
     validate_every: Count = 1

@@ -1,0 +1,223 @@
+"""Coarse-to-fine span ranking (Lee et al., 2018), with the paper's additions."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import embedding, scaled_dot_product_attention
+
+from corefbench.baselines.span.candidates import Candidates, join, prune
+from corefbench.baselines.span.settings import SpanSettings
+from corefbench.baselines.span.windows import Span, Window
+from corefbench.baselines.training.encoders import Encoder
+
+_FEATURE_SIZE = 20
+_WIDTHS = 30
+_BUCKET_STARTS = (1, 2, 3, 4, 5, 8, 16, 32, 64)
+_BUCKETS = len(_BUCKET_STARTS) + 1
+_MIN_FILL = 0.7
+
+
+class Ranking(NamedTuple):
+    """For each new candidate, its likeliest antecedents. Having none scores 0."""
+
+    antecedents: Tensor  # [new, k], indices of candidates
+    scores: Tensor  # [new, k], -inf where fewer than k candidates come before
+
+
+class SpanNetwork(nn.Module):
+    def __init__(self, encoder: Encoder, settings: SpanSettings) -> None:
+        super().__init__()
+        self.settings = settings
+        self.encoder = encoder.network
+        self._pad = encoder.pieces.pad
+        piece_size = encoder.network.config.hidden_size
+        full_size = 3 * piece_size + _FEATURE_SIZE
+        size = settings.span_size or full_size
+
+        self.dropout = nn.Dropout(settings.dropout)
+        self.piece_weight = nn.Linear(piece_size, 1)
+        self.width = nn.Embedding(_WIDTHS, _FEATURE_SIZE)
+        self.projection: nn.Module = nn.Identity()
+        if settings.span_size:
+            self.projection = nn.Sequential(nn.Linear(full_size, size), nn.LayerNorm(size))
+        self.mention_scorer = nn.Sequential(
+            nn.Linear(size, settings.hidden_size),
+            nn.ReLU(),
+            self.dropout,
+            nn.Linear(settings.hidden_size, 1),
+        )
+        self.width_prior = _zero_embedding(_WIDTHS, 1)
+        self.bilinear = nn.Linear(size, size, bias=False)
+        nn.init.zeros_(self.bilinear.weight)
+        self.distance_prior = _zero_embedding(_BUCKETS, 1)
+        self.pair_scorer = PairScorer(size, settings)
+        # A speaker token is the embedding of its number plus a vector of its own, at first zero.
+        # So the tokens differ from the start, and a warm-started encoder meets nothing strange.
+        self.speaker_tokens = None
+        if settings.online_training:
+            count = settings.speaker_tokens + 1
+            embedding_size = self.encoder.get_input_embeddings().weight.shape[1]
+            self.speaker_tokens = _zero_embedding(count, embedding_size, padding_idx=0)
+        self.speaker_scorer = nn.Linear(4 * size, 1) if settings.speaker_weight else None
+        self.self_attention = SpanAttention(size) if settings.self_attention else None
+
+    def integers(self, values: Sequence[object]) -> Tensor:
+        return torch.tensor(values, dtype=torch.long, device=self.width.weight.device)
+
+    def encode(self, windows: Sequence[Window]) -> list[Tensor]:
+        """Return `[pieces, piece size]` for each window, from padded batches of like length."""
+        encoded = {}
+        for group in _similar_lengths([len(window.pieces) for window in windows]):
+            batch = [windows[index] for index in group]
+            pieces = self._padded([window.pieces for window in batch], self._pad)
+            mask = self._padded([[1] * len(window.pieces) for window in batch], 0)
+            inputs = self.encoder.get_input_embeddings()(pieces)
+            if self.speaker_tokens is not None:
+                numbers = self._padded([window.speaker_tokens for window in batch], 0)
+                inputs = inputs + self.speaker_tokens(numbers)
+            hidden = self.encoder(inputs_embeds=inputs, attention_mask=mask).last_hidden_state
+            for index, rows in zip(group, hidden.unbind(), strict=True):
+                encoded[index] = rows[: len(windows[index].pieces)]
+        return [encoded[index] for index in range(len(windows))]
+
+    def _padded(self, rows: list[list[int]], filler: int) -> Tensor:
+        length = max(map(len, rows))
+        return self.integers([row + [filler] * (length - len(row)) for row in rows])
+
+    def embed(self, window: Window, hidden: Tensor, spans: list[Span]) -> Candidates:
+        """Give spans of a window their vectors and mention scores."""
+        rows = [(window.offsets[s.part], s.first, s.last, s.end - s.start - 1) for s in spans]
+        offset, first, last, width = self.integers(rows).reshape(-1, 4).unbind(1)
+        first, last, width = first + offset, last + offset, width.clamp(max=_WIDTHS - 1)
+        positions = torch.arange(len(hidden), device=hidden.device)
+        inside = (first[:, None] <= positions) & (positions <= last[:, None])  # [spans, pieces]
+        weights = torch.where(inside, self.piece_weight(hidden).float().T, -torch.inf).softmax(1)
+        ends = [embedding(first, hidden), embedding(last, hidden)]
+        vectors = self.projection(torch.cat([*ends, weights @ hidden, self.width(width)], 1))
+        scores = self.mention_scorer(vectors).float() + self.width_prior(width)
+        return Candidates(spans, vectors, scores.squeeze(1))
+
+    def propose(
+        self, windows: Sequence[Window], hidden: Sequence[Tensor], *, latest_only: bool
+    ) -> Candidates:
+        """Return the likeliest mentions of all the windows' parts, or of each one's last part."""
+        groups = []
+        pieces = 0
+        for window, rows in zip(windows, hidden, strict=True):
+            parts = window.parts[-1:] if latest_only else window.parts
+            spans = [span for part in parts for span in part.spans(self.settings.max_width)]
+            groups.append(self.embed(window, rows, spans))
+            pieces += sum(len(part.pieces) for part in parts)
+        return prune(join(groups), int(self.settings.keep_ratio * pieces) + 1)
+
+    def rank(self, candidates: Candidates, first_new: int) -> Ranking:
+        """Score antecedents for the candidates from `first_new` on."""
+        vectors, mention_scores = candidates.vectors, candidates.scores
+        order = torch.arange(len(candidates), device=vectors.device)
+        distance = order[first_new:, None] - order  # [new, candidates]
+        dropped = self.dropout(vectors)
+        coarse = (
+            mention_scores[first_new:, None]
+            + mention_scores
+            + (self.bilinear(dropped[first_new:]) @ dropped.T).float()
+            + self.distance_prior(_bucket(distance)).squeeze(2)
+        ).masked_fill(distance <= 0, -torch.inf)
+        coarse, antecedents = coarse.topk(min(self.settings.antecedents, len(candidates)))
+
+        facts = self.integers([(s.turn, s.speaker, s.genre) for s in candidates.spans])
+        features = self.pair_scorer.embed_features(facts, antecedents)
+        fine = self.pair_scorer(vectors, antecedents, features)
+        if self.self_attention is not None:
+            attended = self.self_attention(vectors)
+            fine = (fine + self.pair_scorer(attended, antecedents, features)) / 2
+        return Ranking(antecedents, coarse + fine)
+
+
+class PairScorer(nn.Module):
+    """The fine score: one hidden layer over both spans, their product and their features.
+
+    The layer is held as four blocks, so that a span's own share is computed once, not per pair.
+    """
+
+    def __init__(self, size: int, settings: SpanSettings) -> None:
+        super().__init__()
+        self.genre = nn.Embedding(len(settings.genres) + 1, _FEATURE_SIZE, padding_idx=0)
+        self.same_speaker = nn.Embedding(2, _FEATURE_SIZE)
+        self.distance = nn.Embedding(_BUCKETS, _FEATURE_SIZE)
+        self.turns = nn.Embedding(_BUCKETS, _FEATURE_SIZE) if settings.turn_distance else None
+        self.anaphor = nn.Linear(size, settings.hidden_size, bias=False)
+        self.antecedent = nn.Linear(size, settings.hidden_size, bias=False)
+        self.product = nn.Linear(size, settings.hidden_size, bias=False)
+        self.features = nn.Linear(
+            (3 + settings.turn_distance) * _FEATURE_SIZE, settings.hidden_size
+        )
+        self.output = nn.Sequential(
+            nn.ReLU(), nn.Dropout(settings.dropout), nn.Linear(settings.hidden_size, 1)
+        )
+
+    def embed_features(self, facts: Tensor, antecedents: Tensor) -> Tensor:
+        """`facts` has each candidate's turn, speaker and genre. The new candidates come last."""
+        turn, speaker, genre = facts.unbind(1)
+        new = torch.arange(len(facts) - len(antecedents), len(facts), device=facts.device)[:, None]
+        features = [
+            self.genre(genre[new].expand_as(antecedents)),
+            self.same_speaker((speaker[new] == speaker[antecedents]).long()),
+            self.distance(_bucket(new - antecedents)),
+        ]
+        if self.turns is not None:
+            features.append(self.turns(_bucket(turn[new] - turn[antecedents])))
+        embedded: Tensor = self.features(torch.cat(features, 2))  # [new, k, hidden]
+        return embedded
+
+    def forward(self, vectors: Tensor, antecedents: Tensor, features: Tensor) -> Tensor:
+        new = vectors[len(vectors) - len(antecedents) :, None]  # [new, 1, size]
+        hidden = (
+            self.anaphor(new)
+            + embedding(antecedents, self.antecedent(vectors))
+            + self.product(new * embedding(antecedents, vectors))
+            + features
+        )
+        scores: Tensor = self.output(hidden).squeeze(2).float()  # [new, k]
+        return scores
+
+
+class SpanAttention(nn.Module):
+    """Equation 6: one head over all candidates, with no residual."""
+
+    def __init__(self, size: int) -> None:
+        super().__init__()
+        # With identity matrices a span attends mostly to itself, so a warm start keeps its scores.
+        self.query = nn.Parameter(torch.eye(size))
+        self.key = nn.Parameter(torch.eye(size))
+        self.value = nn.Parameter(torch.eye(size))
+
+    def forward(self, vectors: Tensor) -> Tensor:
+        batch = vectors[None]
+        attended = scaled_dot_product_attention(
+            batch @ self.query, batch @ self.key, batch @ self.value
+        )
+        return attended[0]
+
+
+def _zero_embedding(count: int, size: int, padding_idx: int | None = None) -> nn.Embedding:
+    table = nn.Embedding(count, size, padding_idx=padding_idx)
+    nn.init.zeros_(table.weight)
+    return table
+
+
+def _bucket(distance: Tensor) -> Tensor:
+    return torch.bucketize(distance, distance.new_tensor(_BUCKET_STARTS), right=True)
+
+
+def _similar_lengths(lengths: list[int]) -> Iterator[list[int]]:
+    """Group indices so that little of a padded batch is padding."""
+    group: list[int] = []
+    for index in sorted(range(len(lengths)), key=lengths.__getitem__, reverse=True):
+        if group and lengths[index] < _MIN_FILL * lengths[group[0]]:
+            yield group
+            group = []
+        group.append(index)
+    if group:
+        yield group

@@ -1,0 +1,81 @@
+"""Training and loading the five `span-*` recipes."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated
+
+from msgspec import Meta, Struct
+from msgspec.structs import replace
+
+from corefbench.baselines.model_folder import read_manifest
+from corefbench.baselines.recipes import FAMILIES, TrainingJob
+from corefbench.baselines.settings import override
+from corefbench.baselines.span.learning import SpanModel, epoch_batches
+from corefbench.baselines.span.network import SpanNetwork
+from corefbench.baselines.span.resolvers import OfflineSpanResolver, SpanResolver
+from corefbench.baselines.span.settings import PAPER, SpanSettings, presets
+from corefbench.baselines.training.encoders import saved_encoder, training_encoder
+from corefbench.baselines.training.processes import choose_device
+from corefbench.baselines.training.settings import choose_settings
+from corefbench.baselines.training.trainer import fit
+from corefbench.baselines.training.weights import load_weights
+from corefbench.errors import CorefbenchError, warn
+
+
+class Options(Struct, frozen=True, kw_only=True):
+    """What `--option` can change about a trained model."""
+
+    memory: Annotated[int, Meta(ge=0)]
+    offline: bool = False
+    device: str = "auto"
+
+
+def train(job: TrainingJob) -> None:
+    settings = choose_settings(job, presets(job.recipe, job.validation.corpus))
+    settings = replace(settings, genres=_genres(job))
+    if settings.online_training and job.warm_start is None:
+        warn(
+            f"{job.recipe} is meant to start from a trained span-sr, and its presets count on "
+            "that. Pass that model's folder with --warm-start."
+        )
+    encoder = training_encoder(job, settings)
+    encoder.check_window(settings.window)
+    model = SpanModel(encoder, settings)
+    fit(
+        job,
+        settings,
+        encoder,
+        model,
+        batches=lambda rng: epoch_batches(job.train, encoder.pieces, settings, rng),
+        resolver=lambda: SpanResolver(model, encoder.pieces),
+    )
+
+
+def load(folder: Path, options: Mapping[str, str]) -> SpanResolver | OfflineSpanResolver:
+    settings = _saved_settings(folder)
+    chosen = override(Options(memory=settings.memory), options)
+    if chosen.offline and settings.online_training:
+        raise CorefbenchError(
+            f"{folder} was trained one turn at a time, and cannot decode offline. "
+            "Only span-bl and span-sr can."
+        )
+    device = choose_device(chosen.device)
+    encoder = saved_encoder(folder)
+    network = SpanNetwork(encoder, replace(settings, memory=chosen.memory))
+    load_weights(network, folder)
+    network.to(device).eval()
+    return (OfflineSpanResolver if chosen.offline else SpanResolver)(network, encoder.pieces)
+
+
+def _saved_settings(folder: Path) -> SpanSettings:
+    manifest = read_manifest(folder)
+    if FAMILIES.get(manifest.recipe) != "span":
+        raise CorefbenchError(f"{folder} holds {manifest.recipe}, which is not a span model.")
+    return override(PAPER, manifest.settings)
+
+
+def _genres(job: TrainingJob) -> tuple[str, ...]:
+    """Name the rows of the genre embedding. A warm start has named them already."""
+    if job.warm_start is not None:
+        return _saved_settings(job.warm_start).genres
+    return tuple(sorted({turn.domain for dialogue in job.train for turn in dialogue.turns}))

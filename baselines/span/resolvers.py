@@ -1,0 +1,165 @@
+"""Decoding: online, as the paper proposes, and offline for comparison."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import count
+
+import torch
+from torch import Tensor
+from torch.nn.functional import pad
+
+from corefbench.baselines.span.candidates import Candidates, join, with_memory
+from corefbench.baselines.span.network import SpanNetwork
+from corefbench.baselines.span.windows import DialogueReader, Part, Span, Window
+from corefbench.baselines.training.pieces import WordPieces
+from corefbench.schema import PredictedMention, Utterance
+
+_SEGMENTS_PER_BATCH = 16
+
+
+@dataclass
+class _Lane:
+    """What is remembered of one dialogue."""
+
+    reader: DialogueReader
+    parts: Sequence[Part] = ()
+    known: Candidates | None = None
+    entities: dict[Span, int] = field(default_factory=dict)
+    unused_entities: Iterator[int] = field(default_factory=count)
+
+
+class SpanResolver:
+    """Encodes the latest window at each turn, and never revises an earlier turn."""
+
+    def __init__(self, network: SpanNetwork, pieces: WordPieces) -> None:
+        self._network = network
+        self._pieces = pieces
+        self._lanes: dict[int, _Lane] = {}
+
+    def reset(self) -> None:
+        self._lanes.clear()
+
+    def step(self, turn: Utterance) -> list[PredictedMention]:
+        return self.step_batch({0: turn})[0]
+
+    @torch.inference_mode()
+    def step_batch(self, turns: Mapping[int, Utterance]) -> dict[int, list[PredictedMention]]:
+        for key, turn in turns.items():
+            if turn.turn == 0 or key not in self._lanes:
+                self._lanes[key] = _Lane(DialogueReader(self._pieces, self._network.settings))
+        answers: dict[int, list[PredictedMention]] = {key: [] for key in turns}
+        unread = {key: self._lanes[key].reader.read(turn) for key, turn in turns.items()}
+        # One round, unless a turn is longer than the window.
+        while unread := {key: parts for key, parts in unread.items() if parts}:
+            windows = [
+                self._lanes[key].reader.latest_window([*self._lanes[key].parts, parts.pop(0)])
+                for key, parts in unread.items()
+            ]
+            for key, window, hidden in zip(
+                unread, windows, self._network.encode(windows), strict=True
+            ):
+                answers[key] += self._advance(self._lanes[key], turns[key], window, hidden)
+        return answers
+
+    def _advance(
+        self, lane: _Lane, turn: Utterance, window: Window, hidden: Tensor
+    ) -> list[PredictedMention]:
+        network = self._network
+        inside = network.embed(
+            window, hidden, [s for s in lane.entities if s.part in window.offsets]
+        )
+        history = with_memory(inside, lane.known, window, network.settings.memory)
+        if turn.mentions is None:
+            new = network.propose([window], [hidden], latest_only=True)
+        else:
+            new = network.embed(window, hidden, _given_spans(window.parts[-1], turn))
+        candidates = join([history, new])
+        entities = _link(
+            network,
+            candidates,
+            [lane.entities[span] for span in history.spans],
+            lane.unused_entities,
+            keep_all=turn.mentions is not None,
+        )
+        lane.parts = window.parts
+        lane.known = candidates.take(list(entities))
+        lane.entities = dict(zip(lane.known.spans, entities.values(), strict=True))
+        return [
+            PredictedMention(span.start, span.end, entity)
+            for span, entity in list(lane.entities.items())[len(history) :]
+        ]
+
+
+class OfflineSpanResolver:
+    """Ranks the spans of a whole dialogue at once, as in the CoNLL-2012 shared task."""
+
+    def __init__(self, network: SpanNetwork, pieces: WordPieces) -> None:
+        self._network = network
+        self._pieces = pieces
+
+    @torch.inference_mode()
+    def resolve_dialogue(self, turns: Sequence[Utterance]) -> list[list[PredictedMention]]:
+        network = self._network
+        reader = DialogueReader(self._pieces, network.settings)
+        windows = reader.segments([part for turn in turns for part in reader.read(turn)])
+        if not windows:
+            return [[] for _ in turns]
+        hidden = [
+            rows
+            for first in range(0, len(windows), _SEGMENTS_PER_BATCH)
+            for rows in network.encode(windows[first : first + _SEGMENTS_PER_BATCH])
+        ]
+        given = turns[0].mentions is not None
+        if given:
+            by_number = {turn.turn: turn for turn in turns}
+            groups = []
+            for window, rows in zip(windows, hidden, strict=True):
+                spans = [
+                    s for part in window.parts for s in _given_spans(part, by_number[part.turn])
+                ]
+                groups.append(network.embed(window, rows, spans))
+            candidates = join(groups)
+        else:
+            candidates = network.propose(windows, hidden, latest_only=False)
+        answers: dict[int, list[PredictedMention]] = {turn.turn: [] for turn in turns}
+        for index, entity in _link(network, candidates, [], count(), keep_all=given).items():
+            span = candidates.spans[index]
+            answers[span.turn].append(PredictedMention(span.start, span.end, entity))
+        return list(answers.values())
+
+
+def _given_spans(part: Part, turn: Utterance) -> list[Span]:
+    return sorted(
+        {part.span(m.start, m.end) for m in turn.mentions or [] if m.start in part.tokens}
+    )
+
+
+def _link(
+    network: SpanNetwork,
+    candidates: Candidates,
+    history: list[int],
+    unused_entities: Iterator[int],
+    *,
+    keep_all: bool,
+) -> dict[int, int]:
+    """Return the entity of each candidate that is a mention, by index and in order.
+
+    The first candidates have the entities in `history`. A new one is a mention if it links, if it
+    is linked to, or with singleton recovery if its mention score is above 0.
+    """
+    entities = dict(enumerate(history))
+    if len(candidates) == len(history):
+        return entities
+    ranking = network.rank(candidates, len(history))
+    best = pad(ranking.scores, (1, 0)).argmax(1, keepdim=True)
+    antecedents = pad(ranking.antecedents, (1, 0), value=-1).gather(1, best).squeeze(1).tolist()
+    scores = candidates.scores.tolist()
+    recover = network.settings.mention_weight > 0
+    for index, antecedent in enumerate(antecedents, len(history)):
+        if antecedent >= 0:
+            if antecedent not in entities:
+                entities[antecedent] = next(unused_entities)
+            entities[index] = entities[antecedent]
+        elif keep_all or (recover and scores[index] > 0):
+            entities[index] = next(unused_entities)
+    return dict(sorted(entities.items()))
