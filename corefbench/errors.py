@@ -38,9 +38,9 @@ class Problems:
         self.shown: list[str] = []
         self.hints: list[str] = []
 
-    def add(self, problem: str) -> None:
+    def add(self, problem: str, *, always_shown: bool = False) -> None:
         self.count += 1
-        if len(self.shown) < SHOWN_PROBLEMS:
+        if always_shown or len(self.shown) < SHOWN_PROBLEMS:
             self.shown.append(problem)
 
     @property

@@ -125,6 +125,15 @@ class PredictedMention(Struct, frozen=True):
     end: int
     entity: str | int
 
+    def fault(self, turn_length: int) -> str | None:
+        """Say why this is no span of a turn with so many tokens, if it is not."""
+        span = f"mention [{self.start}, {self.end})"
+        if self.start >= self.end:
+            return f"{span} is empty; ends are exclusive"
+        if self.start < 0 or self.end > turn_length:
+            return f"{span} is outside its turn, whose tokens are [0, {turn_length})"
+        return None
+
 
 def token_span(token_offsets: list[tuple[int, int]], start: int, end: int) -> tuple[int, int]:
     """Widen the characters `[start, end)` to whole tokens. Raises ValueError if they touch none."""

@@ -46,6 +46,7 @@ def _isolated(tmp_path_factory):
         patch.setenv("COREFBENCH_CACHE", str(tmp_path_factory.mktemp("cache")))
         patch.setenv("HF_DATASETS_CACHE", str(tmp_path_factory.mktemp("datasets")))
         patch.setenv("OMP_NUM_THREADS", "1")
+        patch.setenv("COREFBENCH_OFFLINE", "1")
         yield
 
 

@@ -1,0 +1,62 @@
+"""`corefbench eval`: score a prediction file."""
+
+import argparse
+from pathlib import Path
+
+from corefbench.cli.options import add_json_option
+from corefbench.cli.score_table import print_evaluation
+from corefbench.cli.scoring_options import (
+    add_file_options,
+    add_gold_options,
+    add_task_options,
+    chosen_gold,
+)
+from corefbench.errors import CorefbenchError
+from corefbench.formats import read_predictions
+from corefbench.tasks import evaluate
+from corefbench.terminal import print_json
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "files",
+        nargs="+",
+        type=Path,
+        metavar="FILE",
+        help="predictions; several are shards of a run",
+    )
+    parser.add_argument(
+        "--gold", type=Path, metavar="FILE", help="a key to score against, singletons kept"
+    )
+    add_gold_options(parser)
+    add_task_options(parser)
+    add_file_options(parser)
+    parser.add_argument(
+        "--skip-unsupported",
+        action="store_true",
+        help="leave out CorefUD's discontinuous and empty-node mentions instead of refusing them",
+    )
+    add_json_option(parser)
+
+
+def main(args: argparse.Namespace) -> None:
+    if args.gold and (args.corpus or args.split or args.domains or args.data_dir):
+        raise CorefbenchError(
+            "--gold is scored whole, so it takes no --corpus, --split, --domain or --data-dir."
+        )
+    files = [read_predictions(path, skip_unsupported=args.skip_unsupported) for path in args.files]
+    gold = args.gold or chosen_gold(args, files)
+    evaluation = evaluate(
+        files,
+        gold,
+        task=args.task,
+        subset=args.subset,
+        singletons=args.singletons,
+        gold_mentions=args.gold_mentions,
+        allow_missing=args.allow_missing,
+        skip_unsupported=args.skip_unsupported,
+    )
+    if args.json:
+        print_json(evaluation.to_dict())
+    else:
+        print_evaluation(evaluation)

@@ -1,0 +1,48 @@
+"""Checks what a resolver says of one turn."""
+
+import operator
+from collections.abc import Iterable, Mapping
+from itertools import islice
+from typing import Any
+
+from corefbench.errors import CorefbenchError, excerpt
+from corefbench.schema import PredictedMention
+
+MAX_MENTIONS = 100_000
+"""In one turn. It stops a generator that never ends."""
+_FIELDS = ("start", "end", "entity")
+
+
+def checked_answer(answer: object, turn_length: int) -> list[PredictedMention]:
+    """Return the answer as records of its own, which the resolver can no longer change."""
+    if isinstance(answer, str | bytes | Mapping) or not isinstance(answer, Iterable):
+        raise CorefbenchError(f"the answer must be a list of mentions, not {excerpt(answer)}.")
+    mentions = [_mention(item) for item in islice(answer, MAX_MENTIONS + 1)]
+    if len(mentions) > MAX_MENTIONS:
+        raise CorefbenchError(f"the answer has more mentions than the limit of {MAX_MENTIONS:,}.")
+    for mention in mentions:
+        if fault := mention.fault(turn_length):
+            raise CorefbenchError(f"{fault}.")
+    return mentions
+
+
+def _mention(item: Any) -> PredictedMention:
+    try:
+        start, end, entity = (
+            item[name] if isinstance(item, Mapping) else getattr(item, name) for name in _FIELDS
+        )
+        if isinstance(entity, str):
+            return PredictedMention(_integer(start), _integer(end), entity.encode().decode())
+        return PredictedMention(_integer(start), _integer(end), _integer(entity))
+    except (AttributeError, KeyError, TypeError, UnicodeError):
+        raise CorefbenchError(
+            f"{excerpt(item, 100)} is not a mention, which has an integer `start` and `end`, and "
+            "a string or integer `entity`."
+        ) from None
+
+
+def _integer(value: Any) -> int:
+    """Accept the integers of NumPy and torch, but no float and no bool."""
+    if isinstance(value, bool):
+        raise TypeError
+    return operator.index(value)

@@ -1,0 +1,93 @@
+"""The output file of a run, which holds every finished dialogue whenever the run stops."""
+
+import gzip
+import hashlib
+import os
+import tempfile
+import zlib
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import msgspec
+from filelock import FileLock, Timeout
+
+from corefbench.atomic import write_chunks
+from corefbench.errors import CorefbenchError
+from corefbench.formats import Header
+from corefbench.formats.predictions import Row, encode_rows, split_header
+from corefbench.formats.source import convert_rows, json_rows
+
+_MAY_CHANGE = {"corpus", "hardware", "batch_size"}
+"""A run may go on elsewhere, and on another gold over the same turns."""
+_MEANINGS = {
+    "fingerprint": "it was made on other turns",
+    "input_fingerprint": "its system was shown other text, speakers or mentions",
+    "model": "it was made with another training of this model",
+}
+
+
+@contextmanager
+def exclusive(path: Path) -> Iterator[None]:
+    """Keep a second run from writing to the same file. The lock ends with the process."""
+    key = hashlib.sha256(os.fsencode(path.resolve())).hexdigest()[:16]
+    try:
+        lock = FileLock(Path(tempfile.gettempdir()) / f"corefbench-{key}.lock").acquire(timeout=0)
+    except Timeout:
+        raise CorefbenchError(f"another run is writing {path}.") from None
+    with lock:
+        yield
+
+
+def rewrite(path: Path, header: Header, dialogues: Sequence[Sequence[Row]]) -> None:
+    write_chunks(path, [encode_rows([], header), *map(encode_rows, dialogues)])
+
+
+def append(path: Path, rows: Sequence[Row]) -> None:
+    """In a gzip file each dialogue is a member of its own, so a kill can damage only the last."""
+    content = encode_rows(rows)
+    with path.open("ab") as file:
+        file.write(gzip.compress(content, mtime=0) if path.suffix.lower() == ".gz" else content)
+
+
+def recover(
+    path: Path, header: Header, row_type: type[Row], row_counts: Mapping[str, int]
+) -> dict[str, Sequence[Row]]:
+    """Return the finished dialogues of an earlier attempt at the run that `header` describes."""
+    content = _whole_lines(path)
+    if not content.strip():
+        return {}
+    file = split_header(path, json_rows(path, [content]))
+    if file.header is None:
+        raise CorefbenchError(f"cannot resume {path}: it has no header to say what run made it.")
+    before, now = msgspec.structs.asdict(file.header), msgspec.structs.asdict(header)
+    for name, value in now.items():
+        if name not in _MAY_CHANGE and before[name] != value:
+            cause = _MEANINGS.get(name, f"its {name} is {before[name]!r}, not {value!r}")
+            raise CorefbenchError(f"cannot resume {path}: {cause}. Choose another output file.")
+    found: dict[str, list[Row]] = {}
+    for line, row in convert_rows(path, file.rows, row_type):
+        rows = found.setdefault(str(row.dialogue_id), [])
+        rows.append(row)
+        if len(rows) > row_counts.get(str(row.dialogue_id), 0):
+            raise CorefbenchError(
+                f"cannot resume {path}: line {line}, on {row.dialogue_id}, is not of this run."
+            )
+    return {name: rows for name, rows in found.items() if len(rows) == row_counts[name]}
+
+
+def _whole_lines(path: Path) -> bytes:
+    """Read what a killed run left, without the line that it was writing."""
+    content = path.read_bytes()
+    if content.startswith(b"\x1f\x8b"):
+        packed, members = content, []
+        while packed:
+            member = zlib.decompressobj(zlib.MAX_WBITS | 16)
+            try:
+                members.append(member.decompress(packed))
+            except zlib.error as error:
+                raise CorefbenchError(f"cannot resume {path}: it is damaged ({error}).") from error
+            packed = member.unused_data
+        content = b"".join(members)
+    # A single line without its end is not ours, since the header is written atomically.
+    return content[: content.rfind(b"\n") + 1] or content

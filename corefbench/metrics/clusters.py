@@ -1,0 +1,87 @@
+"""Scoring clusters that are held in memory, as in a training loop."""
+
+from collections.abc import Hashable, Iterable
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+
+from corefbench.errors import CorefbenchError, counted, excerpt, warn
+from corefbench.metrics.definitions import score_partitions
+from corefbench.metrics.overlap import Partition
+from corefbench.metrics.scores import Scores
+
+Singletons: TypeAlias = Literal["keep", "drop"]
+
+
+def score(
+    key_clusters: Iterable[Iterable[Any]],
+    response_clusters: Iterable[Iterable[Any]],
+    *,
+    singletons: Singletons = "keep",
+) -> Scores:
+    """Score one dialogue. A mention is any hashable value, or a list such as `[start, end]`.
+
+    Add the results to pool several dialogues.
+
+    >>> scores = score([["a", "b", "c"]], [["a", "b"], ["c"]])
+    >>> scores.metrics["muc"].recall, (scores + scores).dialogues
+    (0.5, 2)
+    """
+    spans: dict[Hashable, int] = {}
+    key = _partition(key_clusters, spans, "key")
+    response = _partition(response_clusters, spans, "response")
+    return score_with_rule(key, response, 1, singletons)
+
+
+def score_with_rule(
+    key: Partition, response: Partition, dialogues: int, singletons: Singletons
+) -> Scores:
+    if singletons not in ("keep", "drop"):
+        raise CorefbenchError(f"singletons must be 'keep' or 'drop', not {singletons!r}.")
+    if singletons == "drop":
+        key, response = key.without_singletons(), response.without_singletons()
+    return score_partitions(key, response, dialogues)
+
+
+def _partition(
+    clusters: Iterable[Iterable[Any]], spans: dict[Hashable, int], side: str
+) -> Partition:
+    entity_of: dict[int, int] = {}
+    repeats = []
+    for entity, cluster in enumerate(clusters):
+        if isinstance(cluster, str) or not isinstance(cluster, Iterable):
+            raise CorefbenchError(
+                f"the {side} must be a list of clusters, each a list of mentions, "
+                f"but it holds {excerpt(cluster)}."
+            )
+        for mention in cluster:
+            span = spans.setdefault(_hashable(mention, side), len(spans))
+            if span in entity_of:
+                repeats.append(mention)
+            entity_of.setdefault(span, entity)
+    if repeats:
+        warn(
+            f"the {side} has {counted(len(repeats), 'repeated mention')}, the first "
+            f"{excerpt(repeats[0])}. Each is kept once, in the entity that appears first."
+        )
+    span_ids, entities = np.array(list(entity_of.items()), dtype=np.int64).reshape(-1, 2).T
+    return Partition(np.zeros_like(span_ids), span_ids, entities)
+
+
+def _hashable(mention: Any, side: str) -> Hashable:
+    """Tensors hash by identity, so equal spans would never match unless made plain."""
+    plain = _plain(mention)
+    if isinstance(plain, list | tuple):
+        plain = tuple(map(_plain, plain))
+    try:
+        hash(plain)
+    except TypeError:
+        raise CorefbenchError(
+            f"{excerpt(mention)} in the {side} is not a mention. Pass one dialogue's clusters, "
+            "each a list of mentions such as (start, end), and add up the results."
+        ) from None
+    return plain  # type: ignore[no-any-return]
+
+
+def _plain(value: Any) -> Any:
+    return value.tolist() if hasattr(value, "tolist") else value
