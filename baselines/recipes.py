@@ -88,8 +88,9 @@ def family_of(recipe: str) -> Family:
 def train_model(job: TrainingJob, *, overwrite: bool = False) -> Manifest:
     """Train a recipe into `job.output`, and return the manifest of the new model."""
     check_output(job.output, resume=job.resume, overwrite=overwrite)
-    if not any(turn.mentions for dialogue in job.train for turn in dialogue.turns):
-        raise CorefbenchError("the training data has no mentions. Is it a file without labels?")
+    for role, dialogues in [("training", job.train), ("validation", job.validation.dialogues)]:
+        if not any(turn.mentions for dialogue in dialogues for turn in dialogue.turns):
+            raise CorefbenchError(f"the {role} data has no mentions. Is it a file without labels?")
     family = family_of(job.recipe)
     # An output that cannot be written should show now, not after hours of training.
     job.output.mkdir(parents=True, exist_ok=True)

@@ -143,4 +143,4 @@ def _binary_loss(positive: Tensor, negative: Tensor) -> Tensor:
 
 
 def _sample(rows: Tensor, count: int) -> Tensor:
-    return rows[torch.randperm(len(rows))[:count].to(rows.device)]
+    return rows[torch.randperm(len(rows), device="cpu")[:count].to(rows.device)]

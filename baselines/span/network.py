@@ -1,7 +1,7 @@
 """Coarse-to-fine span ranking (Lee et al., 2018), with the paper's additions."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import torch
 from torch import Tensor, nn
@@ -58,8 +58,8 @@ class SpanNetwork(nn.Module):
         self.speaker_tokens = None
         if settings.online_training:
             count = settings.speaker_tokens + 1
-            embedding_size = self.encoder.get_input_embeddings().weight.shape[1]
-            self.speaker_tokens = _zero_embedding(count, embedding_size, padding_idx=0)
+            words = cast(nn.Embedding, self.encoder.get_input_embeddings())
+            self.speaker_tokens = _zero_embedding(count, words.embedding_dim, padding_idx=0)
         self.speaker_scorer = nn.Linear(4 * size, 1) if settings.speaker_weight else None
         self.self_attention = SpanAttention(size) if settings.self_attention else None
 

@@ -9,6 +9,8 @@ import torch
 from corefbench.atomic import atomic_file
 from corefbench.errors import CorefbenchError
 
+_DAMAGE = (pickle.UnpicklingError, EOFError, LookupError, OSError, RuntimeError, TypeError)
+
 
 def write_checkpoint(path: Path, identity: dict[str, Any], state: dict[str, Any]) -> None:
     with atomic_file(path) as file:
@@ -17,11 +19,12 @@ def write_checkpoint(path: Path, identity: dict[str, Any], state: dict[str, Any]
 
 def read_checkpoint(path: Path, identity: dict[str, Any]) -> dict[str, Any]:
     """Return the saved state, provided that it belongs to the run that `identity` describes."""
-    try:
-        saved = torch.load(path, map_location="cpu", weights_only=True)
-        earlier, state = dict(saved["identity"]), dict(saved["state"])
-    except (pickle.UnpicklingError, RuntimeError, EOFError, LookupError, TypeError) as error:
-        raise CorefbenchError(f"{path} is damaged. Start again with --overwrite.") from error
+    with path.open("rb") as file:
+        try:
+            saved = torch.load(file, map_location="cpu", weights_only=True)
+            earlier, state = dict(saved["identity"]), dict(saved["state"])
+        except _DAMAGE as error:
+            raise CorefbenchError(f"{path} is damaged. Start again with --overwrite.") from error
     changes = [
         f"{key} was {earlier.get(key)} and is now {value}"
         for key, value in identity.items()

@@ -19,7 +19,7 @@ class Reporter:
         self._first_done = done
         self._start = self._last_line = time.monotonic()
         self._bar = progress_bar(enabled=enabled)
-        self._task = self._bar.add_task("training", total=1.0, completed=done)
+        self._task = self._bar.add_task("training", total=1.0)
 
     @contextmanager
     def showing(self) -> Iterator[None]:

@@ -174,7 +174,7 @@ class Trainer(Generic[Batch]):
                 loss = self.loss(lambda index=index: batches[index]) * weight
                 accelerator.backward(loss)
             total += loss.detach()
-        mean = float(accelerator.reduce(total, "sum")) / processes
+        mean = float(accelerator.reduce(total, "sum") / processes)
         if not math.isfinite(mean):
             raise CorefbenchError(
                 f"the loss became {mean} in epoch {at.epoch + 1}. Lower encoder_lr and head_lr "
@@ -209,6 +209,7 @@ class Trainer(Generic[Batch]):
             system = resolver()
             lanes = _VALIDATION_LANES if isinstance(system, BatchResolver) else 1
             run = harness.run(system, self.validation, name=self.job.recipe, batch_size=lanes)
+            assert run.evaluation is not None, "the validation dialogues have mentions"
             scores = run.evaluation.scores
             record.validation_conll_f1 = float(scores.headline)
             record.validation_mention_recall = float(scores.metrics["mentions"].recall)
@@ -304,4 +305,9 @@ def _spaced_sample(gold: Gold, count: int) -> Gold:
     if not 0 < count < total:
         return gold
     dialogues = [gold.dialogues[index * total // count] for index in range(count)]
+    if not any(turn.mentions for dialogue in dialogues for turn in dialogue.turns):
+        raise CorefbenchError(
+            f"the {count} validation dialogues chosen have no mentions. "
+            "Pass --set validation_dialogues=0 to use all."
+        )
     return msgspec.structs.replace(gold, dialogues=dialogues)

@@ -1,0 +1,111 @@
+import pytest
+import torch
+
+from corefbench import harness
+from corefbench.baselines.recipes import load_model, train_model
+from corefbench.errors import CorefbenchError
+from corefbench.protocols import OfflineResolver, Resolver
+from corefbench.schema import Utterance
+from tests.training import tiny
+
+AWKWARD = tiny.dialogue(
+    [
+        "A:",
+        ": Kim=k called .",
+        "B: " + "I=b saw her=k . " * 15 + "no " * 40 + "the_very_old_grey_vet_next_door=v",
+        *(f"S{number}: I=s{number} like him=v" for number in range(25)),
+    ]
+)
+
+
+def utterances(dialogue, gold_mentions=False):
+    return [Utterance.of(turn, gold_mentions=gold_mentions) for turn in dialogue.turns]
+
+
+def answers(resolver, dialogue, gold_mentions=False):
+    turns = utterances(dialogue, gold_mentions)
+    if isinstance(resolver, OfflineResolver):
+        return resolver.resolve_dialogue(turns)
+    resolver.reset()
+    return [resolver.step(turn) for turn in turns]
+
+
+def spans(mentions):
+    return [(mention.start, mention.end) for mention in mentions]
+
+
+@pytest.mark.parametrize("recipe", ["span-bl", "span-sr", "span-or-sg-sa"])
+def test_later_turns_do_not_change_earlier_answers(recipe, trained):
+    resolver = load_model(trained(recipe))
+    first = answers(resolver, tiny.DIALOGUES[1])
+    other = answers(resolver, tiny.dialogue(tiny.SCRIPTS[1][:3] + tiny.SCRIPTS[0]))
+    assert any(first[:3])
+    assert other[:3] == first[:3]
+
+
+def test_only_singleton_recovery_keeps_a_mention_that_is_still_alone(trained):
+    dialogue = tiny.DIALOGUES[2]
+    assert answers(load_model(trained("span-bl")), dialogue)[0] == []
+    assert (1, 2) in spans(answers(load_model(trained("span-sr")), dialogue)[0])
+    offline = load_model(trained("span-bl"), {"offline": "true"})
+    assert not isinstance(offline, Resolver)
+    assert spans(answers(offline, dialogue)[0]) == [(1, 2)]
+
+
+@pytest.mark.parametrize("recipe", ["span-sr", "span-or-sg-sa"])
+def test_a_batch_of_dialogues_gets_the_same_answers(recipe, trained):
+    resolver = load_model(trained(recipe))
+    queues = [[AWKWARD], tiny.DIALOGUES, tiny.DIALOGUES[::-1]]
+    alone = [[a for dialogue in queue for a in answers(resolver, dialogue)] for queue in queues]
+    lanes = [[turn for dialogue in queue for turn in utterances(dialogue)] for queue in queues]
+    for step in range(len(AWKWARD.turns)):
+        turns = {key: lane[step] for key, lane in enumerate(lanes) if step < len(lane)}
+        assert resolver.step_batch(turns) == {key: alone[key][step] for key in turns}
+
+
+@pytest.mark.parametrize(
+    ("recipe", "offline"), [("span-bl", "false"), ("span-bl", "true"), ("span-or-sg-sa", "false")]
+)
+def test_given_mentions_are_answered_exactly(recipe, offline, trained):
+    resolver = load_model(trained(recipe), {"offline": offline})
+    for dialogue in [AWKWARD, tiny.dialogue(["A: no"]), tiny.dialogue(["A:"])]:
+        found = answers(resolver, dialogue, gold_mentions=True)
+        assert [spans(answer) for answer in found] == [spans(t.mentions) for t in dialogue.turns]
+
+
+def test_the_end_of_a_turn_longer_than_the_window_is_read(trained):
+    dialogue = tiny.dialogue(["A:", "A: " + "I saw Kim today . " * 30])
+    empty, long = answers(load_model(trained("span-or-sg-sa")), dialogue)
+    assert empty == []
+    assert 140 < long[-1].end <= 150
+
+
+@pytest.mark.parametrize("memory", [0, 3])
+def test_memory_bounds_the_mentions_kept_from_before_the_window(trained, memory):
+    resolver = load_model(trained("span-sr"), {"memory": str(memory)})
+    answers(resolver, tiny.dialogue(tiny.SCRIPTS[0] * 6), gold_mentions=True)
+    [lane] = resolver._lanes.values()
+    assert sum(span.part < lane.parts[0].number for span in lane.entities) == memory
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"offline": "true"}, "cannot decode offline"),
+        ({"device": "abacus"}, "'abacus' cannot be used"),
+        ({"device": "cuda:99"}, "'cuda:99' cannot be used"),
+        ({"speed": "1"}, "unknown setting 'speed'"),
+    ],
+)
+def test_bad_options_are_named(trained, options, message):
+    with pytest.raises(CorefbenchError, match=message):
+        load_model(trained("span-or"), options)
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
+def test_a_model_trained_on_a_gpu_gives_the_same_answers_on_a_cpu(bert, trained, tmp_path):
+    job = tiny.job("span-or-sg-sa", bert, tmp_path, epochs=25, warm_start=trained("span-sr"))
+    assert train_model(job).training["device"] == "cuda"
+    gpu, cpu = (load_model(tmp_path, {"device": device}) for device in ["cuda", "cpu"])
+    assert all(answers(gpu, dialogue) == answers(cpu, dialogue) for dialogue in tiny.DIALOGUES)
+    assert harness.run(gpu, tiny.GOLD, name="gpu", batch_size=3).evaluation.scores.headline > 0.8

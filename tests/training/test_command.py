@@ -1,0 +1,78 @@
+import pytest
+from msgspec.structs import replace
+
+from corefbench.baselines.model_folder import read_manifest
+from corefbench.loaders import load_gold
+from tests.training import tiny
+
+
+@pytest.fixture
+def train(cli, bert, tmp_path):
+    def run(*arguments, corpus="sample"):
+        small = [f"--set={key}={value}" for key, value in tiny.SMALL.items()]
+        fixed = ["--preset", "cpu", "--encoder", bert, "--epochs", 1, "-o", tmp_path / "m", *small]
+        return cli("train", "span-sr", "--corpus", corpus, *fixed, *arguments)
+
+    return run
+
+
+@pytest.fixture
+def turns(tmp_path):
+    return tiny.write_turns(tmp_path / "turns.jsonl", tiny.DIALOGUES)
+
+
+def test_several_sources_train_one_model_that_runs(train, cli, turns, tmp_path):
+    result = train("--train", turns, "--train", "sample", "--seed", 7, "--set", "dropout=0.1")
+    assert result.status == 0
+    assert "validation CoNLL F1" in result.err
+    manifest = read_manifest(tmp_path / "m")
+    assert manifest.training["dialogues"] == 3 + len(load_gold("sample", "train").dialogues)
+    assert manifest.training["validation"] == "sample/validation"
+    assert (manifest.training["seed"], manifest.settings["dropout"]) == (7, 0.1)
+    output = tmp_path / "offline.jsonl"
+    cli("run", tmp_path / "m", "--corpus", turns, "--option", "offline=true", "-o", output)
+    assert '"online":false' in output.read_text().replace(" ", "")
+
+
+def test_a_model_is_replaced_only_when_asked(train, turns, tmp_path):
+    (tmp_path / "m").mkdir()
+    (tmp_path / "m" / "notes.txt").write_text("mine")
+    assert "is not empty" in train("--train", turns).err
+    assert train("--train", turns, "--overwrite").status == 0
+    assert (tmp_path / "m" / "notes.txt").read_text() == "mine"
+    for again in [[], ["--resume"]]:
+        assert "holds a finished model" in train(*again).err
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--preset", "huge"], "Choose from paper, cpu"),
+        (["--set", "colour=red"], "unknown setting 'colour'"),
+        (["--set", "dropout=2"], "dropout"),
+        (["--set", "head_lr=nan"], "head_lr"),
+        (["--set", "window=100"], "--set window=66"),
+        (["--set", "genres=news"], "genres"),
+        (["--subset", "ext-ext-ext"], "no use for --subset"),
+        (["--vectors", "glove.txt"], "no use for --vectors"),
+        (["--warm-start", "nowhere"], "not a trained model"),
+        (["--encoder", "/no/such/folder"], "cannot load the encoder"),
+    ],
+)
+def test_a_bad_option_is_named_and_leaves_nothing_behind(train, tmp_path, arguments, message):
+    result = train(*arguments)
+    assert result.status == 1
+    assert message in result.err
+    assert not list(tmp_path.iterdir())
+
+
+def test_one_file_is_not_both_training_and_validation_unless_named_twice(train, turns):
+    assert "--train" in train(corpus=turns).err
+    assert "has 3 validation dialogues" in train("--train", turns, corpus=turns).err
+
+
+def test_data_without_labels_is_refused(train, tmp_path):
+    bare = [replace(d, turns=[replace(t, mentions=[]) for t in d.turns]) for d in tiny.DIALOGUES]
+    result = train("--train", tiny.write_turns(tmp_path / "bare.jsonl", bare))
+    assert result.status == 1
+    assert "no mentions" in result.err

@@ -1,0 +1,125 @@
+"""Random encoders and invented dialogues, small enough to train in a test."""
+
+import string
+
+import msgspec
+import torch
+import transformers
+from tokenizers import pre_tokenizers
+
+from corefbench.baselines.recipes import TrainingJob
+from corefbench.schema import Dialogue, Gold, Mention, Turn, join_tokens
+
+# A mention is written word_word=entity.
+SCRIPTS = [
+    [
+        "A: I=a saw Kim=k today .",
+        "B: did you=a call her=k ?",
+        "A: no , she=k called me=a .",
+        "B: I=b like my=b cat .",
+    ],
+    [
+        "A: the_vet=v called .",
+        "B: did he=v like me=b ?",
+        "C: I=c saw him=v . he=v saw you=b .",
+        "B: did you=c call Lee=l ?",
+    ],
+    [
+        "A: call Lee=l today .",
+        "B: I=b did . he=l saw my=b cat .",
+        "A: did you=b like him=l ?",
+    ],
+]
+SMALL = {
+    "window": 48,
+    "span_size": 32,
+    "hidden_size": 32,
+    "frozen_layers": 0,
+    "turn_stride": 1,
+    "max_width": 3,
+    "keep_ratio": 0.6,
+    "encoder_lr": 0.003,
+    "head_lr": 0.005,
+}
+_SIZES = {
+    "hidden_size": 32,
+    "num_hidden_layers": 2,
+    "num_attention_heads": 2,
+    "intermediate_size": 32,
+    "max_position_embeddings": 66,
+}
+
+
+def dialogue(lines, name="d"):
+    turns = []
+    for number, line in enumerate(lines):
+        speaker, _, words = line.partition(":")
+        tokens, spans = [], []
+        for word in words.split():
+            text, _, entity = word.partition("=")
+            start = len(tokens)
+            tokens += text.split("_")
+            if entity:
+                spans.append(Mention(start, len(tokens), " ".join(tokens[start:]), [entity]))
+        text, offsets = join_tokens(tokens)
+        turns.append(
+            Turn(
+                corpus="toy",
+                dialogue_id=name,
+                turn=number,
+                source_id=str(number),
+                domain="chat",
+                speakers=[speaker] if speaker else [],
+                text=text,
+                tokens=tokens,
+                token_offsets=offsets,
+                sentence_starts=[i for i in range(len(tokens)) if i == 0 or tokens[i - 1] == "."],
+                mentions=spans,
+            )
+        )
+    return Dialogue("toy", name, turns)
+
+
+DIALOGUES = [dialogue(lines, f"d{number}") for number, lines in enumerate(SCRIPTS)]
+GOLD = Gold(corpus="toy", split=None, dialogues=DIALOGUES)
+
+
+def write_turns(path, dialogues):
+    turns = [turn for dialogue in dialogues for turn in dialogue.turns]
+    path.write_bytes(msgspec.json.Encoder().encode_lines(turns))
+    return path
+
+
+def vocabulary():
+    words = {token for d in DIALOGUES for turn in d.turns for token in turn.tokens}
+    letters = string.ascii_letters + string.digits
+    pieces = {*words, *letters, *(f"##{letter}" for letter in letters), "[", "]", "The"}
+    return ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *sorted(pieces)]
+
+
+def save_bert(folder):
+    vocab = {piece: index for index, piece in enumerate(vocabulary())}
+    transformers.BertTokenizer(vocab=vocab, do_lower_case=False).save_pretrained(folder)
+    torch.manual_seed(0)
+    config = transformers.BertConfig(vocab_size=len(vocab), **_SIZES)
+    transformers.BertModel(config).save_pretrained(folder)
+    return folder
+
+
+def save_roberta(folder):
+    alphabet = sorted(pre_tokenizers.ByteLevel.alphabet())
+    pieces = ["<s>", "<pad>", "</s>", "<unk>", "<mask>", *alphabet, "ĠI"]
+    vocab = {piece: index for index, piece in enumerate(pieces)}
+    transformers.RobertaTokenizer(vocab=vocab, merges=[("Ġ", "I")]).save_pretrained(folder)
+    torch.manual_seed(0)
+    config = transformers.RobertaConfig(vocab_size=len(vocab), **_SIZES)
+    transformers.RobertaModel(config).save_pretrained(folder)
+    return folder
+
+
+def job(recipe, encoder, output, *, settings=None, **fields):
+    values = {key: str(value) for key, value in (SMALL | (settings or {})).items()}
+    defaults = {"train": DIALOGUES, "validation": GOLD, "preset": "cpu", "epochs": 2}
+    return TrainingJob(
+        recipe=recipe, encoder=str(encoder), output=output, settings=values, **defaults | fields
+    )
