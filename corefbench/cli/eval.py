@@ -36,6 +36,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="leave out CorefUD's discontinuous and empty-node mentions instead of refusing them",
     )
+    parser.add_argument(
+        "--interval", action="store_true", help="add the headline's 95%% bootstrap interval"
+    )
+    parser.add_argument(
+        "--by",
+        action="append",
+        default=[],
+        choices=["domain", "speakers"],
+        help="add scores by domain or by number of speakers; may be repeated",
+    )
     add_json_option(parser)
 
 
@@ -44,6 +54,8 @@ def main(args: argparse.Namespace) -> None:
         raise CorefbenchError(
             "--gold is scored whole, so it takes no --corpus, --split, --domain or --data-dir."
         )
+    if args.gold and args.by:
+        raise CorefbenchError("--by needs turns: name the file as --corpus, not as --gold.")
     files = [read_predictions(path, skip_unsupported=args.skip_unsupported) for path in args.files]
     gold = args.gold or chosen_gold(args, files)
     evaluation = evaluate(
@@ -56,7 +68,11 @@ def main(args: argparse.Namespace) -> None:
         allow_missing=args.allow_missing,
         skip_unsupported=args.skip_unsupported,
     )
-    if args.json:
+    if args.interval or args.by:
+        from corefbench.cli.score_details import print_details
+
+        print_details(evaluation, gold, interval=args.interval, by=args.by, as_json=args.json)
+    elif args.json:
         print_json(evaluation.to_dict())
     else:
         print_evaluation(evaluation)

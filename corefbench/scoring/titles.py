@@ -1,0 +1,33 @@
+"""How scores and their conditions are named in tables and pages."""
+
+from corefbench.errors import counted
+from corefbench.scoring.evaluation import Signature
+
+_TITLES = {
+    "muc": "MUC",
+    "b_cubed": "B-cubed",
+    "ceaf_e": "CEAF-e",
+    "ceaf_m": "CEAF-m",
+    "lea": "LEA",
+    "blanc": "BLANC",
+    "conll_f1": "CoNLL F1",
+}
+_SINGLETONS = {"keep": "singletons kept", "drop": "singletons dropped on both sides", None: ""}
+
+
+def metric_title(name: str) -> str:
+    return _TITLES.get(name, name.capitalize())
+
+
+def percent(fraction: float) -> str:
+    return f"{100 * fraction:.2f}"
+
+
+def conditions(signature: Signature, dialogues: int) -> list[str]:
+    """What a reader must know of any score with this signature."""
+    parts = [
+        counted(dialogues, "dialogue"),
+        _SINGLETONS[signature.singletons],
+        "gold mentions given" if signature.gold_mentions else "",
+    ]
+    return list(filter(None, parts))
