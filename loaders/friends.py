@@ -1,6 +1,5 @@
 """Emory NLP's character identification corpus: scenes of the sitcom Friends."""
 
-from collections.abc import Iterator
 from functools import partial
 from itertools import accumulate, count
 from pathlib import Path
@@ -9,12 +8,13 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from corefbench.errors import CorefbenchError, excerpt
+from corefbench.formats.source import read_json
 from corefbench.loaders.corpus import Corpus, Loaded, Request, Sources
 from corefbench.loaders.download import Pin
 from corefbench.loaders.locate import locate_pinned
 from corefbench.loaders.oddities import Oddities
-from corefbench.loaders.plain import read_json
 from corefbench.schema import Dialogue, Mention, Turn, join_tokens, stretch
+from corefbench.tokenizer import align_tokens
 
 _DOMAIN = "sitcom"
 _NO_CHARACTER = ("#GENERAL#", "#OTHER#")
@@ -85,9 +85,10 @@ def _read_turns(scene: _Scene, corpus: str, oddities: Oddities) -> list[Turn]:
         if not all(token.strip() for token in tokens):
             oddities.add("turns with a blank token left out", utterance.utterance_id)
             continue
-        text, offsets = utterance.transcript, _align(tokens, utterance.transcript)
-        if offsets is None:
-            if text:
+        try:
+            text, offsets = utterance.transcript, align_tokens(utterance.transcript, tokens)
+        except ValueError:
+            if utterance.transcript:
                 oddities.add("transcripts replaced by their tokens", utterance.utterance_id)
             text, offsets = join_tokens(tokens)
         bounds = [0, *accumulate(map(len, utterance.tokens))]
@@ -112,19 +113,6 @@ def _read_turns(scene: _Scene, corpus: str, oddities: Oddities) -> list[Turn]:
     return turns
 
 
-def _align(tokens: list[str], text: str) -> list[tuple[int, int]] | None:
-    """Find the tokens in order. The text may have characters that no token has."""
-    offsets = []
-    end = 0
-    for token in tokens:
-        start = text.find(token, end)
-        if start < 0:
-            return None
-        end = start + len(token)
-        offsets.append((start, end))
-    return offsets
-
-
 def _spans(
     utterance: _Utterance, bounds: list[int], oddities: Oddities
 ) -> dict[tuple[int, int], list[str]]:
@@ -144,8 +132,9 @@ def _spans(
                     if span in spans:
                         oddities.add("repeated spans kept once", utterance.utterance_id)
                     # A few plurals list a character twice. They stay plural.
-                    distinct = list(dict.fromkeys(labels))
-                    spans.setdefault(span, distinct if len(distinct) > 1 else labels)
+                    names = [str(label) for label in labels]
+                    distinct = list(dict.fromkeys(names))
+                    spans.setdefault(span, distinct if len(distinct) > 1 else names)
                 case _:
                     place = f"{utterance.utterance_id}: {excerpt(record)}"
                     oddities.add("malformed mentions left out", place)
@@ -154,7 +143,7 @@ def _spans(
 
 def _separate_non_characters(turns: list[Turn]) -> list[Turn]:
     """Give each use of a label that names no character an entity of its own."""
-    numbers: Iterator[int] = count(1)
+    numbers = count(1)
 
     def separate(mention: Mention) -> Mention:
         entities = [f"{e}{next(numbers)}" if e in _NO_CHARACTER else e for e in mention.entities]

@@ -1,10 +1,11 @@
 """Loading a split by a corpus's name, or a user's file by its path."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from corefbench.errors import CorefbenchError, counted, excerpt, warn
 from corefbench.loaders.corpus import Corpus, MissingDataError, Request
+from corefbench.loaders.locate import user_path
 from corefbench.loaders.own_file import read_own_file
 from corefbench.loaders.registry import CORPORA
 from corefbench.schema import SPLITS, Dialogue, Gold
@@ -17,7 +18,7 @@ def load_gold(
     split: str = "test",
     *,
     data_dir: str | Path | None = None,
-    domains: Iterable[str] | None = None,
+    domains: Sequence[str] | None = None,
     download: bool = True,
 ) -> Gold:
     """Load one split of a built-in corpus, or the whole of a user's file.
@@ -27,7 +28,7 @@ def load_gold(
     split = split_name(split)
     entry = built_in(corpus)
     if entry is None:
-        return _load_own_file(Path(corpus).expanduser(), domains)
+        return _load_own_file(user_path(corpus), domains)
 
     request = _request(entry, split, data_dir, domains, download)
     sources = entry.locate(request)
@@ -56,7 +57,7 @@ def load_dialogues(
     split: str = "test",
     *,
     data_dir: str | Path | None = None,
-    domains: Iterable[str] | None = None,
+    domains: Sequence[str] | None = None,
 ) -> list[Dialogue]:
     """Load one split as typed records, without `datasets`.
 
@@ -66,12 +67,34 @@ def load_dialogues(
     return load_gold(corpus, split, data_dir=data_dir, domains=domains).dialogues
 
 
+def load_splits(
+    corpus: str | Path,
+    *,
+    data_dir: str | Path | None = None,
+    domains: Sequence[str] | None = None,
+) -> list[Gold]:
+    """Load every split that can be had, with a warning for each that cannot. None is an error."""
+    if built_in(corpus) is None:
+        return [load_gold(corpus, domains=domains)]
+    golds, absent = [], {}
+    for split in SPLITS:
+        try:
+            golds.append(load_gold(corpus, split, data_dir=data_dir, domains=domains))
+        except MissingDataError as error:
+            absent[split] = error
+    if not golds:
+        raise absent["test"]
+    for split, reason in absent.items():
+        warn(f"The {split} split is left out. {reason}")
+    return golds
+
+
 def is_on_disk(
     corpus: str,
     split: str = "test",
     *,
     data_dir: str | Path | None = None,
-    domains: Iterable[str] | None = None,
+    domains: Sequence[str] | None = None,
 ) -> bool:
     """Tell whether a split of a built-in corpus has all its files, without downloading any."""
     if corpus not in CORPORA:
@@ -101,10 +124,10 @@ def _request(
     entry: Corpus,
     split: str,
     data_dir: str | Path | None,
-    domains: Iterable[str] | None,
+    domains: Sequence[str] | None,
     download: bool,
 ) -> Request:
-    folder = None if data_dir is None else Path(data_dir).expanduser()
+    folder = None if data_dir is None else user_path(data_dir)
     if folder and not folder.is_dir():
         raise MissingDataError(
             f"--data-dir {folder} is not a folder. Name the one with the files of {entry.name}."
@@ -114,7 +137,7 @@ def _request(
 
 
 def _choose_domains(
-    domains: Iterable[str] | None, known: Collection[str], corpus: str
+    domains: Sequence[str] | None, known: Collection[str], corpus: str
 ) -> tuple[str, ...]:
     chosen = {domains} if isinstance(domains, str) else set(domains or ())
     if unknown := sorted(chosen - set(known)):
@@ -125,7 +148,7 @@ def _choose_domains(
     return tuple(sorted(chosen or known))
 
 
-def _load_own_file(path: Path, domains: Iterable[str] | None) -> Gold:
+def _load_own_file(path: Path, domains: Sequence[str] | None) -> Gold:
     if path.is_dir():
         raise CorefbenchError(
             f"{path} is a folder. Name a file, or a built-in corpus with this folder as --data-dir."

@@ -6,17 +6,22 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from corefbench.errors import counted
+from corefbench.formats.source import read_bytes
 from corefbench.loaders.corpus import MissingDataError, Request, Sources
 from corefbench.loaders.download import DownloadError, Pin, download
-from corefbench.loaders.plain import read_bytes
 from corefbench.terminal import progress_bar
 
 _LISTED_FILES = 6
 
 
+def user_path(path: str | Path) -> Path:
+    """Expand `~`. Unlike Path.expanduser, leave a name such as `~old.json` as it is."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
 def cache_folder() -> Path:
     if chosen := os.environ.get("COREFBENCH_CACHE"):
-        return Path(chosen).expanduser()
+        return user_path(chosen)
     from platformdirs import user_cache_path
 
     return user_cache_path("corefbench", appauthor=False)
@@ -26,7 +31,7 @@ def source_folders(corpus: str, request: Request) -> list[Path]:
     """List the places to look in, in order. The last is the cache's."""
     folders = [request.data_dir] if request.data_dir else []
     if root := os.environ.get("COREFBENCH_DATA"):
-        folders.append(Path(root).expanduser() / corpus)
+        folders.append(user_path(root) / corpus)
     return [*folders, cache_folder() / "sources" / corpus]
 
 
@@ -50,7 +55,7 @@ def locate_pinned(
             path = cache / pin.name
             if not pin.is_at(path):
                 absent.append(pin)
-        elif not pin.is_at(path) and not pin.matches(read_bytes(path)):
+        elif not pin.is_at(path) and not _is_resaved(pin, path):
             altered.append(path)
         paths.append(path)
 
@@ -67,6 +72,12 @@ def _own_copy(pin: Pin, folders: list[Path]) -> Path | None:
     places = (pin.name, f"{pin.name}.gz", pin.path)
     candidates = (folder / place for folder in folders for place in places)
     return next((path for path in candidates if path.is_file()), None)
+
+
+def _is_resaved(pin: Pin, path: Path) -> bool:
+    """Tell whether only compression, encoding or line ends make the file differ from its pin."""
+    text = read_bytes(path)
+    return pin.matches(text) or pin.matches(text.removesuffix(b"\n"))
 
 
 def _try_downloads(corpus: str, pins: list[Pin], cache: Path, request: Request) -> str | None:

@@ -9,11 +9,11 @@ from typing import Literal
 from msgspec import Struct
 
 from corefbench.errors import excerpt, warn
+from corefbench.formats.source import read_json
 from corefbench.loaders.corpus import Corpus, Loaded, Request, Sources
 from corefbench.loaders.download import Pin
 from corefbench.loaders.locate import locate_pinned
 from corefbench.loaders.oddities import Oddities
-from corefbench.loaders.plain import read_json
 from corefbench.schema import Dialogue, Mention, Turn, stretch, token_span
 
 _PINS = {
@@ -168,7 +168,8 @@ class _Annotations:
         if number not in self._texts:
             # It becomes no mention, but two mentions that link to it still corefer.
             return number, start, end
-        if start >= 0 and end <= len(text := self._texts[number]) and text[start:end].strip():
+        text = self._texts[number]
+        if 0 <= start < end <= len(text) and text[start:end].strip():
             return number, *token_span(self.offsets[number], start, end)
         place = f"{self._dialogue_id}: {excerpt(record, 100)}"
         self._oddities.add("spans that cover no text of their turn left out", place)

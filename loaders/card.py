@@ -1,0 +1,74 @@
+"""The dataset card: it tells `datasets` which files make each config, and people what they hold."""
+
+import json
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from corefbench.loaders.corpus import Corpus
+from corefbench.loaders.counts import count_corpus
+from corefbench.loaders.tables import dataset_split
+from corefbench.schema import Gold
+
+MARK = "<!-- Written by `corefbench prepare`. -->"
+
+_COLUMNS = """\
+A row is a turn: `corpus`, `dialogue_id`, `turn`, `source_id`, `domain`, `speakers`, `text`,
+`tokens`, `token_offsets`, `sentence_starts` and `mentions`. A mention covers the tokens
+`[start, end)` of its turn and has `text`, `entities` (local to the dialogue; several for a plural),
+`entity_types` and `reference_types`. In a config that ends in `-dialogues`, a row is a dialogue
+with its `turns`."""
+
+
+class Section(Struct, frozen=True):
+    """One corpus of a prepared folder. `entry` is None for a user's file."""
+
+    name: str
+    entry: Corpus | None
+    golds: list[Gold]
+
+
+def render_card(sections: Sequence[Section], configs: dict[str, dict[str, str]]) -> str:
+    """Return README.md. `configs` gives each config's file for each split."""
+    licences = sorted({s.entry.licence_id if s.entry else "unknown" for s in sections})
+    # JSON is YAML too, and its quotes keep a config named `no` or `2024` a string.
+    lines = [
+        "---",
+        f"license: {json.dumps(licences)}",
+        "tags: [coreference-resolution]",
+        "configs:",
+    ]
+    for position, (config, files) in enumerate(configs.items()):
+        lines.append(f"- config_name: {json.dumps(config)}")
+        if position == 0:
+            lines.append("  default: true")
+        lines.append("  data_files:")
+        for split, path in files.items():
+            lines += [f"  - split: {split}", f"    path: {json.dumps(path)}"]
+    lines += ["---", MARK, "", "# Coreference in dialogue", "", _COLUMNS]
+    for section in sections:
+        lines += ["", *_describe(section)]
+    return "\n".join(lines) + "\n"
+
+
+def _describe(section: Section) -> list[str]:
+    lines = [
+        f"## `{section.name}`",
+        "",
+        "| Split | Dialogues | Turns | Tokens | Mentions | Differs from the whole corpus |",
+        "|---|--:|--:|--:|--:|---|",
+    ]
+    for gold in section.golds:
+        size = count_corpus(gold.dialogues)
+        numbers = [f"{n:,}" for n in (size.dialogues, size.turns, size.tokens, size.mentions)]
+        # A user's domain names are free text, which a card must not render.
+        domains = ", ".join(gold.domains) if section.entry else "some domains"
+        notes = filter(None, [f"only {domains}" if gold.domains else "", gold.variant])
+        lines.append(f"| {' | '.join([dataset_split(gold), *numbers, '; '.join(notes) or 'no'])} |")
+    if entry := section.entry:
+        lines += ["", f"{entry.summary}.", "", f"Licence: {entry.licence}."]
+        if entry.licensed:
+            lines.append("**That licence does not let you publish these files.**")
+        if entry.citation:
+            lines += ["", "```bibtex", entry.citation, "```"]
+    return lines

@@ -1,0 +1,67 @@
+"""The five dialogue genres of OntoGUM: open text, annotated in the OntoNotes scheme."""
+
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from corefbench.formats import read_documents
+from corefbench.loaders.corpus import Corpus, Loaded, Request, Sources
+from corefbench.loaders.download import Pin
+from corefbench.loaders.locate import locate_pinned
+
+_REPOSITORY = "amir-zeldes/gum"
+_COMMIT = "72ce5ac14978a324c2fd18d49484e65292cbe316"
+# A line for each document: its name, its official split and its git blob id.
+_DOCUMENTS = Path(__file__).with_name("data") / "gum-documents.tsv"
+
+
+def _genre(name: str) -> str:
+    return name.split("_")[1]
+
+
+def _locate(request: Request) -> Sources:
+    rows = map(str.split, _DOCUMENTS.read_text(encoding="utf-8").splitlines())
+    pins = [
+        Pin(_REPOSITORY, _COMMIT, f"coref/ontogum/conllu/{name}.conllu", blob_id)
+        for name, split, blob_id in rows
+        if split == request.split and _genre(name) in request.domains
+    ]
+    return locate_pinned("gum", pins, request)
+
+
+def _read(paths: list[Path], request: Request) -> Loaded:
+    dialogues = []
+    for path in paths:
+        for document in read_documents(path):
+            # GUM puts commas between people who speak together.
+            speakers = [
+                [name for label in labels for name in label.split(",")]
+                for labels in document.speakers or []
+            ]
+            spoken = replace(document, speakers=speakers)
+            dialogues.append(spoken.to_dialogue(corpus="gum", domain=_genre(path.name)))
+    return Loaded(dialogues)
+
+
+GUM = Corpus(
+    name="gum",
+    summary="Conversations, court hearings, interviews, podcasts and vlogs from OntoGUM",
+    domains=("conversation", "court", "interview", "podcast", "vlog"),
+    licence="CC BY; podcast texts CC BY-NC-SA 4.0",
+    licence_id="other",
+    citation="""\
+@article{zeldes-2017-gum,
+  title = {The {GUM} Corpus: Creating Multilayer Resources in the Classroom},
+  author = {Zeldes, Amir},
+  journal = {Language Resources and Evaluation},
+  year = {2017},
+}
+@inproceedings{zhu-etal-2021-ontogum,
+  title = {{OntoGUM}: Evaluating Contextualized {SOTA} Coreference Resolution on 12 More Genres},
+  author = {Zhu, Yilun and Pradhan, Sameer and Zeldes, Amir},
+  booktitle = {Proceedings of ACL-IJCNLP 2021},
+  year = {2021},
+}""",
+    locate=_locate,
+    read=_read,
+)

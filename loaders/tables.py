@@ -1,0 +1,50 @@
+"""The turn schema as Arrow tables, which Parquet files and `datasets` objects are made from."""
+
+from typing import TYPE_CHECKING, Literal
+
+import msgspec
+
+from corefbench.schema import Gold
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+Rows = Literal["turns", "dialogues"]
+
+
+def to_table(gold: Gold, rows: Rows) -> "pa.Table":
+    """Types are given, since inferred ones would depend on what a corpus happens to hold."""
+    import pyarrow as pa
+
+    text, number = pa.string(), pa.int32()
+    mention = {
+        "start": number,
+        "end": number,
+        "text": text,
+        "entities": pa.list_(text),
+        "entity_types": pa.list_(text),
+        "reference_types": pa.list_(text),
+    }
+    turn = {
+        "corpus": text,
+        "dialogue_id": text,
+        "turn": number,
+        "source_id": text,
+        "domain": text,
+        "speakers": pa.list_(text),
+        "text": text,
+        "tokens": pa.list_(text),
+        "token_offsets": pa.list_(pa.list_(number)),
+        "sentence_starts": pa.list_(number),
+        "mentions": pa.list_(pa.struct(mention)),
+    }
+    if rows == "dialogues":
+        dialogue = {"corpus": text, "dialogue_id": text, "turns": pa.list_(pa.struct(turn))}
+        return pa.Table.from_pylist(msgspec.to_builtins(gold.dialogues), pa.schema(dialogue))
+    turns = [row for d in gold.dialogues for row in d.turns]
+    return pa.Table.from_pylist(msgspec.to_builtins(turns), pa.schema(turn))
+
+
+def dataset_split(gold: Gold) -> str:
+    """Name the split. A user's file has none, and `datasets` calls such a file `train`."""
+    return gold.split or "train"
