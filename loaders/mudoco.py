@@ -46,6 +46,7 @@ class _Characters(Struct):
 class _Span(Struct):
     turn_id: int
     span: _Characters
+    text: str | None = None
 
 
 class _Turn(Struct):
@@ -170,6 +171,11 @@ class _Annotations:
             return number, start, end
         text = self._texts[number]
         if 0 <= start < end <= len(text) and text[start:end].strip():
+            if span.text not in (None, text[start:end]):
+                place = f"{self._dialogue_id}: {excerpt(span.text)} at {excerpt(text[start:end])}"
+                self._oddities.add(
+                    "spans kept whose offsets cover other text than they name", place
+                )
             return number, *token_span(self.offsets[number], start, end)
         place = f"{self._dialogue_id}: {excerpt(record, 100)}"
         self._oddities.add("spans that cover no text of their turn left out", place)

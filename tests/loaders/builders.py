@@ -77,7 +77,7 @@ def friends_file():
 
 
 def span(turn, start, end):
-    return {"turn_id": turn, "span": {"start": start, "end": end}, "text": ""}
+    return {"turn_id": turn, "span": {"start": start, "end": end}}
 
 
 def mudoco_files():

@@ -61,7 +61,10 @@ def test_tokens_do_not_depend_on_the_annotation(tmp_path):
 def test_bad_records_cost_counted_warnings(tmp_path):
     files = mudoco_files()
     part = files["news"]["dialogs"]["d"]
-    part["turns"][0]["links"] += [[span(2, 0, 99), span(2, 2, 3), "He"]]
+    part["turns"][0]["links"] += [
+        [span(2, 0, 99), span(2, 2, 3), "He"],
+        [{**span(2, 0, 2), "text": "It"}],
+    ]
     part["turns"] += [{"number": 1, "utterance": "Again"}, {"number": "five"}]
     part["split"] = "train"
     files["news"]["dialogs"]["e"] = {"split": "nowhere", "turns": []}
@@ -69,6 +72,7 @@ def test_bad_records_cost_counted_warnings(tmp_path):
     assert len(mentions_of(gold)) == 6
     for note in [
         "cover no text of their turn left out: 2",
+        "other text than they name: 1 (first: d: 'It' at 'He')",
         "malformed spans left out: 1",
         "malformed turns left out: 1",
         "malformed dialogues left out: 1",
