@@ -44,7 +44,7 @@ def chosen_gold(args: argparse.Namespace, files: Sequence[PredictionFile] = ()) 
     corpus = args.corpus or header.corpus
     if corpus is None:
         raise CorefbenchError(
-            f"{files[0].path} does not say what it was made on. Pass --corpus, or to `eval`, --gold."
+            f"{files[0].path} does not name its corpus. Pass --corpus, or to `eval`, --gold."
         )
     # A user's file is used whole: it holds just what the header's split and domains chose.
     defaults = header if corpus in CORPORA or corpus == header.corpus else Header()
