@@ -52,19 +52,23 @@ class CommandResolver:
         """Nothing is sent: turn 0 tells the program that a dialogue begins."""
 
     def step(self, turn: Utterance) -> Answer:
+        return cast(Answer, self.ask(turn, "mentions", turn=turn.turn))
+
+    def ask(self, request: msgspec.Struct, key: str, *, turn: int, form: str = "[...]") -> object:
+        """Send one line about `turn`, and return the answer's `key`, which should be a `form`."""
         if self._program is None:
             raise CorefbenchError("use a CommandResolver inside `with resolver.running():`.")
-        line = self._program.ask(msgspec.json.encode(turn) + b"\n")
+        line = self._program.ask(msgspec.json.encode(request) + b"\n")
         try:
             answer = msgspec.json.decode(line.removeprefix(b"\xef\xbb\xbf"))
         except (*JSON_ERRORS, UnicodeDecodeError):
             answer = None
-        if not isinstance(answer, dict) or "mentions" not in answer:
+        if not isinstance(answer, dict) or key not in answer:
             shown = excerpt(line[:200].decode(errors="replace").strip(), 100)
-            raise self._program.fault(f'answered {shown}, not {{"mentions": [...]}}. {_ONE_LINE}')
-        if answer.get("turn", turn.turn) != turn.turn:
+            raise self._program.fault(f'answered {shown}, not {{"{key}": {form}}}. {_ONE_LINE}')
+        if answer.get("turn", turn) != turn:
             raise self._program.fault(f"answered for turn {excerpt(answer['turn'])}. {_ONE_LINE}")
-        return cast(Answer, answer["mentions"])
+        return answer[key]
 
 
 class _Program:

@@ -16,16 +16,25 @@ if TYPE_CHECKING:
 
 __all__ = ["TASKS", "evaluate", "get_task"]
 
-TASKS = ("coref",)
+TASKS = ("coref", "pairs", "reg")
 _Source = str | Path | PredictionFile
 
 
 def get_task(
     name: str, *, subset: str | None = None, singletons: Singletons | None = None
 ) -> "Task":
+    """Return the task that `run` drives. A task's code is imported only when it is asked for."""
+    _check_options(name, subset, singletons)
+    if name == "pairs":
+        from corefbench.tasks.pairs import PairsTask
+
+        return PairsTask() if subset is None else PairsTask(subset)
+    if name == "reg":
+        from corefbench.tasks.reg import RegTask
+
+        return RegTask()
     from corefbench.harness.coref import CorefTask
 
-    _check_options(name, subset, singletons)
     return CorefTask(singletons)
 
 
