@@ -1,33 +1,56 @@
 """A benchmark toolkit for online coreference in dialogue.
 
-Each name is imported on first use, so that scoring a file never waits for `datasets` or torch.
+The names in `__all__` are the public API. Each is imported on first use, so that scoring a file
+never waits for `datasets` or torch.
 """
 
 import importlib
-from typing import TYPE_CHECKING, Any
-
-if TYPE_CHECKING:
-    from corefbench.baselines.systems import load_conversation, load_system
-    from corefbench.conversation import Conversation, TextMention
-    from corefbench.errors import CorefbenchError, CorefbenchWarning
-    from corefbench.formats import export
-    from corefbench.harness import CommandResolver, PrefixResolver, Run, run
-    from corefbench.loaders import load_dialogues, load_gold
-    from corefbench.metrics import Scores, score
-    from corefbench.protocols import BatchResolver, OfflineResolver, Resolver
-    from corefbench.schema import Dialogue, Gold, Mention, PredictedMention, Turn, Utterance
-    from corefbench.scoring import Evaluation
-    from corefbench.tasks import evaluate, get_task
+from typing import TYPE_CHECKING
 
 __version__ = "0.1.0"
 
+__all__ = [
+    "BatchResolver",
+    "CommandResolver",
+    "Conversation",
+    "CorefbenchError",
+    "CorefbenchWarning",
+    "Dialogue",
+    "Evaluation",
+    "Gold",
+    "Mention",
+    "MissingDataError",
+    "OfflineResolver",
+    "PredictedMention",
+    "PrefixResolver",
+    "Resolver",
+    "Run",
+    "Scores",
+    "TextMention",
+    "Turn",
+    "Utterance",
+    "compare",
+    "evaluate",
+    "export",
+    "get_task",
+    "load_conversation",
+    "load_dataset",
+    "load_dialogues",
+    "load_gold",
+    "load_system",
+    "prepare",
+    "run",
+    "score",
+]
+
 _MODULES = {
     "baselines.systems": ["load_conversation", "load_system"],
+    "comparison": ["compare"],
     "conversation": ["Conversation", "TextMention"],
     "errors": ["CorefbenchError", "CorefbenchWarning"],
     "formats": ["export"],
     "harness": ["CommandResolver", "PrefixResolver", "Run", "run"],
-    "loaders": ["load_dataset", "load_dialogues", "load_gold", "prepare"],
+    "loaders": ["MissingDataError", "load_dataset", "load_dialogues", "load_gold", "prepare"],
     "metrics": ["Scores", "score"],
     "protocols": ["BatchResolver", "OfflineResolver", "Resolver"],
     "schema": ["Dialogue", "Gold", "Mention", "PredictedMention", "Turn", "Utterance"],
@@ -35,9 +58,32 @@ _MODULES = {
     "tasks": ["evaluate", "get_task"],
 }
 
+if TYPE_CHECKING:
+    from corefbench.baselines.systems import load_conversation, load_system
+    from corefbench.comparison import compare
+    from corefbench.conversation import Conversation, TextMention
+    from corefbench.errors import CorefbenchError, CorefbenchWarning
+    from corefbench.formats import export
+    from corefbench.harness import CommandResolver, PrefixResolver, Run, run
+    from corefbench.loaders import (
+        MissingDataError,
+        load_dataset,
+        load_dialogues,
+        load_gold,
+        prepare,
+    )
+    from corefbench.metrics import Scores, score
+    from corefbench.protocols import BatchResolver, OfflineResolver, Resolver
+    from corefbench.schema import Dialogue, Gold, Mention, PredictedMention, Turn, Utterance
+    from corefbench.scoring import Evaluation
+    from corefbench.tasks import evaluate, get_task
+else:
 
-def __getattr__(name: str) -> Any:
-    for module, names in _MODULES.items():
-        if name in names:
-            return getattr(importlib.import_module(f"corefbench.{module}"), name)
-    raise AttributeError(f"module 'corefbench' has no attribute {name!r}")
+    def __getattr__(name: str) -> object:
+        for module, names in _MODULES.items():
+            if name in names:
+                return getattr(importlib.import_module(f"corefbench.{module}"), name)
+        raise AttributeError(f"module 'corefbench' has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return __all__

@@ -8,7 +8,7 @@ from corefbench.schema import Utterance
 
 
 def find_spans(turn: Utterance, is_known_name: Callable[[str], bool]) -> Iterator[tuple[int, int]]:
-    """Yield singular pronouns, names and terms of address. Other nouns cost more than they bring."""
+    """Yield singular pronouns, names and terms of address. Other nouns lower the score."""
     words = [token.lower() for token in turn.tokens]
     start = 0
     while start < len(words):

@@ -119,9 +119,8 @@ class _Rows:
         self.comments = list(zip(rows_before, comments, strict=True))
         self.widths = columns.widths[self.lines]
         first_field = columns.first_field[self.lines]
-        self.words, self.word_bounds = columns.gather(
-            first_field + _WORD_COLUMN[np.minimum(self.widths, len(_WORD_COLUMN) - 1)]
-        )
+        word_field = first_field + _WORD_COLUMN[np.minimum(self.widths, len(_WORD_COLUMN) - 1)]
+        self.words, self.word_bounds = columns.gather(word_field)
         self.last_field = first_field + self.widths - 1
 
         blanks = np.cumsum(columns.widths == 0)
@@ -133,7 +132,9 @@ class _Rows:
         else:
             self.ends_in_break = after_break or bool(blanks[-1])
         capped = np.minimum(self.widths, _FULL_WIDTH)
-        self.is_even = not len(capped) or capped.min() == capped.max()
+        self.is_even = not len(capped) or 1 < capped.min() == capped.max()
+        spaced = word_field[columns.bytes[columns.ends[word_field]] == ord(" ")]
+        self.is_even &= not (columns.bytes[columns.starts[spaced] - 1] == ord("\t")).any()
 
     def _comments(self, filled: Ints, hashed: Flags, width: int) -> list[tuple[int, bytes]]:
         """Where the word comes first, `#` can be a word: its line looks like the rows near it."""
@@ -214,7 +215,7 @@ class _Reader:
         turn_rows = rows.starts_turn[start:stop].nonzero()[0] + start
         draft.turn_starts += (turn_rows + self.tokens).tolist()
         if self.wants_speakers:
-            for fields in map(rows.fields, turn_rows):
+            for fields in map(rows.fields, turn_rows.tolist()):
                 label = fields[_SPEAKER_COLUMN] if len(fields) > _SPEAKER_COLUMN + 1 else b""
                 draft.speakers.append(split_speakers(label.decode()))
         width = min(int(rows.widths[start]), _FULL_WIDTH)
@@ -236,7 +237,7 @@ class _Reader:
                     f"other rows have {draft.width}. Is the line cut off?"
                 )
         column = _WORD_COLUMN[min(draft.width, len(_WORD_COLUMN) - 1)]
-        draft.words += [b"".join(fields[column : column + 1]) + b"\n" for fields in table]
+        draft.words += [(row[column] if len(row) > column + 1 else b"-") + b"\n" for row in table]
 
     def _obey(self, comment: bytes, line: int, token: int) -> None:
         if begin := BEGIN.match(comment):

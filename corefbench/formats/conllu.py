@@ -154,7 +154,9 @@ class _Reader:
                 self.speakers, self.in_sentence = [], True
             draft.turn_lengths[-1] += 1
             draft.words.append(word)
-        if misc != b"_" and (entity := _ENTITY.search(misc)):
+        if b"Entity=".startswith(misc.rpartition(b"|")[2] or b"_"):
+            self.problems.add(f"line {number}: the Entity attribute is cut off")
+        elif misc != b"_" and (entity := _ENTITY.search(misc)):
             if other and other[1] == b"-":
                 self.problems.add(f"line {number}: Entity belongs on words, not on their range")
             self._cell(number, entity[1], is_word)

@@ -106,6 +106,8 @@ def _recognise(path: Path, blocks: Iterator[bytes]) -> tuple[str, Iterator[bytes
                 return "conll", chain(seen, blocks)
             if line.startswith((b"{", b"[")):
                 return "json", chain(seen, blocks)
+            if line.startswith(b"# global.Entity"):
+                return "conllu", chain(seen, blocks)
             if _CONLLU_ROW.match(line) and 10 in (len(line.split()), line.strip().count(b"\t") + 1):
                 return "conllu", chain(seen, blocks)
             if not line.startswith(b"#"):

@@ -17,6 +17,10 @@ class SystemFault(CorefbenchError):
     """The system under test crashed, hung or gave an answer that is not valid."""
 
 
+class OutOfStep(SystemFault):
+    """The system answered more often than it was asked, so any answer may be another turn's."""
+
+
 class _Timeout(BaseException):
     """Not an Exception, so that a system's own `except Exception` lets it pass."""
 
@@ -35,7 +39,8 @@ def call(
             f"{place}: the system gave no answer within {timeout:g} s (--timeout).{_where(stop, 1)}"
         ) from None
     except CorefbenchError as error:
-        raise SystemFault(f"{place}: {error}") from error
+        kind = type(error) if isinstance(error, SystemFault) else SystemFault
+        raise kind(f"{place}: {error}") from error
     except (Exception, SystemExit) as error:
         raise SystemFault(f"{place}: the system raised {describe(error)}") from error
 

@@ -14,6 +14,7 @@ import msgspec
 
 from corefbench.errors import CorefbenchError, excerpt, warn
 from corefbench.formats.source import JSON_ERRORS, MIB
+from corefbench.harness.calls import OutOfStep
 from corefbench.protocols import Answer
 from corefbench.schema import Utterance
 
@@ -140,12 +141,16 @@ class _Program:
         return CorefbenchError(f"the program {what}" + (quoted and f"\n  Its stderr ends:{quoted}"))
 
     def _refuse_extra(self, line: bytes) -> None:
-        if line:
-            shown = excerpt(line[:200].decode(errors="replace").strip())
-            raise self.fault(
-                f"wrote a line that nobody asked for, {shown}, so its earlier answers may belong "
-                f"to other turns: start again with --overwrite. {_ONE_LINE}"
+        if not line:
+            return
+        shown = excerpt(line[:200].decode(errors="replace").strip())
+        extra = f"wrote a line that nobody asked for, {shown}"
+        # Any other stray line is refused when read as an answer, so it cannot have shifted them.
+        if line.lstrip().startswith(b"{"):
+            raise OutOfStep(
+                f"the program {extra}, so its answers may belong to other turns. {_ONE_LINE}"
             )
+        raise self.fault(f"{extra}. {_ONE_LINE}")
 
     def _exit_status(self) -> int | None:
         with suppress(subprocess.TimeoutExpired):

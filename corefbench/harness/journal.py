@@ -61,7 +61,7 @@ def recover(
     if file.header is None:
         raise CorefbenchError(f"cannot resume {path}: it has no header to say what run made it.")
     before, now = msgspec.structs.asdict(file.header), msgspec.structs.asdict(header)
-    for name, value in now.items():
+    for name, value in sorted(now.items(), key=lambda field: field[0] in _MEANINGS):
         if name not in _MAY_CHANGE and before[name] != value:
             cause = _MEANINGS.get(name, f"its {name} is {before[name]!r}, not {value!r}")
             raise CorefbenchError(f"cannot resume {path}: {cause}. Choose another output file.")

@@ -16,6 +16,7 @@ from corefbench.fingerprints import input_fingerprint
 from corefbench.formats import Document, Header, PredictionFile
 from corefbench.formats.predictions import FORMAT_VERSION, Row
 from corefbench.harness import journal
+from corefbench.harness.calls import OutOfStep
 from corefbench.harness.command import CommandResolver
 from corefbench.harness.coref import CorefTask
 from corefbench.harness.hardware import describe_hardware
@@ -164,6 +165,9 @@ class _Job:
             except BaseException as error:
                 if not finished:
                     path.unlink()
+                elif isinstance(error, OutOfStep):
+                    aside = path.replace(path.with_name(f"{path.name}.untrusted"))
+                    error.add_note(f"So that they are not resumed, the answers are now in {aside}.")
                 elif len(finished) < len(dialogues):
                     error.add_note(
                         f"{path} holds {len(finished):,} of {counted(len(dialogues), 'dialogue')}. "

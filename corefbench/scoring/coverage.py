@@ -38,7 +38,7 @@ class Coverage:
         self._turns: dict[int, dict[int, str]] = {}
         self._whole: dict[int, str] = {}
         self._unknown: set[str] = set()
-        self._one_past_the_end: set[int] = set()
+        self._past_the_end = False
 
     def line(self, path: Path, number: int) -> str:
         return f"{path} line {number}" if self.several_files else f"line {number}"
@@ -77,8 +77,7 @@ class Coverage:
             earlier = self._whole.get(index) or seen.get(row.turn)
             if not 0 <= row.turn < turn_count:
                 self.problems.add(f"{place} does not exist; the last is turn {turn_count - 1}")
-                if row.turn == turn_count:
-                    self._one_past_the_end.add(index)
+                self._past_the_end |= row.turn == turn_count
             elif earlier and one_per_turn:
                 self.problems.add(f"{place} is repeated (first on {earlier})")
             else:
@@ -87,7 +86,7 @@ class Coverage:
 
     @property
     def counts_turns_from_one(self) -> bool:
-        return bool(self._one_past_the_end) and not any(0 in seen for seen in self._turns.values())
+        return self._past_the_end and not any(0 in seen for seen in self._turns.values())
 
     def finish(self, *, allow_missing: bool) -> int:
         """Raise an error with all problems, if there are any. Return how many turns are missing."""
