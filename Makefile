@@ -1,0 +1,32 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+
+.PHONY: demo test lint check-install
+
+demo: .venv/base-installed
+	$(BIN)/corefbench run rules --corpus sample
+
+test: .venv/all-installed
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+lint: .venv/all-installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+check-install: .venv/all-installed
+	bash .ci/check-install
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "corefbench needs Python 3.11 or later: make PYTHON=python3.11 ...")'
+	$(PYTHON) -m venv .venv
+
+.venv/base-installed: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) .
+	@touch $@
+
+.venv/all-installed: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) '.[baselines,dev]'
+	@touch $@ .venv/base-installed
