@@ -1,0 +1,155 @@
+"""The turn-causal encoder: a piece attends to its own turn and the earlier ones in its window."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import scaled_dot_product_attention
+
+from corefbench.baselines.training.encoders import Encoder
+from corefbench.errors import CorefbenchError
+
+_ARCHITECTURES = ("bert", "camembert", "roberta", "xlm-roberta")
+
+Block = list[int]
+"""Pieces that all see each other: a turn, or part of a turn that is too long for a window."""
+Cache = dict[int, tuple[Tensor, Tensor]]
+"""For each layer, the keys and values of a window's pieces so far: [1, heads, pieces, size]."""
+
+
+@dataclass
+class Extension:
+    """Blocks to be added to one window."""
+
+    cache: Cache
+    start: int
+    """How many pieces the window has before them."""
+    blocks: list[Block] = field(default_factory=list)
+    repeated: int = 0
+    """How many of their first pieces are only there as context after a restart."""
+
+
+class Window:
+    """Lays out a dialogue's turns. The layout is the same whether they come singly or at once."""
+
+    def __init__(self, size: int, context: int, first_piece: int) -> None:
+        self._size, self._context, self._first_piece = size, context, first_piece
+        self._blocks: list[Block] = []
+        self._length = 0
+        self._cache: Cache = {}
+
+    def extend(self, turns: Iterable[list[int]]) -> list[Extension]:
+        """Return what must be encoded for these turns, before any further call."""
+        extensions = [Extension(self._cache, self._length)]
+        step = self._size - self._context - 1
+        for pieces in turns:
+            for block in (pieces[at : at + step] for at in range(0, len(pieces), step)):
+                if not 0 < self._length <= self._size - len(block):
+                    extensions.append(self._restart())
+                extensions[-1].blocks.append(block)
+                self._blocks.append(block)
+                self._length += len(block)
+        return [extension for extension in extensions if extension.blocks]
+
+    def _restart(self) -> Extension:
+        # Positions are absolute, so the cache cannot slide: the latest blocks are encoded again.
+        kept: list[Block] = []
+        room = self._context
+        for block in reversed(self._blocks):
+            if not room:
+                break
+            if len(block) > room and kept:
+                break
+            kept.insert(0, block[-room:])
+            room -= len(kept[0])
+        self._blocks, self._length, self._cache = kept, 1 + self._context - room, {}
+        return Extension(self._cache, 0, [[self._first_piece], *kept], self._length)
+
+
+class CausalEncoder(nn.Module):
+    """Runs a pretrained network's layers with a cache for each window.
+
+    The library's own forward pass needs one rectangular cache for a batch, and windows fill and
+    restart at their own pace. Here all pieces share each matrix product, without padding, and only
+    attention is done window by window.
+    """
+
+    def __init__(self, encoder: Encoder) -> None:
+        super().__init__()
+        config = encoder.network.config
+        relative = getattr(config, "position_embedding_type", "absolute") != "absolute"
+        if config.model_type not in _ARCHITECTURES or relative:
+            raise CorefbenchError(
+                f"the stream model cannot cache this {config.model_type} encoder. Choose one with "
+                f"absolute positions, of the type {', '.join(_ARCHITECTURES)}."
+            )
+        self.network: Any = encoder.network
+        self.size: int = config.hidden_size
+        self._heads: int = config.num_attention_heads
+        self._attention_dropout: float = config.attention_probs_dropout_prob
+        self._first_position: int = config.max_position_embeddings - encoder.max_pieces
+
+    def forward(self, extensions: Sequence[Extension]) -> Tensor:
+        """Fill the caches, and return the states of the new pieces in order: [pieces, size]."""
+        lengths = [sum(map(len, extension.blocks)) for extension in extensions]
+        rows = [
+            (piece, index)
+            for extension in extensions
+            for index, block in enumerate(extension.blocks)
+            for piece in block
+        ]
+        places = [
+            self._first_position + extension.start + offset
+            for extension, length in zip(extensions, lengths, strict=True)
+            for offset in range(length)
+        ]
+        pieces, blocks, positions = torch.tensor(
+            [*zip(*rows, strict=True), places], device=self.network.device
+        )
+        masks = [_mask(e, own) for e, own in zip(extensions, blocks.split(lengths), strict=True)]
+        states: Tensor = self.network.embeddings(
+            input_ids=pieces[None],
+            position_ids=positions[None],
+            token_type_ids=torch.zeros_like(pieces)[None],
+        )[0]
+        for depth, layer in enumerate(self.network.encoder.layer):
+            attention = layer.attention.self
+            queries, keys, values = (
+                self._by_head(project(states)).split(lengths, 2)
+                for project in (attention.query, attention.key, attention.value)
+            )
+            attended = [
+                self._attend(queries[at], *_append(e.cache, depth, keys[at], values[at]), masks[at])
+                for at, e in enumerate(extensions)
+            ]
+            states = layer.attention.output(torch.cat(attended), states)
+            states = layer.output(layer.intermediate(states), states)
+        parts = zip(extensions, states.split(lengths), strict=True)
+        return torch.cat([part[extension.repeated :] for extension, part in parts])
+
+    def _by_head(self, states: Tensor) -> Tensor:
+        """[pieces, size] -> [1, heads, pieces, size / heads]"""
+        return states.view(1, len(states), self._heads, -1).transpose(1, 2)
+
+    def _attend(self, query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None) -> Tensor:
+        dropout = self._attention_dropout if self.training else 0.0
+        attended = scaled_dot_product_attention(query, key, value, mask, dropout)
+        return attended[0].transpose(0, 1).flatten(1)  # [pieces, size]
+
+
+def _append(cache: Cache, depth: int, key: Tensor, value: Tensor) -> tuple[Tensor, Tensor]:
+    if depth in cache:
+        cache[depth] = torch.cat([cache[depth][0], key], 2), torch.cat([cache[depth][1], value], 2)
+    else:
+        # Copies, since a view would keep the whole batch's tensor alive.
+        cache[depth] = key.clone(), value.clone()
+    return cache[depth]
+
+
+def _mask(extension: Extension, blocks: Tensor) -> Tensor | None:
+    """Say which of a window's pieces each new one may see: [new, cached + new]. None means all."""
+    if len(extension.blocks) == 1:
+        return None
+    return blocks[:, None] >= nn.functional.pad(blocks, (extension.start, 0))

@@ -1,0 +1,244 @@
+"""Categorical evidence on whether a mention belongs to an entity: who speaks to whom, and words."""
+
+from bisect import bisect_right
+from collections import Counter
+from dataclasses import dataclass
+from itertools import pairwise
+from os.path import commonprefix
+from typing import NamedTuple
+
+from torch import Tensor
+
+from corefbench.baselines.stream.memory import Entity, Memory, Occurrence
+from corefbench.baselines.stream.traces import Kind, Trace
+
+VALUES = 12
+"""Every feature's values lie below this. In most, 0 says that the feature does not apply."""
+_STEPS = (1, 2, 3, 4, 6, 9, 16, 32)
+
+
+class MentionFeatures(NamedTuple):
+    is_vocative: int
+    is_quoted: int
+    determiner: int
+    width: int
+    turn: int
+    sentence: int
+    speakers: int
+    active_speakers: int
+    speaker_state: int
+    last_addressed: int
+    best_match: int
+    copula: int
+
+
+class EntityFeatures(NamedTuple):
+    speaking_rank: int = 0
+    last_spoke: int = 0
+    exchanges: int = 0
+    """How many of the latest changes of speaker were between it and the speaker."""
+    around_last_turn: int = 0
+    """Whether it spoke just before and just after the speaker's last turn."""
+    addressed_by_speaker: int = 0
+    is_speakers_addressee: int = 0
+    addressed_by_others: int = 0
+    addressed_speaker: int = 0
+    addressed_another: int = 0
+    described_by_speaker: int = 0
+    described_by_others: int = 0
+    describing_rank: int = 0
+    rank: int = 0
+    size: int = 0
+    gender: int = 0
+    gender_agreement: int = 0
+    other_pronouns: int = 0
+    nouns: int = 0
+    match: int = 0
+    agreeing_rank: int = 0
+    """Its rank among the entities that have had a mention of this kind."""
+
+
+class PairFeatures(NamedTuple):
+    kind: int
+    kind_if_same_speaker: int
+    kind_if_last_speaker: int
+    is_vocative: int
+    time: int
+    mentions_between: int
+    match: int
+    nesting: int
+    copula: int
+
+
+@dataclass(frozen=True, slots=True)
+class Question:
+    """Which entity is this? Choice 0 is a new one, and choice i is `candidates[i - 1]`."""
+
+    kind: Kind
+    vector: Tensor
+    features: MentionFeatures
+    candidates: list[Entity]
+    entity_features: list[EntityFeatures]
+    pairs: list[tuple[int, Occurrence, PairFeatures]]
+    """The remembered occurrences of the candidates, each with its choice."""
+
+
+def ask(memory: Memory, trace: Trace, vector: Tensor) -> Question:
+    scene = _Scene(memory, trace)
+    candidates = memory.candidates(trace)
+    entity_features, pairs = [], []
+    agreeing = 0
+    for choice, entity in enumerate(candidates, 1):
+        own = [(choice, other, scene.pair(other)) for other in entity.occurrences]
+        agrees = entity.kinds[trace.kind] > 0
+        agreeing += agrees
+        match = max(features.match for _, _, features in own)
+        entity_features.append(scene.entity(entity, choice, match, agreeing if agrees else 0))
+        pairs += own
+    features = scene.mention(max((features.match for features in entity_features), default=0))
+    return Question(trace.kind, vector, features, candidates, entity_features, pairs)
+
+
+class _Scene:
+    """The latest turns and mentions as they look from one mention. Entities go by their ids."""
+
+    def __init__(self, memory: Memory, trace: Trace) -> None:
+        self.memory, self.trace = memory, trace
+        floor = [*memory.floor, *([-1] if trace.kind is Kind.HEADER else [])]
+        self.speaker = floor[-1]
+        self.ranks = {who: rank for rank, who in enumerate(dict.fromkeys(reversed(floor)), 1)}
+        self.active = len(set(floor[-6:]))
+        self.exchanges = Counter(
+            a if b == self.speaker else b for a, b in pairwise(floor) if self.speaker in (a, b)
+        )
+        last = next((at for at in range(len(floor) - 2, -1, -1) if floor[at] == self.speaker), None)
+        self.before = floor[last - 1] if last else None
+        self.after = None if last is None else floor[last + 1]
+        # The latest of each, by the entity and by whether this speaker said it.
+        self.addressed: dict[tuple[int, bool], Occurrence] = {}
+        self.described: dict[tuple[int, bool], Occurrence] = {}
+        self.addressees: dict[int, tuple[Occurrence, int]] = {}
+        self.topics: dict[int, int] = {}
+        for other, entity in reversed(memory.recent):
+            if other.trace.addresses:
+                self.addressed.setdefault((entity, other.speaker == self.speaker), other)
+                self.addressees.setdefault(other.speaker, (other, entity))
+            elif other.trace.describes:
+                self.described.setdefault((entity, other.speaker == self.speaker), other)
+                self.topics.setdefault(entity, len(self.topics) + 1)
+
+    def time(self, other: Occurrence | None) -> int:
+        """Return 1 for this sentence, 2 for the next to it, 3 for this turn, then turns ago."""
+        if other is None:
+            return 0
+        if other.turn == self.memory.turn:
+            return 1 + min(abs(self.trace.sentence - other.trace.sentence), 2)
+        return 3 + _bucket(self.memory.turn - other.turn)
+
+    def mention(self, best_match: int) -> MentionFeatures:
+        trace, memory = self.trace, self.memory
+        return MentionFeatures(
+            is_vocative=trace.is_vocative,
+            is_quoted=trace.is_quoted,
+            determiner=trace.determiner,
+            width=_bucket(trace.span[1] - trace.span[0]),
+            turn=min(_bucket(memory.turn), 6),
+            sentence=min(trace.sentence, 3),
+            speakers=min(len(memory.speakers), 6),
+            active_speakers=self.active,
+            speaker_state=memory.speaker.is_new + 2 * memory.speaker.is_group,
+            last_addressed=self.time(self.addressees.get(self.speaker, (None, None))[0]),
+            best_match=best_match,
+            copula=trace.is_subject + 2 * trace.is_predicate,
+        )
+
+    def entity(self, entity: Entity, rank: int, match: int, agreeing_rank: int) -> EntityFeatures:
+        who, kinds = entity.id, entity.kinds
+        address, addressee = self.addressees.get(who, (None, None))
+        own_address, own_addressee = self.addressees.get(self.speaker, (None, None))
+        he, she = kinds[Kind.HE], kinds[Kind.SHE]
+        return EntityFeatures(
+            speaking_rank=min(self.ranks.get(who, 6), 6) if entity.header else 0,
+            last_spoke=1 + _bucket(self.memory.turn - entity.header.turn) if entity.header else 0,
+            exchanges=min(self.exchanges.get(who, 0), 6),
+            around_last_turn=(who == self.before) + 2 * (who == self.after),
+            addressed_by_speaker=self.time(self.addressed.get((who, True))),
+            is_speakers_addressee=self.time(own_address) if own_addressee == who else 0,
+            addressed_by_others=self.time(self.addressed.get((who, False))),
+            addressed_speaker=self.time(address) if addressee == self.speaker else 0,
+            addressed_another=self.time(address) if addressee != self.speaker else 0,
+            described_by_speaker=self.time(self.described.get((who, True))),
+            described_by_others=self.time(self.described.get((who, False))),
+            describing_rank=_bucket(self.topics.get(who, 0)),
+            rank=_bucket(rank),
+            size=min(_bucket(sum(kinds) - kinds[Kind.HEADER]), 5),
+            gender=0 if he == she == 0 else 1 if he > she else 2 if she > he else 3,
+            gender_agreement=_gender_agreement(self.trace, entity),
+            other_pronouns=(kinds[Kind.IT] > 0)
+            + 2 * (kinds[Kind.THEY] > 0)
+            + 4 * (kinds[Kind.WE] > 0),
+            nouns=(kinds[Kind.NAME] > 0) + 2 * (kinds[Kind.NOMINAL] > 0),
+            match=match,
+            agreeing_rank=min(agreeing_rank, 4),
+        )
+
+    def pair(self, other: Occurrence) -> PairFeatures:
+        kind, rank = other.trace.kind, self.ranks.get(other.speaker)
+        return PairFeatures(
+            kind=kind,
+            kind_if_same_speaker=1 + kind if rank == 1 else 0,
+            kind_if_last_speaker=1 + kind if rank == 2 else 0,
+            is_vocative=other.trace.is_vocative,
+            time=self.time(other),
+            mentions_between=_bucket(self.memory.position - other.position),
+            match=_match(self.trace, other.trace),
+            nesting=_nesting(self.trace, other.trace) if other.turn == self.memory.turn else 0,
+            copula=_copula(other.trace, self.trace) if other.turn == self.memory.turn else 0,
+        )
+
+
+def _bucket(count: int) -> int:
+    return bisect_right(_STEPS, count)
+
+
+def _match(one: Trace, other: Trace) -> int:
+    """Grade the likeness of two nouns or names, from 1 (two names that differ) to 8 (the same)."""
+    if one.is_pronoun or other.is_pronoun or not one.words or not other.words:
+        return 0
+    if one.words == other.words:
+        return 8
+    if one.head == other.head:
+        return 7
+    if one.head in other.words or other.head in one.words:
+        return 6
+    if Kind.NOMINAL not in (one.kind, other.kind) or one.is_vocative:
+        # A nickname mostly starts as the name does.
+        shared = len(commonprefix([one.head, other.head]))  # noqa: RUF071
+        if shared >= 2:
+            return 5 if shared >= 3 else 4
+    if any(len(word) > 3 and word in other.words for word in one.words):
+        return 3
+    return int(Kind.NOMINAL not in (one.kind, other.kind))
+
+
+def _gender_agreement(trace: Trace, entity: Entity) -> int:
+    """Grade the agreement from 1 (a clear clash) over 5 (no evidence) to 9."""
+    pronouns = entity.kinds[Kind.HE] - entity.kinds[Kind.SHE]
+    words = sum(other.trace.lean for other in entity.occurrences if not other.trace.is_pronoun)
+    own = {Kind.HE: 2, Kind.SHE: -2}.get(trace.kind, 0 if trace.is_pronoun else trace.lean)
+    return 5 + own * max(-2, min(words + 2 * pronouns, 2))
+
+
+def _copula(subject: Trace, predicate: Trace) -> int:
+    """For "X is ... Y", return the number of tokens between the two."""
+    gap = predicate.span[0] - subject.span[1]
+    linked = subject.is_subject and subject.sentence == predicate.sentence
+    return gap if linked and 0 < gap <= 6 else 0
+
+
+def _nesting(one: Trace, other: Trace) -> int:
+    """Place two mentions of one turn: overlapping, adjacent, one token apart, or further."""
+    if other.kind is Kind.HEADER:
+        return 0
+    gap = max(one.span[0] - other.span[1], other.span[0] - one.span[1])
+    return 2 + max(-1, min(gap, 3)) + 5 * (other.span > one.span)

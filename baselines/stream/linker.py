@@ -1,0 +1,98 @@
+"""Scoring the entities that a mention may join."""
+
+from collections.abc import Sequence
+from itertools import chain
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from corefbench.baselines.stream.features import (
+    VALUES,
+    EntityFeatures,
+    MentionFeatures,
+    PairFeatures,
+    Question,
+)
+from corefbench.baselines.stream.memory import Occurrence
+from corefbench.baselines.stream.traces import Kind
+
+
+class _FeatureTable(nn.Module):
+    """Sums two embeddings of each feature: a general one, and one for the mention's kind."""
+
+    def __init__(self, features: int, size: int) -> None:
+        super().__init__()
+        self.features = features
+        self.table = nn.Embedding((1 + len(Kind)) * features * VALUES, size)
+        nn.init.normal_(self.table.weight, std=0.03)
+
+    def forward(self, rows: Sequence[tuple[int, ...]], kinds: Tensor) -> Tensor:
+        values = np.fromiter(chain.from_iterable(rows), np.int64).reshape(-1, self.features)
+        general = torch.from_numpy(values + VALUES * np.arange(self.features)).to(kinds.device)
+        specific = general + (1 + kinds[:, None]) * (self.features * VALUES)
+        return nn.functional.embedding_bag(
+            torch.cat([general, specific], 1), self.table.weight, mode="sum"
+        )
+
+
+class Linker(nn.Module):
+    """Compares a mention with each remembered occurrence, then weighs each entity as a whole."""
+
+    def __init__(self, size: int, dropout: float) -> None:
+        super().__init__()
+        self.mention_features = _FeatureTable(len(MentionFeatures._fields), size)
+        self.entity_features = _FeatureTable(len(EntityFeatures._fields), size)
+        self.pair_features = _FeatureTable(len(PairFeatures._fields), size)
+        self.anaphor = nn.Linear(size, 3 * size)
+        self.antecedent = nn.Linear(size, 2 * size)
+        self.product = nn.Linear(size, size)
+        self.pooled = nn.Linear(size, size)
+        self.score_new = nn.Sequential(nn.ReLU(), nn.Dropout(dropout), nn.Linear(size, 1))
+        self.score = nn.Sequential(nn.ReLU(), nn.Dropout(dropout), nn.Linear(size, 1))
+
+    def forward(self, questions: Sequence[Question]) -> Tensor:
+        """Return the score of each choice, padded with -inf: [questions, choices]."""
+        vectors = torch.stack([question.vector for question in questions])
+        kinds = torch.tensor([question.kind for question in questions], device=vectors.device)
+        query, for_pair, for_entity = self.anaphor(vectors).chunk(3, dim=1)
+        context = for_entity + self.mention_features([q.features for q in questions], kinds)
+        new: Tensor = self.score_new(context).float()
+        counts = [len(question.candidates) for question in questions]
+        if not any(counts):
+            return new
+
+        # An occurrence is in many pairs, and is projected once.
+        numbers: dict[Occurrence, int] = {}
+        earlier: list[Tensor] = []
+        pair_rows = []
+        offset = -1
+        for index, question in enumerate(questions):
+            for choice, other, _ in question.pairs:
+                if other not in numbers:
+                    numbers[other] = len(earlier)
+                    earlier.append(other.vector)
+                pair_rows.append((index, offset + choice, numbers[other]))
+            offset += counts[index]
+        asker, candidate, antecedent = _columns(pair_rows, vectors.device)
+        key, for_antecedent = self.antecedent(torch.stack(earlier))[antecedent].chunk(2, dim=1)
+        pairs = (  # [pairs, size]
+            self.pair_features([pair[2] for q in questions for pair in q.pairs], kinds[asker])
+            + for_pair[asker]
+            + for_antecedent
+            + self.product(query[asker] * key)
+        ).relu()
+        pooled = pairs.new_zeros(sum(counts), pairs.shape[1])  # [candidates, size]
+        pooled = pooled.scatter_reduce(0, candidate[:, None].expand_as(pairs), pairs, "amax")
+
+        places = [(index, at) for index, count in enumerate(counts) for at in range(count)]
+        owner, column = _columns(places, vectors.device)
+        rows = [row for question in questions for row in question.entity_features]
+        hidden = self.entity_features(rows, kinds[owner]) + self.pooled(pooled) + context[owner]
+        old = new.new_full((len(questions), max(counts)), -torch.inf)
+        old[owner, column] = self.score(hidden)[:, 0].float()
+        return torch.cat([new, old], dim=1)
+
+
+def _columns(rows: Sequence[tuple[int, ...]], device: torch.device) -> Tensor:
+    return torch.from_numpy(np.array(rows).T.copy()).to(device)

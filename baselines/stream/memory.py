@@ -1,0 +1,95 @@
+"""What the model remembers of one dialogue. Every part of it is bounded."""
+
+from collections import deque
+from dataclasses import dataclass, field
+from itertools import count
+
+from torch import Tensor
+
+from corefbench.baselines.stream.reading import Speaker
+from corefbench.baselines.stream.traces import Kind, Trace
+
+_KEPT_PRONOUNS = 2
+_KEPT_NOUNS = 3
+_RECENT_MENTIONS = 48
+_RECENT_TURNS = 12
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Occurrence:
+    """A trace with its vector and its place in the dialogue."""
+
+    trace: Trace
+    vector: Tensor
+    turn: int
+    position: int
+    """How many mentions came before it."""
+    speaker: int
+    """The id of its speaker's entity. A reference would chain forgotten entities together."""
+
+
+@dataclass(slots=True, eq=False)
+class Entity:
+    id: int
+    header: Occurrence | None = None
+    """Of its latest turn, while it is among the speakers."""
+    pronouns: deque[Occurrence] = field(default_factory=lambda: deque(maxlen=_KEPT_PRONOUNS))
+    nouns: deque[Occurrence] = field(default_factory=lambda: deque(maxlen=_KEPT_NOUNS))
+    kinds: list[int] = field(default_factory=lambda: [0] * len(Kind))
+    """How often it has occurred as each kind."""
+
+    @property
+    def occurrences(self) -> list[Occurrence]:
+        return [*([self.header] if self.header else []), *self.nouns, *self.pronouns]
+
+
+class Memory:
+    """The speakers, and the entities that were mentioned last, each with a few of its mentions."""
+
+    def __init__(self, max_entities: int) -> None:
+        self.turn = -1
+        self.position = 0
+        self.speaker = Speaker(0, (), is_new=False, is_group=False)
+        self.speakers: dict[int, Entity] = {}
+        self.entities: dict[int, Entity] = {}  # The longest unmentioned comes first.
+        self.floor: deque[int] = deque(maxlen=_RECENT_TURNS)
+        """Who spoke the latest turns, this one included once its header is added."""
+        self.recent: deque[tuple[Occurrence, int]] = deque(maxlen=_RECENT_MENTIONS)
+        self._max_entities = max_entities
+        self._ids = count()
+
+    def begin_turn(self, speaker: Speaker) -> None:
+        self.turn += 1
+        self.speaker = speaker
+        if speaker.is_new and speaker.number in self.speakers:
+            self.speakers.pop(speaker.number).header = None
+
+    def is_settled(self, trace: Trace) -> bool:
+        """A speaker's entity is chosen once, at their first turn."""
+        return trace.kind is Kind.HEADER and not self.speaker.is_new
+
+    def candidates(self, trace: Trace) -> list[Entity]:
+        """Return the entities that `trace` may join, the latest first."""
+        entities = (entity for entity in reversed(self.entities.values()) if entity.occurrences)
+        return [e for e in entities if trace.kind is not Kind.HEADER or e.header is None]
+
+    def add(self, trace: Trace, vector: Tensor, entity: Entity | None) -> Entity:
+        """Record `trace` as part of `entity`, or with None as the start of a new one."""
+        if self.is_settled(trace):
+            entity = self.speakers[self.speaker.number]
+        entity = entity or Entity(next(self._ids))
+        if trace.kind is Kind.HEADER:
+            entity.header = Occurrence(trace, vector, self.turn, self.position, entity.id)
+            self.speakers[self.speaker.number] = entity
+            self.floor.append(entity.id)
+        else:
+            occurrence = Occurrence(trace, vector, self.turn, self.position, self.floor[-1])
+            (entity.pronouns if trace.is_pronoun else entity.nouns).append(occurrence)
+            self.recent.append((occurrence, entity.id))
+            self.position += 1
+        entity.kinds[trace.kind] += 1
+        self.entities.pop(entity.id, None)
+        self.entities[entity.id] = entity
+        while len(self.entities) > self._max_entities + len(self.speakers):
+            del self.entities[next(e.id for e in self.entities.values() if e.header is None)]
+        return entity

@@ -1,0 +1,88 @@
+"""Running the model one turn at a time."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import torch
+
+from corefbench.baselines.stream.encoding import Window
+from corefbench.baselines.stream.features import ask
+from corefbench.baselines.stream.memory import Memory
+from corefbench.baselines.stream.model import Described, StreamModel
+from corefbench.baselines.stream.reading import Reader
+from corefbench.baselines.stream.settings import Options
+from corefbench.baselines.stream.traces import Kind
+from corefbench.schema import PredictedMention, Utterance
+
+
+@dataclass(frozen=True)
+class _Lane:
+    reader: Reader
+    window: Window
+    memory: Memory
+
+
+class StreamResolver:
+    """Encodes each turn once. Its cost per turn does not grow with the dialogue."""
+
+    def __init__(self, model: StreamModel, options: Options) -> None:
+        self._model, self._options = model, options
+        self._lanes: dict[int, _Lane] = {}
+
+    def reset(self) -> None:
+        self._lanes.clear()
+
+    def step(self, turn: Utterance) -> list[PredictedMention]:
+        return self.step_batch({0: turn})[0]
+
+    @torch.inference_mode()
+    def step_batch(self, turns: Mapping[int, Utterance]) -> dict[int, list[PredictedMention]]:
+        if not turns:
+            return {}
+        model = self._model
+        lanes, inputs, extensions = [], [], []
+        for number, turn in turns.items():
+            if turn.turn == 0 or number not in self._lanes:
+                memory = Memory(model.settings.max_entities)
+                self._lanes[number] = _Lane(model.new_reader(), model.new_window(), memory)
+            lane = self._lanes[number]
+            lanes.append(lane)
+            inputs.append(lane.reader.read(turn))
+            extensions += lane.window.extend([inputs[-1].pieces])
+            lane.memory.begin_turn(inputs[-1].speaker)
+        states = model.encoder(extensions)
+        found = model.detect(states, inputs).mentions(self._options.mention_threshold)
+        mentions = [
+            spans if turn.mentions is None else [*{(m.start, m.end) for m in turn.mentions}]
+            for turn, spans in zip(turns.values(), found, strict=True)
+        ]
+        described = model.describe(states, inputs, mentions)
+        answers = self._link([lane.memory for lane in lanes], described)
+        return dict(zip(turns, answers, strict=True))
+
+    def _link(
+        self, memories: Sequence[Memory], described: Sequence[Described]
+    ) -> list[list[PredictedMention]]:
+        """Resolve each lane's mentions one after another, and the lanes side by side."""
+        answers: list[list[PredictedMention]] = [[] for _ in memories]
+        for index in range(max(map(len, described))):
+            asked = []
+            for memory, own, answer in zip(memories, described, answers, strict=True):
+                if index >= len(own):
+                    continue
+                # A copy, since a view would keep the whole batch's vectors alive.
+                trace, vector = own[index][0], own[index][1].clone()
+                if memory.is_settled(trace):
+                    memory.add(trace, vector, None)
+                else:
+                    asked.append((ask(memory, trace, vector), trace, memory, answer))
+            if not asked:
+                continue
+            scores = self._model.linker([question for question, *_ in asked])
+            scores[:, 0] += self._options.new_entity_bias
+            choices = scores.argmax(dim=1).tolist()
+            for (question, trace, memory, answer), choice in zip(asked, choices, strict=True):
+                entity = memory.add(trace, question.vector, [None, *question.candidates][choice])
+                if trace.kind is not Kind.HEADER:
+                    answer.append(PredictedMention(*trace.span, entity.id))
+        return [sorted(answer, key=lambda m: (m.start, m.end)) for answer in answers]

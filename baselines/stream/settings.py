@@ -1,0 +1,49 @@
+"""The stream model's settings in training, and its options in use."""
+
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from corefbench.baselines.training.settings import Count, Share, TrainerSettings
+
+WIDEST = 30
+Logit = Annotated[float, Meta(ge=-100, le=100)]
+
+
+class StreamSettings(TrainerSettings, frozen=True, kw_only=True):
+    window: Annotated[int, Meta(ge=8)] = 256
+    """The most pieces that the encoder attends over."""
+    context: Annotated[int, Meta(ge=0)] = 64
+    """The most pieces that are encoded again when a full window restarts."""
+    head_size: Count = 128
+    dropout: Share = 0.5
+    max_width: Annotated[int, Meta(ge=0, le=WIDEST)] = 0
+    """The longest mention that can be found, in tokens. 0 takes it from the training data."""
+    max_entities: Count = 64
+    """How many entities are remembered besides the speakers."""
+    max_speakers: Count = 20
+    passage: Count = 768
+    """Training cuts a longer dialogue into passages of about this many pieces at most."""
+    batch_pieces: Count = 200
+    """A batch takes passages until it has this many pieces."""
+
+
+class Options(Struct, frozen=True, kw_only=True):
+    """What `--option` can change in a trained model."""
+
+    device: str = "auto"
+    mention_threshold: Logit = 0.0
+    """A span is a mention when its logit is above this."""
+    new_entity_bias: Logit = 0.0
+    """Added to the score of starting an entity. Higher means fewer, surer links."""
+
+
+CPU = StreamSettings(
+    encoder="sentence-transformers/all-MiniLM-L6-v2",
+    epochs=4,
+    encoder_lr=2e-4,
+    frozen_layers=3,
+    head_lr=2e-3,
+    freeze_embeddings=True,
+    attention_dropout=False,
+)

@@ -1,0 +1,143 @@
+"""What the model keeps of a mention, and the order in which a turn's mentions are resolved."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import IntEnum
+from itertools import accumulate
+
+from corefbench.baselines.stream.reading import TurnInput
+from corefbench.pronouns import PRONOUNS, Pronoun
+
+Span = tuple[int, int]
+
+
+class Kind(IntEnum):
+    HEADER = 0
+    """Not a mention in the text: it stands for the speaker of its turn."""
+    I = 1  # noqa: E741
+    YOU = 2
+    HE = 3
+    SHE = 4
+    IT = 5
+    WE = 6
+    THEY = 7
+    DEMONSTRATIVE = 8
+    NAME = 9
+    NOMINAL = 10
+
+
+def _kind(pronoun: Pronoun) -> Kind:
+    if pronoun.person == 1:
+        return Kind.I if pronoun.number == "singular" else Kind.WE
+    if pronoun.person == 2:
+        return Kind.YOU
+    return {"male": Kind.HE, "female": Kind.SHE, "neuter": Kind.IT, None: Kind.THEY}[pronoun.gender]
+
+
+_DEMONSTRATIVES = ("this", "that", "these", "those")
+_PRONOUNS = {word: _kind(pronoun) for word, pronoun in PRONOUNS.items()}
+_PRONOUNS |= dict.fromkeys(_DEMONSTRATIVES, Kind.DEMONSTRATIVE)
+_DEFINITE = frozenset({"the", *_DEMONSTRATIVES})
+_INDEFINITE = frozenset({"a", "an", "some", "any", "another", "no", "every"})
+_POSSESSIVE = frozenset({"my", "your", "his", "her", "its", "our", "their", "'s"})
+_DETERMINERS = (_DEFINITE, _INDEFINITE, _POSSESSIVE)
+_AFTER_HEAD = frozenset(
+    {"of", "in", "on", "at", "for", "with", "from", "to", "by", "about", "like", "that", "who"}
+    | {"which", "where", "i", "you", "we", "they", "he", "she", ",", "("}
+)
+_GREETINGS = frozenset(
+    {"hi", "hey", "hello", "bye", "oh", "thanks", "okay", "sorry", "look", "you"}
+)
+_BE = frozenset({"am", "are", "is", "was", "were", "be", "'m", "'re", "'s"})
+_QUOTES = frozenset({'"', "``", "''", "\u201c", "\u201d"})
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Trace:
+    """A mention or a header, apart from its entity."""
+
+    kind: Kind
+    span: Span
+    """Tokens of its turn. A header's is empty."""
+    pieces: tuple[int, int, int]
+    """Where its first piece, its last piece and its head word lie in the turn's input."""
+    sentence: int
+    words: tuple[str, ...]
+    """In lower case and without a determiner. A header has the speaker's name, if that is seen."""
+    head: str
+    determiner: int = 0
+    is_vocative: bool = False
+    is_quoted: bool = False
+    is_subject: bool = False
+    """Whether a form of "be" follows it."""
+    is_predicate: bool = False
+    """Whether a form of "be" comes shortly before it."""
+    lean: int = 0
+    """How male (up to 2) or female (down to -2) its head word is to the pretrained encoder."""
+
+    @property
+    def is_pronoun(self) -> bool:
+        return Kind.I <= self.kind <= Kind.DEMONSTRATIVE
+
+    @property
+    def addresses(self) -> bool:
+        return self.kind is Kind.YOU or self.is_vocative
+
+    @property
+    def describes(self) -> bool:
+        """Whether it speaks of its entity in the third person."""
+        return not self.addresses and self.kind not in (Kind.HEADER, Kind.I, Kind.WE)
+
+
+def traces_of(turn: TurnInput, spans: Iterable[Span]) -> list[Trace]:
+    """Describe a turn's header and mentions, in the order in which they are to be resolved.
+
+    That is the order of the text, except that a vocative tells who "you" is and so goes first: the
+    turn's first vocative before all other mentions, and any other before the rest of its sentence.
+    """
+    name = turn.speaker.name
+    header = Trace(
+        Kind.HEADER, (0, 0), (0, turn.bounds[0] - 1, 1), 0, name, name[0] if name else ""
+    )
+    words = [token.lower().replace("\u2019", "'") for token in turn.tokens]
+    quotes = list(accumulate(word in _QUOTES for word in words))
+    traces = [_trace(turn, words, span, quotes[span[0]] % 2 == 1) for span in sorted(spans)]
+    first = next((trace for trace in traces if trace.is_vocative), None)
+    traces.sort(key=lambda trace: (trace is not first, trace.sentence, not trace.is_vocative))
+    return [header, *traces]
+
+
+def _trace(turn: TurnInput, words: list[str], span: Span, is_quoted: bool) -> Trace:
+    start, end = span
+    head = next((at - 1 for at in range(start + 1, end) if words[at] in _AFTER_HEAD), end - 1)
+    if head > start and words[head] in ("'s", "'"):
+        head -= 1
+    before = words[start - 1] if start else ""
+    after = words[end] if end < len(words) else ""
+    kind = _PRONOUNS.get(words[start]) if end - start == 1 else None
+    is_vocative = kind is None and end - start <= 3 and _is_set_off(before, after)
+    if kind is None:
+        kind = Kind.NAME if turn.tokens[head][:1].isupper() else Kind.NOMINAL
+    inside = end - start > 1 and any(words[start] in group for group in _DETERMINERS)
+    # Some corpora mark only the noun, so that its determiner precedes the mention.
+    determiner = words[start] if inside else before
+    return Trace(
+        kind=kind,
+        span=span,
+        pieces=(turn.bounds[start], turn.bounds[end] - 1, turn.bounds[head]),
+        sentence=turn.sentences[start],
+        words=tuple(words[start + inside : end]),
+        head=words[head],
+        determiner=next((n for n, group in enumerate(_DETERMINERS, 1) if determiner in group), 0),
+        is_vocative=is_vocative and not inside,
+        is_quoted=is_quoted,
+        is_subject=after in _BE,
+        is_predicate=not _BE.isdisjoint(words[max(start - 4, 0) : start]),
+    )
+
+
+def _is_set_off(before: str, after: str) -> bool:
+    def is_pause(word: str) -> bool:
+        return not any(map(str.isalnum, word))
+
+    return (is_pause(before) or before in _GREETINGS) and is_pause(after)

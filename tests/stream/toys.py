@@ -1,0 +1,72 @@
+"""Tiny stream models, and dialogues that reach their limits."""
+
+import random
+
+import msgspec
+
+from corefbench.baselines.recipes import TrainingJob
+from corefbench.baselines.settings import override
+from corefbench.baselines.stream.model import StreamModel
+from corefbench.baselines.stream.settings import CPU
+from corefbench.baselines.training.encoders import training_encoder
+from corefbench.schema import Gold, Mention, Utterance
+from tests.training import tiny
+
+SMALL = {
+    "window": 32,
+    "context": 12,
+    "head_size": 24,
+    "dropout": 0,
+    "frozen_layers": 0,
+    "encoder_lr": 0.003,
+    "head_lr": 0.01,
+    "batch_pieces": 60,
+    "validate_every": 100,
+}
+
+
+def _nested():
+    plain = tiny.dialogue(
+        ["A: I=a saw the_cat_my_vet_saw_today=c .", "B: did it=c like him=v ?"], "nested"
+    )
+    first, second = plain.turns
+    inner = [Mention(4, 5, "my", ["a"]), Mention(4, 6, "my vet", ["v"])]
+    first = msgspec.structs.replace(first, mentions=[*first.mentions, *inner])
+    return msgspec.structs.replace(plain, turns=[first, second])
+
+
+DIALOGUES = [*tiny.DIALOGUES, _nested()]
+GOLD = Gold(corpus="toy", split=None, dialogues=DIALOGUES)
+LONG_TURN = "C: " + "I=c saw Kim=k . she=k called you=b . " * 9
+AWKWARD = tiny.dialogue(
+    ["A:", *tiny.SCRIPTS[0], "B:", LONG_TURN, ": I=x did", *tiny.SCRIPTS[1], *tiny.SCRIPTS[2]]
+)
+
+
+def job(recipe, encoder, output, *, settings=None, **fields):
+    values = {key: str(value) for key, value in (SMALL | (settings or {})).items()}
+    defaults = {"train": DIALOGUES, "validation": GOLD, "epochs": 2}
+    return TrainingJob(
+        recipe=recipe, encoder=str(encoder), output=output, settings=values, **defaults | fields
+    )
+
+
+def untrained(folder, **changes):
+    settings = override(CPU, SMALL | {"encoder": str(folder), "max_width": 4} | changes)
+    encoder = training_encoder(job("stream", folder, None), settings)
+    return StreamModel(encoder, settings, names=True).eval()
+
+
+def utterances(dialogue, *, gold_mentions=False):
+    return [Utterance.of(turn, gold_mentions=gold_mentions) for turn in dialogue.turns]
+
+
+def answers(resolver, turns):
+    resolver.reset()
+    return [resolver.step(turn) for turn in turns]
+
+
+def chatter(turns, speakers, seed=0):
+    rng = random.Random(seed)
+    lines = [line.partition(":")[2] for script in tiny.SCRIPTS for line in script]
+    return tiny.dialogue([f"S{rng.randrange(speakers)}:{rng.choice(lines)}" for _ in range(turns)])
