@@ -126,8 +126,7 @@ class SpanNetwork(nn.Module):
         ).masked_fill(distance <= 0, -torch.inf)
         coarse, antecedents = coarse.topk(min(self.settings.antecedents, len(candidates)))
 
-        facts = self.integers([(s.turn, s.speaker, s.genre) for s in candidates.spans])
-        features = self.pair_scorer.embed_features(facts, antecedents)
+        features = self.pair_scorer.embed_features(candidates.spans, antecedents)
         fine = self.pair_scorer(vectors, antecedents, features)
         if self.self_attention is not None:
             attended = self.self_attention(vectors)
@@ -146,28 +145,40 @@ class PairScorer(nn.Module):
         self.genre = nn.Embedding(len(settings.genres) + 1, _FEATURE_SIZE, padding_idx=0)
         self.same_speaker = nn.Embedding(2, _FEATURE_SIZE)
         self.distance = nn.Embedding(_BUCKETS, _FEATURE_SIZE)
-        self.turns = nn.Embedding(_BUCKETS, _FEATURE_SIZE) if settings.turn_distance else None
+        self.turn_features = settings.turn_features
+        if self.turn_features:
+            self.turn_distance = nn.Embedding(_BUCKETS, _FEATURE_SIZE)
+            self.turn_taking = nn.Embedding(8, _FEATURE_SIZE)
         self.anaphor = nn.Linear(size, settings.hidden_size, bias=False)
         self.antecedent = nn.Linear(size, settings.hidden_size, bias=False)
         self.product = nn.Linear(size, settings.hidden_size, bias=False)
-        self.features = nn.Linear(
-            (3 + settings.turn_distance) * _FEATURE_SIZE, settings.hidden_size
-        )
+        feature_count = 5 if self.turn_features else 3
+        self.features = nn.Linear(feature_count * _FEATURE_SIZE, settings.hidden_size)
         self.output = nn.Sequential(
             nn.ReLU(), nn.Dropout(settings.dropout), nn.Linear(settings.hidden_size, 1)
         )
 
-    def embed_features(self, facts: Tensor, antecedents: Tensor) -> Tensor:
-        """`facts` has each candidate's turn, speaker and genre. The new candidates come last."""
-        turn, speaker, genre = facts.unbind(1)
+    def embed_features(self, spans: list[Span], antecedents: Tensor) -> Tensor:
+        """`antecedents` has a row for each of the last spans, which are the new ones."""
+        facts = antecedents.new_tensor(
+            [(s.turn, s.speaker, s.previous_speaker, s.genre) for s in spans]
+        )
+        turn, speaker, previous, genre = facts.unbind(1)
         new = torch.arange(len(facts) - len(antecedents), len(facts), device=facts.device)[:, None]
         features = [
             self.genre(genre[new].expand_as(antecedents)),
             self.same_speaker((speaker[new] == speaker[antecedents]).long()),
             self.distance(_bucket(new - antecedents)),
         ]
-        if self.turns is not None:
-            features.append(self.turns(_bucket(turn[new] - turn[antecedents])))
+        if self.turn_features:
+            # "You" is often whoever spoke last, and a short window seldom shows who that was.
+            taking = (
+                4 * (previous[new] == speaker[antecedents])
+                + 2 * (speaker[new] == previous[antecedents])
+                + (previous[new] == previous[antecedents])
+            )
+            features.append(self.turn_taking(taking))
+            features.append(self.turn_distance(_bucket(turn[new] - turn[antecedents])))
         embedded: Tensor = self.features(torch.cat(features, 2))  # [new, k, hidden]
         return embedded
 

@@ -21,7 +21,8 @@ class SpanSettings(TrainerSettings, frozen=True, kw_only=True):
     """Project span vectors to this size. 0 leaves them as they are."""
     hidden_size: Count = 3000
     dropout: Share = 0.3
-    turn_distance: bool = False
+    turn_features: bool = False
+    """Tell the pair scorer the distance in turns, and who spoke just before each span."""
     genres: tuple[str, ...] = ()
 
     windows_per_batch: Count = 3
@@ -65,7 +66,7 @@ _CPU = SpanSettings(
     span_size=256,
     hidden_size=256,
     dropout=0.2,
-    turn_distance=True,
+    turn_features=True,
     windows_per_batch=5,
     mention_weight=1.0,
 )
@@ -80,6 +81,6 @@ def presets(recipe: str, corpus: str) -> dict[str, SpanSettings]:
     if paper.online_training:
         paper = replace(paper, windows_per_batch=4, batches_per_step=4)
         cpu = replace(
-            cpu, epochs=1, encoder_lr=4e-5, head_lr=3e-4, windows_per_batch=12, turn_stride=2
+            cpu, epochs=1, encoder_lr=4e-5, head_lr=3e-4, windows_per_batch=8, turn_stride=3
         )
     return {"paper": paper, "cpu": cpu}

@@ -23,6 +23,7 @@ class Span(NamedTuple):
     last: int
     turn: int
     speaker: int
+    previous_speaker: int
     genre: int
 
 
@@ -33,6 +34,8 @@ class Part:
     number: int
     turn: int
     speaker: int
+    previous_speaker: int
+    """The last other speaker before this turn, or -1."""
     genre: int
     tokens: range
     pieces: list[int]
@@ -44,7 +47,8 @@ class Part:
         """Place a span that starts in this part. If it runs on, its pieces stop with the part."""
         first = self.bounds[start - self.tokens.start]
         last = self.bounds[min(end, self.tokens.stop) - self.tokens.start] - 1
-        return Span(self.number, start, end, first, last, self.turn, self.speaker, self.genre)
+        facts = self.turn, self.speaker, self.previous_speaker, self.genre
+        return Span(self.number, start, end, first, last, *facts)
 
     def spans(self, max_width: int) -> list[Span]:
         """List in order the spans that stay within a sentence."""
@@ -75,11 +79,14 @@ class DialogueReader:
         self._pieces = pieces
         self._settings = settings
         self._speakers: dict[frozenset[str], int] = {}
+        self._speaker = self._previous_speaker = -1
         self._part_count = 0
 
     def read(self, turn: Turn | Utterance) -> list[Part]:
         """Return the next turn's parts: none if it is empty, several if it is too long."""
         speaker = self._speakers.setdefault(frozenset(turn.speakers), len(self._speakers))
+        if speaker != self._speaker:
+            self._speaker, self._previous_speaker = speaker, self._speaker
         genres = self._settings.genres
         genre = genres.index(turn.domain) + 1 if turn.domain in genres else 0
         pieces, bounds = self._pieces.of_tokens(turn.tokens)
@@ -95,6 +102,7 @@ class DialogueReader:
                     number=self._part_count,
                     turn=turn.turn,
                     speaker=speaker,
+                    previous_speaker=self._previous_speaker,
                     genre=genre,
                     tokens=range(start, stop),
                     pieces=pieces[bounds[start] : bounds[stop]],

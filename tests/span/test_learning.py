@@ -116,6 +116,13 @@ def test_the_online_input_is_equation_3(bert):
     assert window.speaker_tokens == [0, 2, 0, 0, 1, 0, 0, 1, 0, 0, 0, 0]
 
 
+def test_the_previous_speaker_is_the_last_other_one(bert):
+    model, _, encoder = build("span-sr", bert)
+    reader = DialogueReader(encoder.pieces, model.settings)
+    turns = tiny.dialogue([f"{speaker}: no" for speaker in "AABBCA"]).turns
+    assert [reader.read(turn)[0].previous_speaker for turn in turns] == [-1, -1, 0, 0, 1, 2]
+
+
 def test_a_long_turn_is_cut_at_sentences_and_spans_stay_inside_them(bert):
     model, _, encoder = build("span-or", bert, window=16)
     [turn] = tiny.dialogue(["A: " + "no no no no . " * 3 + "no " * 14]).turns
@@ -133,7 +140,7 @@ def test_a_long_turn_is_cut_at_sentences_and_spans_stay_inside_them(bert):
 
 def test_pruning_keeps_nested_spans_and_skips_crossing_ones():
     scored = {(0, 2): 5, (0, 4): 7, (1, 4): 9, (2, 3): 6, (3, 5): 8, (4, 5): 4, (5, 6): 3}
-    spans = [Span(0, start, end, start, end - 1, 0, 0, 0) for start, end in scored]
+    spans = [Span(0, start, end, start, end - 1, 0, 0, -1, 0) for start, end in scored]
     kept = prune(Candidates(spans, torch.zeros(7, 1), torch.tensor([*scored.values()])), 4)
     assert [(s.start, s.end) for s in kept.spans] == [(0, 4), (1, 4), (2, 3), (4, 5)]
 
