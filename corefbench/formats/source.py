@@ -6,9 +6,10 @@ A file is read once from start to end, so a pipe serves as well.
 import codecs
 import gzip
 import io
+import json
 import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import chain
 from pathlib import Path
 from typing import Any, TypeVar
@@ -95,7 +96,7 @@ def json_rows(path: Path, blocks: Iterable[bytes] | None = None) -> list[tuple[i
         if not line.strip():
             continue
         try:
-            rows.append((number, msgspec.json.decode(line)))
+            rows.append((number, decode_json(line)))
         except JSON_ERRORS as error:
             problems.add(f"line {number}: {json_fault(error)}")
             if number == 1 and line.strip() == b"{":
@@ -122,6 +123,22 @@ def convert_rows(
             problems.add(f"line {line}: {error}")
     problems.raise_if_any()
     return records
+
+
+def decode_json(content: bytes) -> Any:
+    """Also accept the NaN and Infinity that Python writes, as in a confidence beside a mention."""
+    try:
+        return msgspec.json.decode(content)
+    except msgspec.DecodeError:
+        if b"NaN" in content or b"Infinity" in content:
+            with suppress(ValueError):
+                # Through msgspec again, so that nothing else that it would refuse gets in.
+                return msgspec.json.decode(json.dumps(json.loads(content, parse_constant=_null)))
+        raise
+
+
+def _null(constant: str) -> None:
+    return None
 
 
 def json_fault(error: BaseException) -> str:

@@ -13,7 +13,7 @@ from typing import IO, cast
 import msgspec
 
 from corefbench.errors import CorefbenchError, excerpt, warn
-from corefbench.formats.source import JSON_ERRORS, MIB
+from corefbench.formats.source import JSON_ERRORS, MIB, decode_json
 from corefbench.harness.calls import OutOfStep
 from corefbench.protocols import Answer
 from corefbench.schema import Utterance
@@ -61,7 +61,7 @@ class CommandResolver:
             raise CorefbenchError("use a CommandResolver inside `with resolver.running():`.")
         line = self._program.ask(msgspec.json.encode(request) + b"\n")
         try:
-            answer = msgspec.json.decode(line.removeprefix(b"\xef\xbb\xbf"))
+            answer = decode_json(line.removeprefix(b"\xef\xbb\xbf"))
         except (*JSON_ERRORS, UnicodeDecodeError):
             answer = None
         if not isinstance(answer, dict) or key not in answer:

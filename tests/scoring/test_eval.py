@@ -82,7 +82,7 @@ def test_the_singleton_rule(tmp_path, cli, key, corpus):
     "content",
     [
         perfect_rows()[::-1],
-        [{**row, "note": {"x": 1}, "ms": 2} for row in perfect_rows()],
+        [{**row, "note": {"x": float("nan")}, "ms": 2} for row in perfect_rows()],
         json.dumps(perfect_rows(), indent=2),
         [*perfect_rows(), {"corefbench": {"system": "mine", "later_field": 1}}],
         as_lines(perfect_rows()).replace('"ann"', "1", 1).replace('"ann"', '"1"'),
