@@ -14,6 +14,8 @@ def refuse_existing(path: Path, *, overwrite: bool) -> None:
     """Guard an output file before the work that fills it begins."""
     if path.is_dir():
         raise CorefbenchError(f"{path} is a folder. Name a file to write.")
+    if path.exists() and not path.is_file():
+        raise CorefbenchError(f"{path} is a device or a pipe. Name a regular file to write.")
     if path.exists() and not overwrite:
         raise CorefbenchError(f"{path} exists. Pass --overwrite to replace it.")
 

@@ -20,15 +20,17 @@ def load_gold(
     data_dir: str | Path | None = None,
     domains: Sequence[str] | None = None,
     download: bool = True,
+    skip_unsupported: bool = False,
 ) -> Gold:
     """Load one split of a built-in corpus, or the whole of a user's file.
 
     Raises MissingDataError when source files are absent and cannot, or may not, be downloaded.
+    `skip_unsupported` leaves out a CoNLL-U file's discontinuous and empty-node mentions.
     """
     split = split_name(split)
     entry = built_in(corpus)
     if entry is None:
-        return _load_own_file(user_path(corpus), domains)
+        return _load_own_file(user_path(corpus), domains, skip_unsupported)
 
     request = _request(entry, split, data_dir, domains, download)
     sources = entry.locate(request)
@@ -148,7 +150,7 @@ def _choose_domains(
     return tuple(sorted(chosen or known))
 
 
-def _load_own_file(path: Path, domains: Sequence[str] | None) -> Gold:
+def _load_own_file(path: Path, domains: Sequence[str] | None, skip_unsupported: bool) -> Gold:
     if path.is_dir():
         raise CorefbenchError(
             f"{path} is a folder. Name a file, or a built-in corpus with this folder as --data-dir."
@@ -158,7 +160,7 @@ def _load_own_file(path: Path, domains: Sequence[str] | None) -> Gold:
             f"{excerpt(str(path), 200)} is neither a file nor a built-in corpus "
             f"({', '.join(CORPORA)})."
         )
-    dialogues = read_own_file(path)
+    dialogues = read_own_file(path, skip_unsupported=skip_unsupported)
     if not dialogues:
         raise CorefbenchError(f"{path} holds no dialogue.")
     known = {turn.domain for dialogue in dialogues for turn in dialogue.turns}

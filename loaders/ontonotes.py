@@ -43,6 +43,7 @@ class _Copy(NamedTuple):
 
 
 def _split_in(name: str) -> str | None:
+    name = name.replace("dev_09_c2e", "")  # A source of web text, which occurs in every split.
     splits = {_SPLIT_WORDS.get(word) for word in re.split(r"[._-]", name.lower())} - {None}
     return splits.pop() if len(splits) == 1 else None
 

@@ -17,7 +17,7 @@ _LDC_COREF = re.compile(rb"<DOC\b", re.IGNORECASE)
 _HEAD_BYTES = 4096
 
 
-def read_own_file(path: Path) -> list[Dialogue]:
+def read_own_file(path: Path, *, skip_unsupported: bool = False) -> list[Dialogue]:
     # A pipe can be read only once, so it is left to the formats that need no first look.
     head = next(read_blocks(path), b"").lstrip()[:_HEAD_BYTES] if path.is_file() else b""
     if _FRIENDS.match(head):
@@ -26,4 +26,4 @@ def read_own_file(path: Path) -> list[Dialogue]:
         return read_mudoco([path], path.name, None)
     if _LDC_COREF.match(head):
         return read_coref_files({path: ""}, path.name)
-    return read_dialogues(path)
+    return read_dialogues(path, skip_unsupported=skip_unsupported)

@@ -61,7 +61,9 @@ class RuleResolver:
         return _Entity(self._count, is_person)
 
     def _take_floor(self, name: str) -> None:
-        words = [word for word in name.lower().split() if word not in lexicon.TITLES] or [""]
+        words = [
+            word for word in name.lower().replace("_", " ").split() if word not in lexicon.TITLES
+        ] or [""]
         if name not in self._speakers:
             known = self._by_name(words[0])
             if known is None or known.has_spoken:

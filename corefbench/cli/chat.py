@@ -1,6 +1,7 @@
 """`corefbench chat`: type turns and see a system's links."""
 
 import argparse
+import io
 import re
 import sys
 from collections.abc import Iterator, Sequence
@@ -56,6 +57,8 @@ def main(args: argparse.Namespace) -> None:
 
 
 def _lines() -> Iterator[str]:
+    if isinstance(sys.stdin, io.TextIOWrapper):
+        sys.stdin.reconfigure(errors="replace")
     interactive = sys.stdin.isatty()
     if interactive:
         print(_HELP, file=sys.stderr)

@@ -3,13 +3,15 @@
 import argparse
 from pathlib import Path
 
-from corefbench.cli.options import add_json_option
+from corefbench.cli.options import add_json_option, add_skip_option
 from corefbench.cli.score_table import print_evaluation
 from corefbench.cli.scoring_options import (
     add_file_options,
     add_gold_options,
+    add_key_option,
     add_task_options,
     chosen_gold,
+    chosen_key,
 )
 from corefbench.errors import CorefbenchError
 from corefbench.formats import read_predictions
@@ -25,17 +27,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="predictions; several are shards of a run",
     )
-    parser.add_argument(
-        "--gold", type=Path, metavar="FILE", help="a key to score against, singletons kept"
-    )
+    add_key_option(parser)
     add_gold_options(parser)
     add_task_options(parser)
     add_file_options(parser)
-    parser.add_argument(
-        "--skip-unsupported",
-        action="store_true",
-        help="leave out CorefUD's discontinuous and empty-node mentions instead of refusing them",
-    )
+    add_skip_option(parser)
     parser.add_argument(
         "--interval", action="store_true", help="add the headline's 95%% bootstrap interval"
     )
@@ -50,14 +46,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> None:
-    if args.gold and (args.corpus or args.split or args.domains or args.data_dir):
-        raise CorefbenchError(
-            "--gold is scored whole, so it takes no --corpus, --split, --domain or --data-dir."
-        )
     if args.gold and args.by:
         raise CorefbenchError("--by needs turns: name the file as --corpus, not as --gold.")
     files = [read_predictions(path, skip_unsupported=args.skip_unsupported) for path in args.files]
-    gold = args.gold or chosen_gold(args, files)
+    gold = chosen_key(args) or chosen_gold(args, files, skip_unsupported=args.skip_unsupported)
     evaluation = evaluate(
         files,
         gold,

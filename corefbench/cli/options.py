@@ -21,6 +21,14 @@ def add_source_options(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_skip_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--skip-unsupported",
+        action="store_true",
+        help="leave out CorefUD's discontinuous and empty-node mentions instead of refusing them",
+    )
+
+
 def add_json_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print JSON instead of a table")
 

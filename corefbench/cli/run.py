@@ -2,13 +2,21 @@
 
 import argparse
 import os
+import signal
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from corefbench.baselines.model_folder import MANIFEST
 from corefbench.baselines.systems import BUILT_IN
-from corefbench.cli.options import add_json_option, add_overwrite_option, positive_int
+from corefbench.cli.options import (
+    add_json_option,
+    add_overwrite_option,
+    add_skip_option,
+    positive_int,
+)
 from corefbench.cli.score_table import print_evaluation
 from corefbench.cli.scoring_options import add_gold_options, add_task_options, chosen_gold
 from corefbench.cli.system_options import add_system_options, chosen_system
@@ -24,6 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_system_options(parser)
     add_gold_options(parser, required=True)
     add_task_options(parser)
+    add_skip_option(parser)
     parser.add_argument(
         "--gold-mentions", action="store_true", help="give the system the gold spans"
     )
@@ -48,23 +57,24 @@ def main(args: argparse.Namespace) -> None:
     if args.output is None and (args.resume or processes):
         raise CorefbenchError("--resume, and a run in several processes, need -o FILE.")
     task = get_task(args.task or "coref", subset=args.subset, singletons=args.singletons)
-    gold = chosen_gold(args)
+    gold = chosen_gold(args, skip_unsupported=args.skip_unsupported)
     # Without -o, a temporary file still saves the finished dialogues of a run that fails.
     output = args.output or Path(tempfile.gettempdir()) / f"corefbench-{os.urandom(6).hex()}.jsonl"
-    result = run(
-        chosen_system(args),
-        gold,
-        output,
-        task=task,
-        gold_mentions=args.gold_mentions,
-        batch_size=args.batch_size,
-        timeout=args.timeout,
-        resume=args.resume,
-        overwrite=args.overwrite,
-        progress=processes is None or processes.process_index == 0,
-        provenance=_provenance(args),
-        processes=processes,
-    )
+    with _shielded():
+        result = run(
+            chosen_system(args),
+            gold,
+            output,
+            task=task,
+            gold_mentions=args.gold_mentions,
+            batch_size=args.batch_size,
+            timeout=args.timeout,
+            resume=args.resume,
+            overwrite=args.overwrite,
+            progress=processes is None or processes.process_index == 0,
+            provenance=_provenance(args),
+            processes=processes,
+        )
     if args.output is None and result.evaluation:
         output.unlink()
     elif args.output is None:
@@ -78,6 +88,20 @@ def main(args: argparse.Namespace) -> None:
         print_evaluation(result.evaluation)
     if latency := result.latency_ms:
         print("Latency in ms: " + ", ".join(f"{name} {ms:.2f}" for name, ms in latency.items()))
+
+
+@contextmanager
+def _shielded() -> Iterator[None]:
+    """Keep the output of native code and subprocesses off stdout, and end as tidily when killed."""
+    stdout = os.dup(1)
+    os.dup2(2, 1)
+    handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, handler)
+        os.dup2(stdout, 1)
+        os.close(stdout)
 
 
 def _provenance(args: argparse.Namespace) -> dict[str, Any]:

@@ -2,9 +2,10 @@
 
 import argparse
 from collections.abc import Sequence
+from pathlib import Path
 
 from corefbench.cli.options import CORPUS_HELP, add_source_options
-from corefbench.errors import CorefbenchError
+from corefbench.errors import CorefbenchError, warn
 from corefbench.formats import Header, PredictionFile
 from corefbench.schema import Gold
 from corefbench.tasks import TASKS
@@ -16,6 +17,12 @@ def add_gold_options(parser: argparse.ArgumentParser, *, required: bool = False)
     add_source_options(parser)
     parser.add_argument(
         "--singletons", choices=["keep", "drop"], help="score entities of one mention, or do not"
+    )
+
+
+def add_key_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--gold", type=Path, metavar="FILE", help="a key to score against, singletons kept"
     )
 
 
@@ -36,7 +43,21 @@ def add_file_options(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def chosen_gold(args: argparse.Namespace, files: Sequence[PredictionFile] = ()) -> Gold:
+def chosen_key(args: argparse.Namespace) -> Path | None:
+    if args.gold and (args.corpus or args.split or args.domains or args.data_dir):
+        raise CorefbenchError(
+            "--gold is scored whole, so it takes no --corpus, --split, --domain or --data-dir."
+        )
+    key: Path | None = args.gold
+    return key
+
+
+def chosen_gold(
+    args: argparse.Namespace,
+    files: Sequence[PredictionFile] = (),
+    *,
+    skip_unsupported: bool = False,
+) -> Gold:
     """Load the corpus that the options name. The first header fills in what they leave out."""
     from corefbench.loaders import CORPORA, load_gold
 
@@ -46,11 +67,16 @@ def chosen_gold(args: argparse.Namespace, files: Sequence[PredictionFile] = ()) 
         raise CorefbenchError(
             f"{files[0].path} does not name its corpus. Pass --corpus, or to `eval`, --gold."
         )
-    # A user's file is used whole: it holds just what the header's split and domains chose.
-    defaults = header if corpus in CORPORA or corpus == header.corpus else Header()
+    if corpus not in CORPORA:
+        if args.split not in (None, "test"):
+            warn(f"--split {args.split} has no effect: {corpus} is a file, and is used whole.")
+        # Another file, such as an export, already holds just what the header's domains chose.
+        if Path(corpus).resolve() != Path(header.corpus or "").resolve():
+            header = Header()
     return load_gold(
         corpus,
-        args.split or defaults.split or "test",
+        args.split or header.split or "test",
         data_dir=args.data_dir,
-        domains=args.domains or defaults.domains or None,
+        domains=args.domains or header.domains or None,
+        skip_unsupported=skip_unsupported,
     )

@@ -6,12 +6,13 @@ Rows are handled a block at a time as arrays, since files of millions of rows ar
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 
 from corefbench.arrays import Flags, Ints, run_starts
-from corefbench.errors import Problems, excerpt
+from corefbench.errors import CorefbenchError, Problems, excerpt
 from corefbench.formats import brackets
 from corefbench.formats.columns import Columns
 from corefbench.formats.document import UNNAMED, Document, join_speakers, split_speakers
@@ -38,9 +39,15 @@ def read(path: Path, blocks: Iterable[bytes], *, speakers: bool) -> list[Documen
 
 def write(documents: Iterable[Document]) -> Iterator[str]:
     """Write 12 columns, a turn as one sentence."""
+    headers: dict[tuple[str, int], str] = {}
     for document in documents:
         numbered = re.fullmatch(r"(.+)_(0|[1-9][0-9]{0,2})", document.name)
         name, part = (numbered[1], int(numbered[2])) if numbered else (document.name, 0)
+        if headers.setdefault((name, part), document.name) != document.name:
+            raise CorefbenchError(
+                f"{headers[name, part]} and {document.name} would have the same name and part in "
+                "CoNLL-2012. Rename one, or use another --format."
+            )
         yield f"#begin document ({' '.join(name.split())}); part {part:03d}\n"
         label = _one_field(name).lstrip("#") or "-"
         rows = zip(document.tokens, brackets.write_brackets(document, str), strict=True)
@@ -77,6 +84,14 @@ def _parse_cell(cell: str) -> list[brackets.Bracket]:
             "Is the line cut off, or the column missing?"
         )
     return found
+
+
+def _ends_in_cell(line: bytes) -> bool:
+    cell = line.rsplit(None, 1)[-1].decode()
+    try:
+        return not BEGIN.match(line) and (cell in ("-", "_") or bool(_parse_cell(cell)))
+    except ValueError:
+        return False
 
 
 def _document_name(header: bytes, position: int) -> str:
@@ -133,8 +148,10 @@ class _Rows:
             self.ends_in_break = after_break or bool(blanks[-1])
         capped = np.minimum(self.widths, _FULL_WIDTH)
         self.is_even = not len(capped) or 1 < capped.min() == capped.max()
-        spaced = word_field[columns.bytes[columns.ends[word_field]] == ord(" ")]
-        self.is_even &= not (columns.bytes[columns.starts[spaced] - 1] == ord("\t")).any()
+        if b"\t" in block:
+            word_ends = columns.bytes[columns.ends[word_field]]
+            before_cells = columns.bytes[columns.starts[self.last_field] - 1]
+            self.is_even &= not ((word_ends == ord(" ")) | (before_cells == ord(" "))).any()
 
     def _comments(self, filled: Ints, hashed: Flags, width: int) -> list[tuple[int, bytes]]:
         """Where the word comes first, `#` can be a word: its line looks like the rows near it."""
@@ -146,8 +163,7 @@ class _Rows:
                 if len(plain):
                     nearest = plain[min(int(np.searchsorted(plain, index)), len(plain) - 1)]
                     width = self.columns.widths[nearest]
-                tabular = width == 2 or b"\t" in line
-                if tabular and width == self.columns.widths[index] and not BEGIN.match(line):
+                if width == self.columns.widths[index] and _ends_in_cell(line):
                     continue
             comments.append((index, line))
         return comments
@@ -223,21 +239,27 @@ class _Reader:
             draft.words.append(rows.words[rows.word_bounds[start] : rows.word_bounds[stop]])
             draft.width = width
         else:
-            self._take_uneven(draft, rows, start, stop)
+            for first, end in pairwise(sorted({start, *turn_rows.tolist(), stop})):
+                self._take_uneven(draft, rows, first, end)
 
     def _take_uneven(self, draft: _Draft, rows: _Rows, start: int, stop: int) -> None:
-        """A row cut off at one of its many `-` would lose its mentions without a sign."""
+        """Check the rows of one sentence. One that is cut off at a `-` would lose its mentions."""
         table = [rows.fields(row) for row in range(start, stop)]
         widths = sorted(min(len(fields), _FULL_WIDTH) for fields in table)
-        draft.width = draft.width or widths[len(widths) // 2]
-        for row, fields in enumerate(table, start):
-            if len(fields) < draft.width and not self.problems.is_full:
-                self.problems.add(
-                    f"line {self.lines + rows.lines[row] + 1}: {len(fields)} columns, where "
-                    f"other rows have {draft.width}. Is the line cut off?"
-                )
+        alone = len(table) == 1 and draft.width == _FULL_WIDTH
+        if not draft.width or (rows.starts_turn[start] and not alone):
+            draft.width = widths[len(widths) // 2]
         column = _WORD_COLUMN[min(draft.width, len(_WORD_COLUMN) - 1)]
-        draft.words += [(row[column] if len(row) > column + 1 else b"-") + b"\n" for row in table]
+        for row, fields in enumerate(table, start):
+            place = f"line {self.lines + rows.lines[row] + 1}"
+            if len(fields) < draft.width:
+                self.problems.add(
+                    f"{place}: {len(fields)} columns, where other rows have {draft.width}. "
+                    "Is the line cut off?"
+                )
+            elif b" " in fields[-1] and _ends_in_cell(fields[-1].split()[-2]):
+                self.problems.add(f"{place}: the last column has a space between its brackets")
+            draft.words.append((fields[column] if len(fields) > column + 1 else b"-") + b"\n")
 
     def _obey(self, comment: bytes, line: int, token: int) -> None:
         if begin := BEGIN.match(comment):

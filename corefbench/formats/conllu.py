@@ -207,4 +207,7 @@ class _Reader:
             warn(f"{self.path}: left out {found}.")
         else:
             self.problems.title = f"{self.path} has mentions that are not runs of words"
-            self.problems.add(f"{found}. Pass --skip-unsupported to `eval` to leave them out.")
+            self.problems.add(
+                f"{found}. "
+                "Pass --skip-unsupported (to `run`, `eval` or `export`) to leave them out."
+            )

@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from corefbench.errors import Problems
+from corefbench.errors import Problems, excerpt, warn
 from corefbench.formats.document import (
     Document,
     join_speakers,
@@ -30,18 +30,31 @@ class _Record(msgspec.Struct):
     subtoken_map: Any = None
 
 
-def read(path: Path, rows: Iterable[tuple[int, Any]], *, predictions: bool) -> list[Document]:
-    """In a file of `predictions`, `predicted_clusters` wins and `sentences` may be absent."""
+def prediction_key(path: Path, rows: Iterable[tuple[int, Any]]) -> str:
+    """Decide for the whole file, lest a row that lacks its predictions be scored on its gold."""
+    keys = {key for _, row in rows if isinstance(row, dict) for key in row}
+    if "predicted_clusters" in keys:
+        return "predicted_clusters"
+    if others := sorted(key for key in keys - {"clusters"} if "cluster" in key.lower()):
+        warn(
+            f"{path}: `clusters` is scored, not {excerpt(others[0])}. "
+            "If that holds the predictions, rename it to `predicted_clusters`."
+        )
+    return "clusters"
+
+
+def read(
+    path: Path, rows: Iterable[tuple[int, Any]], *, predicted_in: str | None
+) -> list[Document]:
+    """Read gold, or the predictions under the key `predicted_in`, which need no `sentences`."""
     records = convert_rows(path, rows, _Record)
-    # Deciding row by row would score a row that lacks its predictions on its gold.
-    predicted = predictions and any(r.predicted_clusters is not None for _, r in records)
-    key = "predicted_clusters" if predicted else "clusters"
+    key = predicted_in or "clusters"
     problems = Problems(f"{path} is not valid jsonlines")
     spans: list[tuple[int, int, int]] = []
     owners: list[int] = []
     for index, (line, record) in enumerate(records):
-        clusters = record.predicted_clusters if predicted else record.clusters
-        for fault in _faults(record, clusters, key, needs_words=not predictions):
+        clusters = getattr(record, key)
+        for fault in _faults(record, clusters, key, needs_words=not predicted_in):
             problems.add(f"line {line}: {record.doc_key}: {fault}")
         for entity, cluster in enumerate(clusters or []):
             spans += [(start, last + 1, entity) for start, last in cluster]

@@ -62,6 +62,8 @@ class PredictionFile(Struct, frozen=True, eq=False):
     """Our own format: each row of JSON with its line number."""
     documents: list[Document] = []
     """CoNLL-2012, CoNLL-U or jsonlines."""
+    clusters_key: str | None = None
+    """In jsonlines, the key that was read."""
 
 
 def split_header(path: Path, rows: list[tuple[int, Any]]) -> PredictionFile:

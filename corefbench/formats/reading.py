@@ -6,7 +6,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from corefbench.errors import CorefbenchError, excerpt
+from corefbench.errors import CorefbenchError, excerpt, warn
 from corefbench.formats import conll, conllu, jsonlines, turns
 from corefbench.formats.document import Document, refuse_repeated_names
 from corefbench.formats.predictions import HEADER_KEY, PredictionFile, split_header
@@ -15,12 +15,14 @@ from corefbench.schema import Dialogue
 
 _FILLED_LINE = re.compile(rb"\S[^\n]*")
 _CONLLU_ROW = re.compile(rb"[\d.-]+\s")
+_LONG_SENTENCE = 100
 
 
 class _Content(NamedTuple):
     documents: list[Document]
     rows: list[tuple[int, Any]]
     """Rows of JSON in one of our own formats, if the file has no documents."""
+    clusters_key: str | None = None
 
 
 def read_documents(
@@ -28,30 +30,34 @@ def read_documents(
 ) -> list[Document]:
     """Read gold in any format. Scoring needs no `speakers`, and CoNLL is read faster without."""
     path = Path(path)
-    documents, rows = _read(path, speakers=speakers, skip_unsupported=skip_unsupported)
+    documents, rows, _ = _read(path, speakers=speakers, skip_unsupported=skip_unsupported)
     return documents or [Document.of(dialogue) for dialogue in _turns(path, rows, path.name)]
 
 
-def read_dialogues(path: str | Path, *, corpus: str | None = None) -> list[Dialogue]:
+def read_dialogues(
+    path: str | Path, *, corpus: str | None = None, skip_unsupported: bool = False
+) -> list[Dialogue]:
     """Read a user's own corpus. In the interchange formats a sentence is a turn."""
     path = Path(path)
     corpus = corpus or path.name
-    documents, rows = _read(path, speakers=True)
-    if documents:
-        return [document.to_dialogue(corpus=corpus) for document in documents]
-    return _turns(path, rows, corpus)
+    documents, rows, _ = _read(path, speakers=True, skip_unsupported=skip_unsupported)
+    if not documents:
+        return _turns(path, rows, corpus)
+    if all(len(d.turn_lengths) == 1 and d.token_count > _LONG_SENTENCE for d in documents):
+        warn(f"{path} has no sentence breaks, so each document is one turn and nothing is online.")
+    return [document.to_dialogue(corpus=corpus) for document in documents]
 
 
 def read_predictions(
     path: str | Path, *, skip_unsupported: bool = False, max_bytes: int = MAX_BYTES
 ) -> PredictionFile:
     path = Path(path)
-    documents, rows = _read(
+    documents, rows, key = _read(
         path, predictions=True, skip_unsupported=skip_unsupported, max_bytes=max_bytes
     )
-    return (
-        PredictionFile(path, None, documents=documents) if documents else split_header(path, rows)
-    )
+    if documents:
+        return PredictionFile(path, None, documents=documents, clusters_key=key)
+    return split_header(path, rows)
 
 
 def _turns(path: Path, rows: list[tuple[int, Any]], corpus: str) -> list[Dialogue]:
@@ -73,6 +79,7 @@ def _read(
     max_bytes: int = MAX_BYTES,
 ) -> _Content:
     kind, blocks = _recognise(path, read_blocks(path, max_bytes=max_bytes))
+    key = None
     if kind == "conll":
         documents = conll.read(path, blocks, speakers=speakers)
     elif kind == "conllu":
@@ -90,9 +97,10 @@ def _read(
                 f"{path} line {line}: expected an object with `dialogue_id` (turns, predictions) "
                 f"or `doc_key` (jsonlines), found {excerpt(list(keys) or first)}."
             )
-        documents = jsonlines.read(path, rows, predictions=predictions)
+        key = jsonlines.prediction_key(path, rows) if predictions else None
+        documents = jsonlines.read(path, rows, predicted_in=key)
     refuse_repeated_names(path, documents)
-    return _Content(documents, [])
+    return _Content(documents, [], key)
 
 
 def _recognise(path: Path, blocks: Iterator[bytes]) -> tuple[str, Iterator[bytes]]:

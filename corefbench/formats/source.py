@@ -99,8 +99,11 @@ def json_rows(path: Path, blocks: Iterable[bytes] | None = None) -> list[tuple[i
             rows.append((number, decode_json(line)))
         except JSON_ERRORS as error:
             problems.add(f"line {number}: {json_fault(error)}")
-            if number == 1 and line.strip() == b"{":
-                problems.hint("Put each record on one line, or all of them in one JSON array.")
+            if number == 1 and _is_one_value(content):
+                problems.hint(
+                    "Put each record on one line, or all of them in one JSON array. "
+                    "A file in the layout of Friends or MuDoCo can only be a --corpus."
+                )
                 break
             if line.lstrip().startswith(b"{'") and not problems.hints:
                 problems.hint("These look like Python dicts. Write them with json.dumps.")
@@ -135,6 +138,12 @@ def decode_json(content: bytes) -> Any:
                 # Through msgspec again, so that nothing else that it would refuse gets in.
                 return msgspec.json.decode(json.dumps(json.loads(content, parse_constant=_null)))
         raise
+
+
+def _is_one_value(content: bytes) -> bool:
+    with suppress(*JSON_ERRORS):
+        return bool(msgspec.json.decode(content, type=msgspec.Raw))
+    return False
 
 
 def _null(constant: str) -> None:

@@ -28,7 +28,8 @@ class _Row(msgspec.Struct):
     dialogue_id: str | int
     turn: int
     tokens: list[str]
-    mentions: list[_Mention] = []
+    mentions: list[_Mention] | None = None
+    speaker: Any = None
     source_id: str | int | None = None
     domain: str = ""
     speakers: list[str] = []
@@ -40,11 +41,17 @@ class _Row(msgspec.Struct):
 def read(path: Path, rows: Iterable[tuple[int, Any]], *, corpus: str) -> list[Dialogue]:
     problems = Problems(f"{path} is not a valid file of turns")
     found: dict[str, dict[int, Turn | None]] = {}
-    for line, row in convert_rows(path, rows, _Row):
+    records = convert_rows(path, rows, _Row)
+    labelled = any(row.mentions for _, row in records)
+    for line, row in records:
         turns = found.setdefault(str(row.dialogue_id), {})
         place = f"line {line}: {row.dialogue_id} turn {row.turn}"
         if row.turn in turns:
             problems.add(f"{place} is repeated")
+        if labelled and row.mentions is None:
+            problems.add(f"{place} lacks `mentions`, which other turns have. Write [] for none.")
+        if row.speaker and not row.speakers:
+            problems.add(f"{place} has `speaker`. The field is `speakers`, a list of names.")
         try:
             turns[row.turn] = _turn(row, corpus)
         except ValueError as error:
@@ -78,7 +85,7 @@ def _turn(row: _Row, corpus: str) -> Turn:
     starts = row.sentence_starts or ([0] if row.tokens else [])
     if row.tokens and (starts[0] or any(a >= b for a, b in pairwise([*starts, len(offsets)]))):
         raise ValueError("`sentence_starts` must be rising token positions, the first of them 0")
-    mentions = [_mention(mention, text, offsets) for mention in row.mentions]
+    mentions = [_mention(mention, text, offsets) for mention in row.mentions or []]
     mentions.sort(key=lambda mention: (mention.start, mention.end))
     for one, other in pairwise(mentions):
         if (one.start, one.end) == (other.start, other.end):

@@ -41,7 +41,9 @@ def call(
     except CorefbenchError as error:
         kind = type(error) if isinstance(error, SystemFault) else SystemFault
         raise kind(f"{place}: {error}") from error
-    except (Exception, SystemExit) as error:
+    except KeyboardInterrupt:
+        raise
+    except BaseException as error:
         raise SystemFault(f"{place}: the system raised {describe(error)}") from error
 
 
@@ -70,7 +72,11 @@ def _deadline(seconds: float | None) -> Iterator[None]:
         yield
         return
 
+    expired = False
+
     def expire(number: int, frame: object) -> None:
+        nonlocal expired
+        expired = True
         raise _Timeout
 
     previous = signal.signal(signal.SIGALRM, expire)
@@ -80,3 +86,5 @@ def _deadline(seconds: float | None) -> Iterator[None]:
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)
         signal.signal(signal.SIGALRM, previous)
+    if expired:  # The system caught it with a bare `except`.
+        raise _Timeout

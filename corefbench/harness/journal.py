@@ -1,5 +1,6 @@
 """The output file of a run, which holds every finished dialogue whenever the run stops."""
 
+import codecs
 import gzip
 import hashlib
 import os
@@ -78,7 +79,7 @@ def recover(
 
 def _whole_lines(path: Path) -> bytes:
     """Read what a killed run left, without the line that it was writing."""
-    content = path.read_bytes()
+    content = path.read_bytes().removeprefix(codecs.BOM_UTF8)
     if content.startswith(b"\x1f\x8b"):
         packed, members = content, []
         while packed:

@@ -28,9 +28,9 @@ def load_plugin(reference: str, options: Mapping[str, str]) -> object:
             if options and not is_factory:
                 raise CorefbenchError(f"{reference} is an object, which takes no --option.")
             return target(**options) if is_factory else target
-    except CorefbenchError:
+    except (CorefbenchError, KeyboardInterrupt):
         raise
-    except (Exception, SystemExit) as error:
+    except BaseException as error:
         raise CorefbenchError(f"cannot load {reference}: {describe(error)}") from error
 
 

@@ -93,7 +93,7 @@ def run(
     path = None if output is None else Path(output)
     if path is None and (resume or processes):
         raise CorefbenchError("resuming, or running in several processes, needs an output file.")
-    if path is not None and not (resume and not path.is_dir()):
+    if path is not None and not (resume and path.is_file()):
         _guard(path, overwrite)
     job = _Job(system, task, header, conditions, progress, resume and not overwrite)
 
@@ -159,16 +159,22 @@ class _Job:
             return self._predict(dialogues, {}, lambda rows: None)
         with journal.exclusive(path):
             finished = self.recover(dialogues, path) if self.resume and path.exists() else {}
-            journal.rewrite(path, self.header, list(finished.values()))
+            before = len(finished)
+
+            def keep(rows: Sequence[Row]) -> None:
+                # An old file stays as it is until the system has shown that it works.
+                if len(finished) == before:
+                    journal.rewrite(path, self.header, [*finished.values(), rows])
+                else:
+                    journal.append(path, rows)
+
             try:
-                self._predict(dialogues, finished, lambda rows: journal.append(path, rows))
+                self._predict(dialogues, finished, keep)
             except BaseException as error:
-                if not finished:
-                    path.unlink()
-                elif isinstance(error, OutOfStep):
+                if isinstance(error, OutOfStep) and len(finished) > before:
                     aside = path.replace(path.with_name(f"{path.name}.untrusted"))
                     error.add_note(f"So that they are not resumed, the answers are now in {aside}.")
-                elif len(finished) < len(dialogues):
+                elif 0 < len(finished) < len(dialogues):
                     error.add_note(
                         f"{path} holds {len(finished):,} of {counted(len(dialogues), 'dialogue')}. "
                         "To go on, run the same command with that file as -o, and --resume."

@@ -1,7 +1,8 @@
 """Scoring clusters that are held in memory, as in a training loop."""
 
-from collections.abc import Hashable, Iterable
-from typing import Any, Literal, TypeAlias
+from collections.abc import Hashable, Iterable, Mapping
+from contextlib import suppress
+from typing import Any, Literal, TypeAlias, cast
 
 import numpy as np
 
@@ -46,6 +47,10 @@ def score_with_rule(
 def _partition(
     clusters: Iterable[Iterable[Any]], spans: dict[Hashable, int], side: str
 ) -> Partition:
+    if isinstance(clusters, Mapping):
+        raise CorefbenchError(
+            f"the {side} is a mapping. Pass its clusters, each a list of mentions."
+        )
     entity_of: dict[int, int] = {}
     repeats = []
     for entity, cluster in enumerate(clusters):
@@ -73,14 +78,16 @@ def _hashable(mention: Any, side: str) -> Hashable:
     plain = _plain(mention)
     if isinstance(plain, list | tuple):
         plain = tuple(map(_plain, plain))
-    try:
-        hash(plain)
-    except TypeError:
-        raise CorefbenchError(
-            f"{excerpt(mention)} in the {side} is not a mention. Pass one dialogue's clusters, "
-            "each a list of mentions such as (start, end), and add up the results."
-        ) from None
-    return plain  # type: ignore[no-any-return]
+    # A mention made of spans is a cluster, taken from a batch of dialogues.
+    is_cluster = isinstance(plain, tuple) and all(isinstance(p, list | tuple) for p in plain)
+    with suppress(TypeError):
+        if not is_cluster:
+            hash(plain)
+            return cast(Hashable, plain)
+    raise CorefbenchError(
+        f"{excerpt(mention)} in the {side} is not a mention. Pass one dialogue's clusters, "
+        "each a list of mentions such as (start, end), and add up the results."
+    )
 
 
 def _plain(value: Any) -> Any:

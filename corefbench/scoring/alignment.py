@@ -1,7 +1,8 @@
 """Places predicted mentions, from files of any format, on the tokens of the gold."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from itertools import groupby
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,6 +13,11 @@ from corefbench.formats.document import UNNAMED, mention_table, settle_mentions
 from corefbench.formats.predictions import TurnPrediction
 from corefbench.scoring import slips
 from corefbench.scoring.coverage import Coverage, Placed
+
+
+class _Row(TurnPrediction, frozen=True, kw_only=True):
+    tokens: Any = None
+    """Present where predictions were added to exported turns."""
 
 
 class Response(NamedTuple):
@@ -29,17 +35,25 @@ def align(
 ) -> Response:
     """Check the shards of one run against the gold. An error lists all that does not fit."""
     coverage = Coverage(files, gold, label)
-    rows = [row for file in files for row in coverage.rows(_as_predictions(file), TurnPrediction)]
+    if {"clusters", "predicted_clusters"} <= {file.clusters_key for file in files}:
+        lacking = next(file.path for file in files if file.clusters_key == "clusters")
+        coverage.problems.add(f"{lacking} lacks `predicted_clusters`, which other shards have")
+    rows = [row for file in files for row in coverage.rows(_as_predictions(file), _Row)]
     rows.sort(key=lambda placed: (placed.dialogue, placed.row.turn))
     if not coverage.counts_turns_from_one:
         _check_spans(rows, coverage)
+    differences = [] if coverage.counts_turns_from_one else _check_tokens(rows, coverage)
     pairs = [pair for file in files for pair in _pair_documents(file, coverage)]
     missing_turns = coverage.finish(allow_missing=allow_missing)
 
     mentions = _mentions_of_rows(rows, gold, coverage.name)
-    for index, document, _ in pairs:
+    for index, document, line in pairs:
         mentions[index] = document.mentions
-    _warn_of_other_words(pairs, gold, coverage.name)
+        found = _differences(document, gold[index])
+        differences += [f"{document.name} ({line}), whose {difference}" for difference in found]
+    if differences:
+        count = counted(len(differences), "word")
+        warn(f"{coverage.name} differs from the gold in {count}, first in {differences[0]}.")
     return Response(mentions, missing_turns)
 
 
@@ -67,7 +81,7 @@ def _as_predictions(file: PredictionFile) -> PredictionFile:
     return PredictionFile(file.path, file.header, rows)
 
 
-def _check_spans(rows: Sequence[Placed[TurnPrediction]], coverage: Coverage) -> None:
+def _check_spans(rows: Sequence[Placed[_Row]], coverage: Coverage) -> None:
     spans = []
     offsets = {index: coverage.gold[index].turn_offsets for index in {r.dialogue for r in rows}}
     for dialogue, row, place in rows:
@@ -80,8 +94,25 @@ def _check_spans(rows: Sequence[Placed[TurnPrediction]], coverage: Coverage) -> 
         coverage.problems.hint(cause)
 
 
+def _check_tokens(rows: Sequence[Placed[_Row]], coverage: Coverage) -> list[str]:
+    """Hold the tokens that rows list against the gold's. Return where their words differ."""
+    differences = []
+    for index, placed in groupby(rows, key=lambda placed: placed.dialogue):
+        gold = coverage.gold[index]
+        tokens, offsets = gold.tokens, gold.turn_offsets
+        for _, row, place in placed:
+            if not (isinstance(row.tokens, list) and all(isinstance(t, str) for t in row.tokens)):
+                continue
+            expected = tokens[offsets[row.turn] : offsets[row.turn + 1]]
+            if len(row.tokens) != len(expected):
+                count = counted(len(row.tokens), "token")
+                coverage.problems.add(f"{place} has {count} and the gold has {len(expected):,}")
+            differences += [f"{place}, whose {d}" for d in _other_words(row.tokens, expected)]
+    return differences
+
+
 def _mentions_of_rows(
-    rows: Sequence[Placed[TurnPrediction]], gold: Sequence[Document], name: str
+    rows: Sequence[Placed[_Row]], gold: Sequence[Document], name: str
 ) -> list[Ints]:
     table, owners, places = [], [], []
     entities: dict[str, int] = {}
@@ -128,8 +159,10 @@ def _differences(document: Document, gold: Document) -> list[str]:
     if document.words == gold.words:
         return []
     words, gold_words = document.tokens, gold.tokens
-    if not (_are_words(words) and _are_words(gold_words)):
-        return []
+    return _other_words(words, gold_words) if _are_words(words) and _are_words(gold_words) else []
+
+
+def _other_words(words: Sequence[str], gold_words: Sequence[str]) -> list[str]:
     return [
         f"token {index} is {excerpt(word)} where the gold has {excerpt(gold_word)}"
         for index, (word, gold_word) in enumerate(zip(words, gold_words, strict=False))
@@ -149,15 +182,3 @@ def _are_words(tokens: Sequence[str]) -> bool:
 def _spelling(word: str) -> str:
     """Forgive what CoNLL forces: `_` for a space, and OntoNotes' `/.`, `/?` and `/-`."""
     return word[1:] if word in ("/.", "/?", "/-") else word.replace(" ", "_")
-
-
-def _warn_of_other_words(
-    pairs: Sequence[tuple[int, Document, str]], gold: Sequence[Document], name: str
-) -> None:
-    count, first = 0, ""
-    for index, document, line in pairs:
-        if differences := _differences(document, gold[index]):
-            count += len(differences)
-            first = first or f"{document.name} ({line}), whose {differences[0]}"
-    if count:
-        warn(f"{name} differs from the gold in {counted(count, 'word')}, first in {first}.")

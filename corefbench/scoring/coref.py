@@ -47,6 +47,10 @@ def evaluate_coref(
     response, response_spans = _partition(mentions, offsets, longest)
     scores = score_with_rule(key, response, len(documents), rule)
 
+    if not scores.counts["mentions"].recall.denominator.any():
+        raise CorefbenchError(
+            f"{gold.label} has only singletons, and they are dropped. Pass --singletons keep."
+        )
     found = scores.counts["mentions"].precision
     if found.numerator.sum() <= found.denominator.sum() / 4:
         matched = int(np.isin(response.span, key.span).sum())

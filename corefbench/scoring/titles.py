@@ -19,6 +19,10 @@ def metric_title(name: str) -> str:
     return _TITLES.get(name, name.capitalize())
 
 
+def headline_name(task: str) -> str:
+    return "conll_f1" if task == "coref" else "f1"
+
+
 def percent(fraction: float) -> str:
     return f"{100 * fraction:.2f}"
 

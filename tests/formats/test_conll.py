@@ -36,6 +36,9 @@ def read(request, tmp_path, monkeypatch):
         conll("x/y 0 {i} {word} {cell}"),
         conll("{i}\t{word}\t{cell}"),
         conll("{word} {cell}"),
+        conll("{word} {word} {cell}"),
+        conll("{word} {cell}").replace("\n\n", "\n\n# -----\n"),
+        conll("x 0 {i} {word} - {cell}").replace("b - ", "b ").replace("she - ", "she "),
         conll(cells=[cell.replace("-", "_") for cell in CELLS]),
         conll(cells=["(1(2)", *CELLS[1:]]),
         conll(cells=[re.sub(r"\d", r"set-\g<0>é", cell) for cell in CELLS]),
@@ -85,15 +88,16 @@ def test_words_and_speakers_between_tabs_may_hold_spaces(read):
         (conll(cells=["(1", *"-----"]) + conll(cells=["1)", *"-----"]), "unbalanced.*2 problems"),
         (conll(cells=["1", *"-----"]), "line 2: the last column is '1'"),
         (conll(cells=["(ARG0*)", *"-----"]), "line 2: the last column"),
-        (conll().replace("\t-\tBo\t*\t(1)", ""), "line 7: 8 columns.*cut off"),
+        (conll().replace("\t-\tBo\t*\t1)", ""), "line 4: 8 columns.*cut off"),
         (conll().replace("#end document\n", ""), "line 1: x/y_0 has no `#end document`"),
         (conll() + "x 0 0 word -\n", "line 11: a row outside"),
         (conll() * 2, r"line 11: the document x/y_0 is repeated \(first on line 1\)"),
         (conll(cells=["(1" * 1001, "1)" * 1001, *"----"]), "limit of 1,000"),
         (conll(cells=["(1" * 600] * 2 + ["1)" * 600] * 2 + [*"--"]), "line 3: .*nested deeper"),
         (conll().split("\n", 1)[1], "line 1: .*starts no format"),
+        (conll(cells=["(1)| (2", "2)", *"----"]), "line 2: .*space between its brackets"),
     ],
-    ids=range(12),
+    ids=range(13),
 )
 def test_faults_are_named(read, text, message):
     with pytest.raises(CorefbenchError, match=message):

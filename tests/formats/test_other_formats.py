@@ -127,9 +127,24 @@ def test_a_users_turns_need_only_tokens(tmp_path):
         ([{**TURN, "mentions": [{**MENTION, "end": 4}]}], "not a span of its 3 tokens"),
         ([{**TURN, "mentions": [{**MENTION, "text": "in"}]}], "covers \"I'm\", not 'in'"),
         ([{"dialogue_id": "d", "turn": 0, "mentions": []}], "swapped"),
+        ([{**TURN, "mentions": [MENTION]}, {**TURN, "turn": 1}], "line 2: .*lacks `mentions`"),
+        ([{**TURN, "speaker": "Ann"}], "The field is `speakers`"),
         ([{"id": 1}], "expected an object with `dialogue_id`"),
     ],
 )
 def test_json_faults(tmp_path, rows, message):
     with pytest.raises(CorefbenchError, match=message):
         read_documents(save(tmp_path / "file", rows))
+
+
+def test_a_corpus_without_sentence_breaks_is_not_online(tmp_path):
+    with pytest.warns(CorefbenchWarning, match="no sentence breaks"):
+        read_dialogues(save(tmp_path / "file", [{**RECORD, "sentences": [["a"] * 200]}]))
+
+
+def test_unsupported_mentions_can_be_left_out_of_a_corpus(tmp_path, cli):
+    rows = [(1, "Entity=(e1)"), ("1.1", "Entity=(e1)"), (2, "Entity=(e1)")]
+    path = save(tmp_path / "file", conllu(*rows))
+    for command in (["eval", path], ["run", "rules"]):
+        assert cli(*command, "--corpus", path).status == 1
+        assert cli(*command, "--corpus", path, "--skip-unsupported").status == 0

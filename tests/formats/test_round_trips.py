@@ -1,4 +1,5 @@
 import json
+import os
 
 import pytest
 from hypothesis import given
@@ -110,3 +111,15 @@ def test_real_jsonlines_have_five_repeats(real_extra):
         ]
     assert documents[0].speakers[0] == ["user"]
     assert sum(int(str(w.message).split(" has ")[1].split()[0]) for w in caught) == 5
+
+
+def test_names_that_conll_cannot_tell_apart_are_refused(tmp_path):
+    with pytest.raises(CorefbenchError, match="same name and part"):
+        export([dialogue(n, ("", "x", [])) for n in ("a", "a_0")], tmp_path / "f", format="conll")
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_pipe_is_never_replaced(tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    with pytest.raises(CorefbenchError, match="regular file"):
+        export(TOY.dialogues, tmp_path / "pipe", overwrite=True)

@@ -1,3 +1,4 @@
+import contextlib
 import gzip
 import json
 import os
@@ -10,7 +11,15 @@ import msgspec
 import numpy as np
 import pytest
 
-from corefbench import CorefbenchError, PredictedMention, PrefixResolver, evaluate, export, run
+from corefbench import (
+    CommandResolver,
+    CorefbenchError,
+    PredictedMention,
+    PrefixResolver,
+    evaluate,
+    export,
+    run,
+)
 from corefbench.harness import journal
 from tests.builders import TOY, save
 
@@ -41,6 +50,12 @@ def raising(error):
         raise error
 
     return action
+
+
+def sleep_through_any_exception():
+    with contextlib.suppress(BaseException):
+        time.sleep(60)
+    return []
 
 
 def test_a_system_sees_turns_in_order_and_no_gold():
@@ -93,6 +108,8 @@ def test_the_file_holds_what_was_scored(tmp_path):
         (lambda: 1 / 0, r"raised ZeroDivisionError(.|\n)*test_run\.py"),
         (lambda: sys.exit(0), "raised SystemExit"),
         (lambda: time.sleep(60), "no answer within 1 s"),
+        (sleep_through_any_exception, "no answer within 1 s"),
+        (raising(GeneratorExit()), "raised GeneratorExit"),
         (lambda: None, "must be a list of mentions, not None"),
         (lambda: [(0, 1, "a")], "is not a mention"),
         (lambda: [{"start": 0.0, "end": 1, "entity": "a"}], "is not a mention"),
@@ -143,6 +160,9 @@ def test_an_existing_file_is_never_lost(tmp_path):
         assert path.read_bytes() == before
     with journal.exclusive(path), pytest.raises(CorefbenchError, match="another run"):
         run(Echo(), TOY, path, overwrite=True)
+    with pytest.raises(CorefbenchError, match="cannot start"):
+        run(CommandResolver("./typo"), TOY, path, overwrite=True)
+    assert path.read_bytes() == before
     for foreign in ("my notes", '{"a": 1}\n'):
         with pytest.raises(CorefbenchError):
             run(Echo(), TOY, save(path, foreign), resume=True)
@@ -196,6 +216,7 @@ class Mine:
     def reset(self): pass
     def step(self, turn):
         print("thinking")
+        os.write(1, b"native")
         if turn.text == "Oh no !" and "STOP" in os.environ:
             os.kill(os.getpid(), int(os.environ["STOP"]))
         return [{"start": 0, "end": 1, "entity": self.entity}]
@@ -241,7 +262,9 @@ def test_systems_that_cannot_be_loaded(project, cli, system, message):
     assert message in result.err
 
 
-@pytest.mark.parametrize(("stop", "status"), [(signal.SIGKILL, -9), (signal.SIGINT, 130)])
+@pytest.mark.parametrize(
+    ("stop", "status"), [(signal.SIGKILL, -9), (signal.SIGINT, 130), (signal.SIGTERM, 130)]
+)
 def test_resuming_after_a_signal(project, cli, stop, status):
     arguments = ["run", "my_resolver.py:Mine", "--corpus", "toy.jsonl", "-o", "p.gz"]
     stopped = subprocess.run(
@@ -251,7 +274,7 @@ def test_resuming_after_a_signal(project, cli, stop, status):
         text=True,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
-    assert stopped.returncode == status
+    assert (stopped.returncode, stopped.stdout) == (status, "")
     assert "Traceback" not in stopped.stderr
     resumed = cli(*arguments, "--resume")
     assert (resumed.status, resumed.err.count("thinking")) == (0, 3)

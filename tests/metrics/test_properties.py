@@ -152,7 +152,9 @@ def test_a_repeated_mention_stays_in_its_first_entity():
         assert score([["a", "b"], ["c", "d"]], [["a", "b"], ["b", "c", "d"]]).conll_f1 == 1
 
 
-@pytest.mark.parametrize("key", [[1, 2], ["ab"], [[[[0, 1], [2, 3]]]]])
+@pytest.mark.parametrize(
+    "key", [[1, 2], ["ab"], [[[[0, 1], [2, 3]]]], [[[(0, 1), (2, 3)]]], {(0, 1): "a"}]
+)
 def test_clusters_of_the_wrong_depth_are_refused(key):
     with pytest.raises(CorefbenchError, match="each a list of mentions"):
         score(key, [])

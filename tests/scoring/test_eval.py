@@ -262,3 +262,34 @@ def test_eval_and_help_import_nothing_heavy(tmp_path, corpus):
     )
     output = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout
     assert output.endswith("set()\n")
+
+
+def test_tokens_in_a_row_are_held_against_the_gold(score):
+    rows = perfect_rows()
+    rows[4]["tokens"] = ["Oh", "yes", "!"]
+    with pytest.warns(CorefbenchWarning, match="1 word, first in line 5: street turn 1"):
+        assert score(rows).scores.conll_f1 == 1
+    rows[4]["tokens"] = ["Oh", "no!"]
+    with pytest.raises(CorefbenchError, match="street turn 1 has 2 tokens and the gold has 3"):
+        score(rows)
+
+
+def test_the_gold_in_a_jsonlines_file_is_never_taken_for_predictions(tmp_path, score):
+    export(TOY.dialogues, tmp_path / "gold", format="jsonlines")
+    one, two = map(json.loads, (tmp_path / "gold").read_text().splitlines())
+    with pytest.raises(CorefbenchError, match="`predicted_clusters` is missing"):
+        score([{**row, "predicted_clusters": None} for row in (one, two)])
+    with pytest.warns(CorefbenchWarning, match="not 'pred_clusters'"):
+        score([{**row, "pred_clusters": []} for row in (one, two)])
+    shards = [
+        save(tmp_path / "a", [{**one, "predicted_clusters": []}]),
+        save(tmp_path / "b", [two]),
+    ]
+    with pytest.raises(CorefbenchError, match="b lacks `predicted_clusters`"):
+        evaluate(shards, TOY)
+
+
+def test_gold_of_singletons_alone_is_refused_when_they_are_dropped(score):
+    gold = replace(TOY, dialogues=[dialogue("d", ("Ann", "I go", [(0, 1, "ann")]))])
+    with pytest.raises(CorefbenchError, match="only singletons"):
+        score(perfect_rows(gold), gold)
