@@ -32,8 +32,8 @@ def _mention(item: Any) -> PredictedMention:
             item[name] if isinstance(item, Mapping) else getattr(item, name) for name in _FIELDS
         )
         if isinstance(entity, str):
-            return PredictedMention(_integer(start), _integer(end), entity.encode().decode())
-        return PredictedMention(_integer(start), _integer(end), _integer(entity))
+            return PredictedMention(integer(start), integer(end), entity.encode().decode())
+        return PredictedMention(integer(start), integer(end), integer(entity))
     except (AttributeError, KeyError, TypeError, UnicodeError):
         raise CorefbenchError(
             f"{excerpt(item, 100)} is not a mention, which has an integer `start` and `end`, and "
@@ -41,7 +41,7 @@ def _mention(item: Any) -> PredictedMention:
         ) from None
 
 
-def _integer(value: Any) -> int:
+def integer(value: Any) -> int:
     """Accept the integers of NumPy and torch, but no float and no bool."""
     if isinstance(value, bool):
         raise TypeError

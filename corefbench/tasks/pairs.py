@@ -1,6 +1,5 @@
 """MuDoCo's `pairs` task: which pairs of given mentions corefer?"""
 
-import operator
 from collections import Counter
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -14,7 +13,7 @@ import msgspec
 from corefbench.errors import CorefbenchError, counted, excerpt, warn
 from corefbench.formats import Document, PredictionFile
 from corefbench.formats.predictions import Row
-from corefbench.harness.answers import checked_answer
+from corefbench.harness.answers import checked_answer, integer
 from corefbench.harness.calls import call
 from corefbench.harness.command import CommandResolver
 from corefbench.harness.coref import place_of
@@ -200,7 +199,7 @@ def _checked_pairs(answer: object) -> list[Pair]:
 
 def _pair(item: Any) -> Pair:
     try:
-        earlier, later = sorted(Place(*map(operator.index, end)) for end in item)
+        earlier, later = sorted(Place(*map(integer, end)) for end in item)
     except (TypeError, ValueError):
         raise CorefbenchError(
             f"{excerpt(item, 100)} is not a pair, which has two ends, each the integers "

@@ -1,0 +1,91 @@
+"""Mentions and pairs of them as tensors."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple, Self
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from corefbench.baselines.pair.features import FeatureSet, Words
+from corefbench.baselines.pair.mentions import Candidate, candidates
+from corefbench.baselines.pair.vectors import WordVectors
+from corefbench.schema import GivenMention, Utterance
+
+
+class Inputs(NamedTuple):
+    vectors: Tensor
+    """[distinct vectors, size]"""
+    words: Tensor
+    """[mentions, word features]: rows of `vectors`."""
+    mention_features: Tensor
+    heads: Tensor
+    """[mentions]: the position of the head of each one's phrase."""
+    pairs: Tensor
+    """[pairs, 2]: the earlier and the later mention."""
+    pair_features: Tensor
+
+    def select(self, pairs: Tensor) -> Self:
+        return self._replace(pairs=self.pairs[pairs], pair_features=self.pair_features[pairs])
+
+    def after(self, earlier: Self | None) -> Self:
+        """Put the pairs of the same dialogue's earlier turns in front."""
+        if earlier is None:
+            return self
+        return self._replace(
+            pairs=torch.cat([earlier.pairs, self.pairs]),
+            pair_features=torch.cat([earlier.pair_features, self.pair_features]),
+        )
+
+
+class Sizes(NamedTuple):
+    vector: int
+    words: int
+    mention_features: int
+    pair_features: int
+
+    @classmethod
+    def of(cls, features: FeatureSet, vectors: WordVectors) -> Self:
+        turn = Utterance(
+            turn=0,
+            domain="",
+            speakers=[],
+            text="a b",
+            tokens=["a", "b"],
+            token_offsets=[(0, 1), (2, 3)],
+            sentence_starts=[0],
+            mentions=[GivenMention(0, 1), GivenMention(1, 2)],
+        )
+        probe = candidates(turn)
+        lengths = features.words(probe[0]), features.mention(probe[0]), features.pair(probe, 0, 1)
+        return cls(vectors.size, *map(len, lengths))
+
+
+def all_pairs(start: int, stop: int, *, new_from: int = 0) -> Iterator[tuple[int, int]]:
+    """The pairs among the mentions `[start, stop)` whose later one is at least `new_from`."""
+    for later in range(max(start, new_from), stop):
+        for earlier in range(start, later):
+            yield earlier, later
+
+
+def encode(
+    mentions: Sequence[Candidate],
+    pairs: Sequence[tuple[int, int]],
+    features: FeatureSet,
+    vectors: WordVectors,
+) -> Inputs:
+    """`mentions` may be those of several dialogues, one after another."""
+    bags: dict[Words, int] = {}
+    words = [[bags.setdefault(bag, len(bags)) for bag in features.words(m)] for m in mentions]
+    return Inputs(
+        vectors=vectors.means(list(bags)),
+        words=torch.tensor(words),
+        mention_features=_floats([features.mention(mention) for mention in mentions]),
+        heads=torch.tensor([index + mention.to_head for index, mention in enumerate(mentions)]),
+        pairs=torch.from_numpy(np.array(pairs, dtype=np.int64)),
+        pair_features=_floats([features.pair(mentions, *pair) for pair in pairs]),
+    )
+
+
+def _floats(rows: Sequence[Sequence[float]]) -> Tensor:
+    return torch.from_numpy(np.array(rows, dtype=np.float32))

@@ -1,0 +1,145 @@
+"""Training the two networks."""
+
+import random
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+
+from corefbench.baselines.pair.inputs import Inputs, all_pairs, encode
+from corefbench.baselines.pair.mentions import Candidate, candidates
+from corefbench.baselines.pair.model import PairModel
+from corefbench.baselines.pair.networks import PlusNetwork
+from corefbench.baselines.thresholds import Curve
+from corefbench.baselines.training.progress import Reporter
+from corefbench.errors import CorefbenchError
+from corefbench.schema import Dialogue, Utterance
+from corefbench.tasks.subsets import entities_by_place
+
+_WARMUP = 0.05
+_WEIGHT_DECAY = 0.1
+
+
+class Example(NamedTuple):
+    """One dialogue's mentions in a subset, and the entity of each."""
+
+    mentions: list[Candidate]
+    entities: list[int]
+
+    @property
+    def has_link(self) -> bool:
+        return len(set(self.entities)) < len(self.entities)
+
+
+class _Batch(NamedTuple):
+    inputs: Inputs
+    coreferent: Tensor
+
+
+def examples_of(dialogues: Iterable[Dialogue]) -> list[Example]:
+    examples = []
+    for dialogue in dialogues:
+        turns = [Utterance.of(turn, gold_mentions=True) for turn in dialogue.turns]
+        mentions = [mention for turn in turns for mention in candidates(turn)]
+        entities = entities_by_place(dialogue)
+        if len(mentions) > 1:
+            examples.append(Example(mentions, [entities[mention.place] for mention in mentions]))
+    return examples
+
+
+def fit(model: PairModel, examples: Sequence[Example], seed: int) -> list[dict[str, Any]]:
+    """Train the model's network, and return each epoch's loss and time."""
+    settings, network, rng = model.settings, model.network, random.Random(seed)
+    is_plus = isinstance(network, PlusNetwork)
+    epoch_batches = (_whole_dialogues if is_plus else _balanced_pairs)(model, examples, rng)
+    # Without weight decay, AdamW is the paper's Adam.
+    decay = _WEIGHT_DECAY if is_plus else 0.0
+    optimizer = torch.optim.AdamW(
+        network.parameters(), settings.learning_rate, weight_decay=decay, fused=True
+    )
+    history = []
+    reporter = Reporter(0.0, enabled=True)
+    network.train()
+    with reporter.showing():
+        for epoch in range(settings.epochs):
+            start, batches, total = time.process_time(), epoch_batches(), 0.0
+            status = f"epoch {epoch + 1} of {settings.epochs}"
+            for step, batch in enumerate(batches):
+                done = (epoch + (step + 0.5) / len(batches)) / settings.epochs
+                if is_plus:
+                    rate = settings.learning_rate * min(done / _WARMUP, 1 - done)
+                    optimizer.param_groups[0]["lr"] = rate
+                optimizer.zero_grad()
+                loss = network.loss(*batch)
+                loss.backward()
+                optimizer.step()
+                total += loss.item() / len(batches)
+                reporter.advance(status, done)
+            if not total < torch.inf:
+                raise CorefbenchError(f"the loss is not finite in {status}. Lower learning_rate.")
+            history.append({"loss": total, "train_cpu_seconds": time.process_time() - start})
+            reporter.say(f"{status}: loss {total:.4f}", (epoch + 1) / settings.epochs)
+    network.eval()
+    return history
+
+
+@torch.no_grad()
+def curve_of(model: PairModel, examples: Sequence[Example]) -> Curve:
+    """Judge all pairs. The negative ones are subsampled in training only."""
+    batches = [_batch(model, group) for group in _groups(examples, model.settings.batch_size)]
+    probabilities = torch.cat([model.network(batch.inputs).sigmoid() for batch in batches])
+    return Curve.of(probabilities.numpy(), torch.cat([b.coreferent for b in batches]).numpy())
+
+
+def _balanced_pairs(
+    model: PairModel, examples: Sequence[Example], rng: random.Random
+) -> Callable[[], list[_Batch]]:
+    inputs, coreferent = _batch(model, examples, balance=rng)
+
+    def epoch_batches() -> list[_Batch]:
+        draws = torch.randperm(len(coreferent)).split(model.settings.batch_size)
+        return [_Batch(inputs.select(draw), coreferent[draw]) for draw in draws]
+
+    return epoch_batches
+
+
+def _whole_dialogues(
+    model: PairModel, examples: Sequence[Example], rng: random.Random
+) -> Callable[[], list[_Batch]]:
+    shuffled = rng.sample(examples, len(examples))
+    batches = [_batch(model, group) for group in _groups(shuffled, model.settings.batch_size)]
+    return lambda: rng.sample(batches, len(batches))
+
+
+def _groups(examples: Sequence[Example], pairs_wanted: int) -> Iterator[list[Example]]:
+    group, pairs = [], 0
+    for example in examples:
+        group.append(example)
+        pairs += len(example.mentions) * (len(example.mentions) - 1) // 2
+        if pairs >= pairs_wanted:
+            yield group
+            group, pairs = [], 0
+    if group:
+        yield group
+
+
+def _batch(
+    model: PairModel, examples: Sequence[Example], balance: random.Random | None = None
+) -> _Batch:
+    """With `balance`, keep only as many negative pairs as there are positive ones."""
+    mentions: list[Candidate] = []
+    entities: list[int] = []
+    positive: list[tuple[int, int]] = []
+    negative: list[tuple[int, int]] = []
+    for example in examples:
+        start = len(mentions)
+        mentions += example.mentions
+        entities += example.entities
+        for one, other in all_pairs(start, len(mentions)):
+            (positive if entities[one] == entities[other] else negative).append((one, other))
+    if balance:
+        negative = balance.sample(negative, min(len(positive), len(negative)))
+    inputs = encode(mentions, positive + negative, model.features, model.vectors)
+    return _Batch(inputs, torch.arange(len(inputs.pairs)) < len(positive))

@@ -1,0 +1,119 @@
+"""Training and loading `pair` and `pair-plus`."""
+
+import sys
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+import torch
+from msgspec import Meta, Struct
+from tokenizers import Tokenizer
+
+from corefbench.baselines.job_options import job_settings
+from corefbench.baselines.model_folder import Manifest, read_manifest
+from corefbench.baselines.pair.learning import Example, curve_of, examples_of, fit
+from corefbench.baselines.pair.model import PairModel
+from corefbench.baselines.pair.resolver import PairResolver
+from corefbench.baselines.pair.settings import DEFAULTS, PairSettings
+from corefbench.baselines.pair.vectors import WordVectors, read_vectors
+from corefbench.baselines.recipes import TrainingJob
+from corefbench.baselines.settings import override
+from corefbench.errors import CorefbenchError, warn
+from corefbench.fingerprints import data_fingerprint
+from corefbench.schema import Dialogue
+from corefbench.tasks.subsets import FULL_SUBSET, Subset
+
+_PAPER_THRESHOLD = 0.5
+
+
+class Options(Struct, frozen=True, kw_only=True):
+    """What training settles and `--option` can change."""
+
+    subset: str = FULL_SUBSET
+    threshold: Annotated[float, Meta(ge=0, le=1)] = _PAPER_THRESHOLD
+
+
+def train(job: TrainingJob) -> None:
+    uses = ["--encoder", "--epochs", "--vectors", "--subset"]
+    settings = job_settings(job, DEFAULTS[job.recipe], uses=uses)
+    if job.vectors and job.encoder:
+        raise CorefbenchError("--vectors and --encoder both supply the word vectors. Choose one.")
+    subset = FULL_SUBSET if job.subset is None else job.subset
+    examples = _examples(job.train, subset, "training")
+    validation = _examples(job.validation.dialogues, subset, "validation")
+    if job.vectors:
+        vectors = _file_vectors(job.vectors, settings, [*job.train, *job.validation.dialogues])
+        settings = msgspec.structs.replace(settings, encoder="")
+    else:
+        vectors = _encoder_vectors(job, settings.encoder)
+
+    torch.manual_seed(job.seed)
+    model = PairModel.untrained(job.recipe, settings, vectors)
+    # Adam's moments for the units that dropout starves decay into denormals, which are slow.
+    torch.set_flush_denormal(True)
+    try:
+        epochs = fit(model, examples, job.seed)
+    finally:
+        torch.set_flush_denormal(False)
+    curve = curve_of(model, validation)
+    best = curve.at(curve.best_threshold())
+    threshold = best["threshold"] if job.recipe == "pair-plus" else _PAPER_THRESHOLD
+    print(
+        f"validation F1 is best, {100 * best['f1']:.2f}, at the threshold {best['threshold']:.3f}. "
+        f"The model uses {threshold:.3f}.",
+        file=sys.stderr,
+    )
+    manifest = Manifest(
+        recipe=job.recipe,
+        settings=msgspec.to_builtins(settings) | {"subset": subset, "threshold": threshold},
+        training_data=data_fingerprint(job.train),
+        training={
+            "seed": job.seed,
+            "vectors": job.vectors.name if job.vectors else settings.encoder,
+            "best_on_validation": best,
+            "epochs": epochs,
+        },
+    )
+    model.save(job.output, manifest)
+
+
+def load(folder: Path, options: Mapping[str, str]) -> PairResolver:
+    manifest = read_manifest(folder)
+    saved = dict(manifest.settings)
+    settled = {name: saved.pop(name, None) for name in Options.__struct_fields__}
+    chosen = override(override(Options(), settled), options)
+    Subset.named(chosen.subset)
+    model = PairModel.load(folder, manifest.recipe, override(PairSettings(), saved))
+    return PairResolver(model, chosen.subset, chosen.threshold)
+
+
+def _examples(dialogues: Sequence[Dialogue], subset: str, split: str) -> list[Example]:
+    examples = examples_of(map(Subset.named(subset).apply, dialogues))
+    if not any(example.has_link for example in examples):
+        raise CorefbenchError(
+            f"the {split} data has no coreferent pairs in the subset {subset}. It needs mentions "
+            "with type labels, and a `core-` subset needs MuDoCo's core domains."
+        )
+    return examples
+
+
+def _file_vectors(path: Path, settings: PairSettings, dialogues: Sequence[Dialogue]) -> WordVectors:
+    tokens = [token for dialogue in dialogues for turn in dialogue.turns for token in turn.tokens]
+    vectors = read_vectors(path, first=settings.vocabulary, needed=set(tokens))
+    known = sum(bool(vectors.rows(token)) for token in tokens) / len(tokens)
+    if known < 0.5:
+        warn(f"{path} has vectors for only {known:.0%} of the tokens. The others count as zeros.")
+    return vectors
+
+
+def _encoder_vectors(job: TrainingJob, name: str) -> WordVectors:
+    # transformers takes seconds to import, and running a trained model does without it.
+    from corefbench.baselines.training.encoders import training_encoder
+    from corefbench.baselines.training.settings import TrainerSettings
+
+    encoder = training_encoder(
+        job, TrainerSettings(encoder=name, epochs=1, encoder_lr=0, head_lr=0)
+    )
+    table = encoder.network.get_input_embeddings().get_parameter("weight").detach()
+    return WordVectors(table, Tokenizer.from_str(encoder.tokenizer.backend_tokenizer.to_str()))

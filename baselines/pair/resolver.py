@@ -1,0 +1,73 @@
+"""A pair model as a system for `--task pairs`, and as a resolver of given mentions."""
+
+from collections import defaultdict
+from statistics import fmean
+
+import torch
+
+from corefbench.baselines.pair.inputs import Inputs, all_pairs, encode
+from corefbench.baselines.pair.mentions import Candidate, candidates
+from corefbench.baselines.pair.model import PairModel
+from corefbench.baselines.pair.networks import PlusNetwork
+from corefbench.errors import CorefbenchError
+from corefbench.schema import PredictedMention, Utterance
+from corefbench.tasks.subsets import Place
+
+
+class PairResolver:
+    def __init__(self, model: PairModel, subset: str, threshold: float) -> None:
+        self.model = model
+        self.subset = subset
+        self.threshold = threshold
+        self.reset()
+
+    def reset(self) -> None:
+        self._mentions: list[Candidate] = []
+        self._entities: list[int] = []
+        self._earlier: Inputs | None = None
+
+    def link(self, turn: Utterance) -> list[tuple[Place, Place]]:
+        return [
+            (self._mentions[earlier].place, self._mentions[later].place)
+            for (earlier, later), probability in self.probabilities(turn).items()
+            if probability >= self.threshold
+        ]
+
+    def step(self, turn: Utterance) -> list[PredictedMention]:
+        """Each mention joins the entity whose mentions it fits best on average, if well enough."""
+        first = len(self._mentions)
+        probabilities = self.probabilities(turn)
+        answer = []
+        for later, mention in enumerate(self._mentions[first:], first):
+            by_entity = defaultdict(list)
+            for earlier, entity in enumerate(self._entities):
+                if _may_corefer(mention) and _may_corefer(self._mentions[earlier]):
+                    by_entity[entity].append(probabilities[earlier, later])
+            fit, entity = max(((fmean(p), e) for e, p in by_entity.items()), default=(0.0, later))
+            self._entities.append(entity if fit >= self.threshold else later)
+            answer.append(PredictedMention(*mention.place[1:], self._entities[-1]))
+        return answer
+
+    @torch.no_grad()
+    def probabilities(self, turn: Utterance) -> dict[tuple[int, int], float]:
+        """Take in the next turn, and judge the pairs that end in it, by their mentions' numbers."""
+        if turn.mentions is None:
+            raise CorefbenchError(
+                "a pair model links given mentions and finds none itself. "
+                "Run it with --task pairs, or with --gold-mentions."
+            )
+        first = len(self._mentions)
+        self._mentions += candidates(turn)
+        pairs = list(all_pairs(0, len(self._mentions), new_from=first))
+        if not pairs:
+            return {}
+        inputs = encode(self._mentions, pairs, self.model.features, self.model.vectors)
+        if isinstance(self.model.network, PlusNetwork):
+            inputs = self._earlier = inputs.after(self._earlier)
+        logits = self.model.network(inputs)[-len(pairs) :]
+        return dict(zip(pairs, logits.sigmoid().tolist(), strict=True))
+
+
+def _may_corefer(candidate: Candidate) -> bool:
+    """In coreference gold, unlike that of pairs, "the" in "the song" is alone. "My" is not."""
+    return candidate.to_head == 0 or "personal_pronoun" in candidate.mention.reference_types

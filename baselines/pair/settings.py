@@ -1,0 +1,32 @@
+"""The settings of `pair` and `pair-plus`."""
+
+from typing import Annotated, TypeAlias
+
+from msgspec import Meta, Struct
+
+_Count: TypeAlias = Annotated[int, Meta(ge=1)]
+_Units: TypeAlias = Annotated[int, Meta(ge=1, le=16_384)]
+
+
+class PairSettings(Struct, frozen=True, kw_only=True):
+    """The defaults are those of section 4.1.3 of Martin et al. (2020)."""
+
+    encoder: str = "sentence-transformers/all-MiniLM-L6-v2"
+    """Its embedding table gives the word vectors, unless `--vectors` does."""
+    vocabulary: _Count = 100_000
+    """The model keeps so many words of a `--vectors` file, and those of its training data."""
+    hidden: _Units = 695
+    second_hidden: _Units = 997
+    dropout: Annotated[float, Meta(ge=0, lt=1)] = 0.82
+    epochs: _Count = 25
+    batch_size: _Count = 390
+    """In pairs. `pair-plus` takes whole dialogues until it has so many."""
+    learning_rate: Annotated[float, Meta(gt=0, le=1)] = 0.001
+
+
+DEFAULTS = {
+    "pair": PairSettings(),
+    "pair-plus": PairSettings(
+        hidden=160, second_hidden=96, dropout=0.3, epochs=12, batch_size=1000, learning_rate=0.002
+    ),
+}
