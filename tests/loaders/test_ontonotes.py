@@ -144,3 +144,11 @@ def test_two_copies_in_one_place(tmp_path):
         write(tmp_path / f"{version}-test.json", RECORDS)
     with pytest.raises(CorefbenchError, match="tv_0005_0 twice"):
         load_noting("ontonotes-conv", data_dir=tmp_path)
+
+
+def test_a_source_called_dev_is_not_the_validation_split(tmp_path):
+    name = "bc/tv/00/tv_0005"
+    write(tmp_path / "test/wb/dev_09_c2e/00/dev_09_c2e_0009.gold_conll", conll(name))
+    assert load_noting("ontonotes-conv", data_dir=tmp_path)[0].dialogues
+    with pytest.raises(MissingDataError):
+        load_noting("ontonotes-conv", "validation", data_dir=tmp_path)
