@@ -58,7 +58,7 @@ def main() -> None:
     bootstrap = cpu_seconds(lambda: compare({"one": one, "other": other}, samples=10_000))
     print(f"loading and scoring two files: {1000 * scoring:.0f} ms")
     print(f"10,000 paired samples: {1000 * bootstrap:.0f} ms, a ratio of {bootstrap / scoring:.2f}")
-    for dialogues in (10, 40, one.scores.dialogues):
+    for dialogues in (10, 20, 40, one.scores.dialogues):
         rate = false_positive_rate(one, other, dialogues, args.trials)
         print(f"false positives at the 5% level, {dialogues} dialogues: {100 * rate:.1f}%")
 

@@ -7,8 +7,10 @@ from corefbench.cli.options import add_json_option, positive_float, positive_int
 from corefbench.cli.scoring_options import (
     add_file_options,
     add_gold_options,
+    add_key_option,
     add_task_options,
     chosen_gold,
+    chosen_key,
 )
 from corefbench.comparison import Comparison, compare
 from corefbench.comparison.bootstrap import ALPHA, SAMPLES, SEED
@@ -38,9 +40,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar=("NAME FILE", "FILE"),
         help="a named system, with a file for each of its seeds; may be repeated",
     )
-    parser.add_argument(
-        "--gold", type=Path, metavar="FILE", help="a key to score against, singletons kept"
-    )
+    add_key_option(parser)
     add_gold_options(parser)
     add_task_options(parser)
     add_file_options(parser)
@@ -57,14 +57,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> None:
-    if args.gold and (args.corpus or args.split or args.domains or args.data_dir):
-        raise CorefbenchError(
-            "--gold is scored whole, so it takes no --corpus, --split, --domain or --data-dir."
-        )
     systems = {name: [*map(read_predictions, paths)] for name, paths in _systems(args).items()}
     comparison = compare(
         systems,
-        args.gold or chosen_gold(args, [file for files in systems.values() for file in files]),
+        chosen_key(args)
+        or chosen_gold(args, [file for files in systems.values() for file in files]),
         task=args.task,
         subset=args.subset,
         singletons=args.singletons,

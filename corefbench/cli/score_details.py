@@ -7,11 +7,11 @@ from typing import Any
 from corefbench import comparison
 from corefbench.cli.score_table import print_evaluation
 from corefbench.comparison.groups import Grouping
-from corefbench.comparison.results import headline_name, interval_text
+from corefbench.comparison.results import interval_text
 from corefbench.comparison.systems import headline_parts
 from corefbench.schema import Gold
 from corefbench.scoring import Evaluation
-from corefbench.scoring.titles import metric_title, percent
+from corefbench.scoring.titles import headline_name, metric_title, percent
 from corefbench.terminal import print_json, print_table
 
 
@@ -39,7 +39,7 @@ def print_details(
         return
     print_evaluation(evaluation)
     if interval:
-        title = metric_title(headline_name(evaluation.signature))
+        title = metric_title(headline_name(evaluation.signature.task))
         print(f"95% interval of {title}: {interval_text(comparison.interval(evaluation))}")
     for name, parts in groups.items():
         print()
@@ -49,7 +49,9 @@ def print_details(
 def _print_groups(
     name: str, parts: Mapping[str, Evaluation], whole: Evaluation, *, interval: bool
 ) -> None:
-    titles = [*map(metric_title, [*headline_parts(whole.scores), headline_name(whole.signature)])]
+    titles = [
+        *map(metric_title, [*headline_parts(whole.scores), headline_name(whole.signature.task)])
+    ]
     titles += ["95% interval"] if interval else []
     rows = []
     for label, part in parts.items():

@@ -7,18 +7,18 @@ from typing import Self
 
 import numpy as np
 
-from corefbench.arrays import Floats
+from corefbench.arrays import Floats, Ints
 from corefbench.errors import CorefbenchError
 from corefbench.formats.document import base_name
-from corefbench.metrics import Scores
+from corefbench.metrics import Counts, Scores
 from corefbench.scoring import Evaluation
 
 SAMPLES = 10_000
 SEED = 0
 ALPHA = 0.05
 FEWEST_SAMPLES, MOST_SAMPLES = 100, 10_000_000
-_FEWEST_DIFFERING = 6
-"""Five coins all fall the same way one time in 16, so five dialogues can show nothing at 5%."""
+_MOST_SWAPPED = 50
+_NOISE = 1e-9
 _DRAWS_AT_ONCE = 2**16  # Small enough for the CPU's cache.
 
 
@@ -108,22 +108,47 @@ def _luck_of_training(headlines: Floats, samples: int, seed: int) -> Floats | fl
     return rng.standard_t(runs - 1, samples) * float(headlines.std(ddof=1) / np.sqrt(runs))
 
 
-def differing_dialogues(one: Sequence[Scores], other: Sequence[Scores]) -> int:
-    """Count the dialogues on which two systems' counts, averaged over their runs, differ."""
-
-    def counts(runs: Sequence[Scores]) -> Floats:
-        tables = [np.vstack([r.counts[name].table for name in r.headline_metrics]) for r in runs]
-        mean: Floats = np.mean(tables, axis=0)
-        return mean
-
-    return int((np.abs(counts(one) - counts(other)) > 1e-9).any(axis=0).sum())
-
-
-def p_value(difference: Estimate, differing: int) -> float:
+def p_value(
+    difference: Estimate, one: Sequence[Scores], other: Sequence[Scores], seed: int
+) -> float:
     """How often chance alone moves the difference as far, either way, as it lies from zero."""
     as_far = int((np.abs(difference.deviations) >= abs(difference.value)).sum())
-    p = (as_far + 1) / (len(difference.deviations) + 1)
-    return max(p, min(1.0, 2.0 ** (1 - differing))) if differing < _FEWEST_DIFFERING else p
+    samples = len(difference.deviations)
+    return max((as_far + 1) / (samples + 1), _swap_test(one, other, samples, seed))
+
+
+def _swap_test(one: Sequence[Scores], other: Sequence[Scores], samples: int, seed: int) -> float:
+    """The p-value from swapping the dialogues on which two systems differ, or 0 if they are many.
+
+    Where few carry the whole difference, the bootstrap alone finds too much.
+    """
+    names = one[0].headline_metrics
+    first, second = (  # [metrics, 4, dialogues]
+        np.mean([[run.counts[name].table for name in names] for run in runs], axis=0)
+        for runs in (one, other)
+    )
+    differs = (np.abs(first - second) > _NOISE).any(axis=(0, 1))
+    count = int(differs.sum())
+    if count > _MOST_SWAPPED:
+        return 0.0
+    same = first[..., ~differs].sum(axis=-1, keepdims=True)
+    tables = np.concatenate([first[..., differs], second[..., differs], same], axis=-1)
+    scores = Scores(dict(zip(names, map(Counts.from_table, tables), strict=True)))
+    # Each bit of a pattern swaps one dialogue. The first pattern, 0, is what was observed.
+    patterns = np.arange(2**count) if 2**count <= samples else _some_patterns(count, samples, seed)
+    parts = []
+    for chunk in np.array_split(patterns, 1 + len(patterns) * count // _DRAWS_AT_ONCE):
+        swapped, always = chunk[:, None] >> np.arange(count) & 1, np.ones((len(chunk), 1))
+        parts.append(
+            scores.weighted_headline(np.hstack([1 - swapped, swapped, always]))
+            - scores.weighted_headline(np.hstack([swapped, 1 - swapped, always]))
+        )
+    gaps = np.abs(np.concatenate(parts))
+    return float(np.mean(gaps >= gaps[0] - _NOISE))
+
+
+def _some_patterns(bits: int, samples: int, seed: int) -> Ints:
+    return np.append(0, np.random.default_rng(seed).integers(2**bits, size=samples))
 
 
 def holm(p_values: Sequence[float]) -> list[float]:

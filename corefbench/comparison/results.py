@@ -10,7 +10,7 @@ from corefbench.comparison.bootstrap import Interval
 from corefbench.comparison.tables import Table, markdown_text, to_csv
 from corefbench.errors import counted
 from corefbench.scoring import Signature
-from corefbench.scoring.titles import conditions, metric_title, percent
+from corefbench.scoring.titles import conditions, headline_name, metric_title, percent
 
 if TYPE_CHECKING:
     import pandas
@@ -66,7 +66,7 @@ class Comparison:
 
     @property
     def headline(self) -> str:
-        return headline_name(self.signature)
+        return headline_name(self.signature.task)
 
     @property
     def caption(self) -> str:
@@ -80,7 +80,14 @@ class Comparison:
         ]
         if any(system.deviation is not None for system in self.systems):
             sentences.append("Several runs give a mean ± standard deviation")
-        return ". ".join(sentences) + "."
+        return f"{'. '.join(sentences)}. {self.caveat}".strip()
+
+    @property
+    def caveat(self) -> str:
+        """Says so if even a win on every dialogue would not be significant."""
+        if len(self.differences) * 2.0 ** (1 - self.dialogues) < self.alpha:
+            return ""
+        return "With so few dialogues, no test can separate this many systems."
 
     def to_dict(self) -> dict[str, Any]:
         """What `corefbench compare --json` prints."""
@@ -122,10 +129,6 @@ class Comparison:
             }
             for system in self.systems
         ]
-
-
-def headline_name(signature: Signature) -> str:
-    return "conll_f1" if signature.task == "coref" else "f1"
 
 
 def system_table(comparison: Comparison) -> Table:

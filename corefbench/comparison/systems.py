@@ -87,7 +87,7 @@ def _compare(
     scores = {name: [*map(bootstrap.in_name_order, runs)] for name, runs in systems.items()}
     resampled = bootstrap.resample([*scores.values()], samples=samples, seed=seed)
     estimates = dict(sorted(zip(scores, resampled, strict=True), key=lambda item: -item[1].value))
-    differences = _test_pairs(estimates, scores, alpha)
+    differences = _test_pairs(estimates, scores, seed, alpha)
     if len(differences) / (samples + 1) >= alpha:
         warn(
             f"with {samples:,} samples, none of {counted(len(differences), 'pair')} can be "
@@ -109,12 +109,13 @@ def _compare(
 def _test_pairs(
     estimates: Mapping[str, bootstrap.Estimate],
     scores: Mapping[str, Sequence[Scores]],
+    seed: int,
     alpha: float,
 ) -> list[Difference]:
     tests = []
     for first, second in combinations(estimates, 2):
         gap = estimates[first] - estimates[second]
-        p = bootstrap.p_value(gap, bootstrap.differing_dialogues(scores[first], scores[second]))
+        p = bootstrap.p_value(gap, scores[first], scores[second], seed)
         tests.append((first, second, gap.value, gap.interval(lowest=-1.0), p))
     adjusted = bootstrap.holm([p for *_, p in tests])
     return [

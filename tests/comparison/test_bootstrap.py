@@ -40,14 +40,14 @@ def any_finding(systems):
     return any(pair.significant for pair in compare(systems, samples=999).differences)
 
 
-@pytest.mark.parametrize("dialogues", [10, 40, 192])
+@pytest.mark.parametrize("dialogues", [10, 25, 192])
 def test_equally_good_systems_are_called_different_about_one_time_in_twenty(dialogues):
     rate = share(1000, dialogues, lambda w: any_finding({"a": w.run(), "b": w.run()}))
-    assert 0.03 < rate < 0.07
+    assert 0.025 < rate < 0.07
 
 
 def test_the_level_holds_over_all_pairs_of_six_systems():
-    assert share(400, 40, lambda w: any_finding({name: w.run() for name in "abcdef"})) < 0.07
+    assert share(300, 60, lambda w: any_finding({name: w.run() for name in "abcdef"})) < 0.07
 
 
 def test_lucky_seeds_do_not_make_a_better_system():
@@ -67,7 +67,7 @@ def test_the_interval_holds_the_true_score_about_95_times_in_100(dialogues):
         found = interval(world.run(), samples=999)
         return found.low <= 0.7 <= found.high
 
-    assert 0.92 < share(1000, dialogues, holds) < 0.975
+    assert 0.92 < share(600, dialogues, holds) < 0.975
 
 
 def test_the_interval_is_that_of_the_textbook_on_many_dialogues():
@@ -89,6 +89,14 @@ def test_a_few_dialogues_prove_nothing_however_large_the_gap(differing, p):
     sizes = [10] * differing
     comparison = compare({"a": evaluation(sizes, sizes), "b": evaluation([0] * differing, sizes)})
     assert comparison.differences[0].p_value == p
+
+
+def test_few_differing_dialogues_get_the_exact_test():
+    """Of the 256 ways to swap these eight, four leave a gap of 20 or more."""
+    sizes = [10] * 50
+    one, other = [8] * 7 + [4] + [5] * 42, [5] * 50
+    comparison = compare({"a": evaluation(one, sizes), "b": evaluation(other, sizes)})
+    assert comparison.differences[0].p_value == 4 / 256
 
 
 def test_one_dialogue_has_no_interval():

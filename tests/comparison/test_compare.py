@@ -48,6 +48,17 @@ def test_a_file_against_itself(cli, files):
     assert (pair["first"], pair["second"], pair["p_adjusted"]) == ("good", "good (2)", 1)
 
 
+def test_another_task_is_compared_by_its_own_f1(cli, tmp_path):
+    paths = [tmp_path / "rules.jsonl", tmp_path / "speakers.jsonl"]
+    speakers = f"{Path(__file__).parents[2]}/examples/speakers.py:Speakers"
+    for system, path in zip(["rules", speakers], paths, strict=True):
+        cli("run", system, "--corpus", "sample", "--task", "pairs", "-o", path)
+    best, _ = json.loads(cli("compare", *paths, "--json").out)["systems"]
+    scored = json.loads(cli("eval", paths[0], "--json").out)["metrics"]["pairs"]
+    assert {**best["parts"], "f1": best["score"]} == scored
+    assert "| Precision | Recall | F1 |" in cli("compare", *paths, "--format", "markdown").out
+
+
 def test_a_gold_file_keeps_singletons(cli, files, gold, tmp_path):
     with pytest.warns(CorefbenchWarning, match="plural"):
         export(gold.dialogues, tmp_path / "key.conll", format="conll")
