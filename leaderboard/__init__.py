@@ -1,0 +1,14 @@
+"""Submissions, their validation, and the site that ranks them."""
+
+from corefbench.leaderboard.boards import Leaderboard
+from corefbench.leaderboard.site import build_leaderboard
+from corefbench.leaderboard.starting import init_submission
+from corefbench.leaderboard.validation import Validation, validate_submissions
+
+__all__ = [
+    "Leaderboard",
+    "Validation",
+    "build_leaderboard",
+    "init_submission",
+    "validate_submissions",
+]

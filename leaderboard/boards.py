@@ -1,0 +1,170 @@
+"""Sorts valid submissions into boards, each a table of scores that may be compared."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from math import comb
+
+from msgspec import Struct
+
+from corefbench.comparison import Comparison, Interval, compare
+from corefbench.comparison.bootstrap import SAMPLES
+from corefbench.leaderboard.reported import Reported, reported_figures
+from corefbench.leaderboard.submission import Metadata
+from corefbench.leaderboard.validation import CheckedResult, Latency, Validation
+from corefbench.loaders import CORPORA
+from corefbench.scoring.titles import conditions, headline_name
+from corefbench.tasks import TASKS
+
+_TASK_TITLES = {"coref": "", "pairs": ": mention pairs", "reg": ": referring expressions"}
+
+
+class Entry(Struct, frozen=True, kw_only=True):
+    submission: str
+    """The name of its folder."""
+    scores: dict[str, float]
+    interval: Interval | None = None
+    rank: int | None = None
+    """The best place that the paired tests allow it."""
+    tied_with: list[str] = []
+    """The submissions that the paired test cannot separate from it."""
+    latency: Latency | None = None
+
+    @property
+    def places(self) -> str:
+        if self.rank is None:
+            return ""
+        last = self.rank + len(self.tied_with)
+        return f"{self.rank}\N{EN DASH}{last}" if self.tied_with else str(self.rank)
+
+
+class Board(Struct, frozen=True, kw_only=True):
+    title: str
+    note: str
+    signature: str
+    online: bool
+    gold_mentions: bool
+    domains: list[str]
+    """Empty for the whole corpus."""
+    verified: bool
+    ranked: bool
+    columns: list[str]
+    """The names of the scores, the headline first."""
+    entries: list[Entry]
+
+
+class Section(Struct, frozen=True, kw_only=True):
+    """All that is known of one task on one corpus."""
+
+    task: str
+    corpus: str
+    boards: list[Board]
+    reported: list[Reported]
+
+    @property
+    def title(self) -> str:
+        return self.corpus + _TASK_TITLES[self.task]
+
+
+class Leaderboard(Struct, frozen=True, kw_only=True):
+    """What leaderboard.json holds."""
+
+    format_version: int = 1
+    sections: list[Section]
+    submissions: dict[str, Metadata]
+
+
+def arrange(validations: Sequence[Validation]) -> Leaderboard:
+    groups: dict[tuple[str, str], dict[tuple[object, ...], dict[str, CheckedResult]]]
+    groups = defaultdict(lambda: defaultdict(dict))
+    for validation in validations:
+        for result in validation.results:
+            claim = result.claim
+            # Also the order of the boards. Unverified, a signature is only a claim like the rest.
+            key = (
+                result.status != "verified",
+                claim.split != "test",
+                claim.gold_mentions,
+                not claim.online,
+                claim.signature,
+                *([] if result.evaluation else [claim.subset or "", *sorted(claim.domains)]),
+            )
+            groups[claim.task, claim.corpus][key][validation.folder.name] = result
+    figures = reported_figures()
+    sections = [
+        Section(
+            task=task,
+            corpus=corpus,
+            boards=[_board(results) for _, results in sorted(groups[task, corpus].items())],
+            reported=[r for r in figures if r.task == task and corpus in r.corpora],
+        )
+        for corpus in CORPORA
+        for task in TASKS
+    ]
+    shown = [section for section in sections if section.boards or section.reported]
+    return Leaderboard(
+        sections=sorted(shown, key=lambda section: not section.boards),
+        submissions={v.folder.name: v.metadata for v in validations if v.metadata},
+    )
+
+
+def _board(results: Mapping[str, CheckedResult]) -> Board:
+    first = next(iter(results.values()))
+    claim, evaluation = first.claim, first.evaluation
+    corpus, headline = CORPORA[claim.corpus], headline_name(claim.task)
+    domains = [*evaluation.signature.domains] if evaluation else sorted(claim.domains)
+    subset = evaluation.signature.subset if evaluation else claim.subset
+    title = [
+        "online" if claim.online else "offline",
+        "gold mentions given" if claim.gold_mentions and claim.task == "coref" else "",
+        f"subset {subset}" if subset else "",
+        f"{claim.split} split",
+        evaluation.signature.variant if evaluation else "unverified",
+        f"only the domains {', '.join(domains)}" if domains else "",
+    ]
+    if evaluation:
+        comparison = _compared(results)
+        caveat = comparison.caveat if corpus.rankable else "This corpus is a toy, and never ranked."
+        note = f"{'; '.join(conditions(comparison.signature, comparison.dialogues))}. {caveat}"
+        entries = _entries(comparison, results, ranked=corpus.rankable)
+    else:
+        note = f"Claimed and not ranked: {corpus.name} was not on disk to score these files again."
+        entries = [
+            Entry(submission=name, scores={headline: results[name].claim.scores[headline]})
+            for name in sorted(results)
+        ]
+    return Board(
+        title="; ".join(filter(None, title)).capitalize(),
+        note=note.strip(),
+        signature=claim.signature,
+        online=claim.online,
+        gold_mentions=claim.gold_mentions,
+        domains=domains,
+        verified=evaluation is not None,
+        ranked=evaluation is not None and corpus.rankable,
+        columns=[*entries[0].scores],
+        entries=entries,
+    )
+
+
+def _compared(results: Mapping[str, CheckedResult]) -> Comparison:
+    evaluations = {name: result.evaluation for name, result in results.items() if result.evaluation}
+    # Holm's correction asks for a p-value below 0.05 / pairs, which takes enough samples.
+    return compare(evaluations, samples=max(SAMPLES, 50 * comb(len(results), 2)))
+
+
+def _entries(
+    comparison: Comparison, results: Mapping[str, CheckedResult], *, ranked: bool
+) -> list[Entry]:
+    ties = {(p.first, p.second) for p in comparison.differences if ranked and not p.significant}
+    names = [system.name for system in comparison.systems]
+    return [
+        Entry(
+            submission=system.name,
+            scores={comparison.headline: system.score, **system.parts},
+            interval=system.interval,
+            rank=system.rank if ranked else None,
+            tied_with=[n for n in names if (n, system.name) in ties or (system.name, n) in ties],
+            latency=results[system.name].latency,
+        )
+        for system in comparison.systems
+    ]

@@ -1,0 +1,86 @@
+"""Reads a stranger's folder: plain files only, of bounded size, that hold no corpus text."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from corefbench.errors import CorefbenchError, Problems, excerpt
+from corefbench.formats import Header, PredictionFile
+from corefbench.formats.predictions import HEADER_KEY, Row, split_header
+from corefbench.formats.source import MIB, convert_rows, json_rows, read_blocks
+from corefbench.leaderboard.submission import SUBMISSION_FILE
+from corefbench.schema import PredictedMention
+
+MAX_BYTES = 16 * MIB
+"""Of one unpacked file. The largest test set takes less than 1 MiB."""
+PREDICTIONS_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._+-]*\.jsonl(\.gz)?")
+_OTHER_FILES = (SUBMISSION_FILE, "README.md", "LICENSE", ".DS_Store")
+_ID = re.compile(r"\S{0,40}")
+_COPY_ADVICE = (
+    "A submission holds offsets and no corpus text. To get such a copy of a file, keep it "
+    "elsewhere and pass it to `corefbench submission init --add`."
+)
+
+
+def plain_files(folder: Path, problems: list[str]) -> set[str]:
+    """Name the files that are safe to open. A link could lead out, and a pipe would never end."""
+    if folder.is_symlink():
+        raise CorefbenchError(f"{folder} is a symbolic link. A submission is a real folder.")
+    if not folder.is_dir():
+        raise CorefbenchError(f"{folder} is not a folder.")
+    names = set()
+    for path in sorted(folder.iterdir()):
+        if path.is_symlink() or not path.is_file():
+            problems.append(f"{excerpt(path.name)} is not a plain file: no links, no folders.")
+        elif path.name in _OTHER_FILES or PREDICTIONS_NAME.fullmatch(path.name):
+            names.add(path.name)
+        else:
+            problems.append(
+                f"{excerpt(path.name)} does not belong here. A submission is {SUBMISSION_FILE}, "
+                "predictions named like friends-test.jsonl.gz, and at most README.md and LICENSE."
+            )
+    return names
+
+
+def read_rows(path: Path) -> list[tuple[int, Any]]:
+    rows = json_rows(path, read_blocks(path, max_bytes=MAX_BYTES))
+    if not rows:
+        raise CorefbenchError(f"{path} is empty.")
+    return rows
+
+
+def read_offsets(path: Path, row_type: type[Row]) -> PredictionFile:
+    """Read predictions, and refuse anything in them that `row_type` has no place for."""
+    rows = read_rows(path)
+    problems = Problems(f"{path} holds more than offsets")
+    for line, row in rows:
+        if fault := next(_extras(row, row_type), None):
+            problems.add(f"line {line}: {fault}")
+        if problems.is_full:
+            break
+    problems.hint(_COPY_ADVICE)
+    problems.raise_if_any()
+    file = split_header(path, rows)
+    convert_rows(path, file.rows, row_type)
+    return file
+
+
+def _extras(row: Any, row_type: type[Row]) -> Iterator[str]:
+    if not isinstance(row, dict):
+        yield f"{excerpt(row)} is not an object"
+    elif row.keys() == {HEADER_KEY}:
+        yield from _unknown_keys(row[HEADER_KEY], Header.__struct_fields__)
+    else:
+        yield from _unknown_keys(row, row_type.__struct_fields__)
+        mentions = row.get("mentions")
+        for mention in mentions if isinstance(mentions, list) else []:
+            yield from _unknown_keys(mention, PredictedMention.__struct_fields__)
+            entity = mention.get("entity") if isinstance(mention, dict) else None
+            if isinstance(entity, str) and not _ID.fullmatch(entity):
+                yield f"the entity {excerpt(entity)} is text, not a number or a short id"
+
+
+def _unknown_keys(value: object, known: tuple[str, ...]) -> Iterator[str]:
+    if isinstance(value, dict) and (unknown := [key for key in value if key not in known]):
+        yield f"no place for {excerpt(unknown)}"

@@ -1,0 +1,49 @@
+"""The leaderboard as Markdown."""
+
+from collections.abc import Mapping
+
+from corefbench.comparison.results import interval_text
+from corefbench.comparison.tables import Table, markdown_text
+from corefbench.leaderboard.boards import Board, Leaderboard
+from corefbench.leaderboard.submission import Metadata
+from corefbench.scoring.titles import metric_title, percent
+
+HOW_TO_READ = (
+    "Every ranked score was computed again from its prediction file. Only scores in one table can "
+    "be compared. A range of ranks is a tie: the paired bootstrap cannot separate those systems "
+    "at 5%, after Holm's correction. That a system was online, its training data and its latency "
+    "are its authors' word."
+)
+
+
+def leaderboard_markdown(leaderboard: Leaderboard) -> str:
+    blocks = ["# corefbench leaderboard", HOW_TO_READ]
+    for section in leaderboard.sections:
+        blocks.append(f"## {section.title}")
+        for board in section.boards:
+            blocks += [
+                f"### {markdown_text(board.title)}",
+                _table(board, leaderboard.submissions).to_markdown(),
+                markdown_text(f"{board.note} Signature: {board.signature}"),
+            ]
+        for reported in section.reported:
+            header = ["System", *map(metric_title, reported.columns)]
+            rows = [[name, *figures] for name, figures in reported.systems.items()]
+            blocks += [
+                "### Reported in the paper; not ranked",
+                Table(header, rows).to_markdown(),
+                markdown_text(f"{reported.source}. {reported.note}"),
+            ]
+    return "\n\n".join(block.strip() for block in blocks) + "\n"
+
+
+def _table(board: Board, submissions: Mapping[str, Metadata]) -> Table:
+    header = ["Rank", "System", "Training data", "Speaker names"]
+    header += [*map(metric_title, board.columns), "95% interval"]
+    rows = []
+    for entry in board.entries:
+        metadata = submissions[entry.submission]
+        names = "yes" if metadata.speaker_names else "no"
+        figures = [*map(percent, entry.scores.values()), interval_text(entry.interval)]
+        rows.append([entry.places, metadata.system, metadata.training_data, names, *figures])
+    return Table(header, rows, text_columns=4)

@@ -1,0 +1,95 @@
+"""Builds the static site from a folder of submissions."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+
+import msgspec
+
+from corefbench.atomic import refuse_existing, write_chunks
+from corefbench.errors import CorefbenchError, counted, excerpt, warn
+from corefbench.leaderboard.boards import Leaderboard, arrange
+from corefbench.leaderboard.latency_plots import latency_plots
+from corefbench.leaderboard.markdown import HOW_TO_READ, leaderboard_markdown
+from corefbench.leaderboard.submission import SUBMISSION_FILE, is_web_address
+from corefbench.leaderboard.validation import Validation, validate_submissions
+from corefbench.reporting.pages import render_page
+
+
+def build_leaderboard(
+    submissions: str | Path,
+    output: str | Path,
+    *,
+    data_dirs: Mapping[str, str | Path] | None = None,
+    overwrite: bool = False,
+) -> Leaderboard:
+    """Validate each folder in `submissions`, and write the page, JSON and Markdown in `output`.
+
+    One invalid submission stops the build, since leaving it out would change the others' ranks.
+    """
+    writers: dict[Path, Callable[[Leaderboard], bytes]] = {
+        Path(output, "index.html"): leaderboard_page,
+        Path(output, "leaderboard.json"): lambda b: msgspec.json.format(msgspec.json.encode(b)),
+        Path(output, "leaderboard.md"): lambda b: leaderboard_markdown(b).encode(),
+    }
+    for path in writers:
+        refuse_existing(path, overwrite=overwrite)
+    validations = validate_submissions(_folders(Path(submissions)), data_dirs=data_dirs)
+    _refuse_invalid(validations)
+    for validation in validations:
+        for message in validation.warnings:
+            warn(message)
+    leaderboard = arrange(validations)
+    contents = {path: writer(leaderboard) for path, writer in writers.items()}
+    for path, content in contents.items():
+        write_chunks(path, [content])
+    return leaderboard
+
+
+def leaderboard_page(leaderboard: Leaderboard) -> bytes:
+    return render_page(
+        "corefbench.leaderboard",
+        "leaderboard",
+        sections=leaderboard.sections,
+        submissions=leaderboard.submissions,
+        how_to_read=HOW_TO_READ,
+        latency_plots=latency_plots,
+        is_web_address=is_web_address,
+        short_count=_short_count,
+    )
+
+
+def _short_count(count: int) -> str:
+    for size, letter in (10**12, "T"), (10**9, "B"), (10**6, "M"), (10**3, "k"):
+        if count >= size:
+            return f"{round(count / size, 1):g}{letter}"
+    return str(count)
+
+
+def _folders(root: Path) -> list[Path]:
+    if not root.is_dir():
+        raise CorefbenchError(f"{root} is not a folder. Name the one that holds the submissions.")
+    if (root / SUBMISSION_FILE).exists():
+        raise CorefbenchError(f"{root} is one submission. Name the folder above it.")
+    folders = [path for path in sorted(root.iterdir()) if path.is_symlink() or path.is_dir()]
+    if visible := [folder for folder in folders if not folder.name.startswith(".")]:
+        return visible
+    raise CorefbenchError(f"{root} holds no submission. Each is a folder in it.")
+
+
+def _refuse_invalid(validations: Sequence[Validation]) -> None:
+    problems = [f"{v.folder}: {problem}" for v in validations for problem in v.problems]
+    names = Counter(v.metadata.system.strip().casefold() for v in validations if v.metadata)
+    problems += [
+        f"{count} submissions call their system {excerpt(name)}. Each needs a name of its own."
+        for name, count in names.items()
+        if count > 1
+    ]
+    problems += [
+        f"the folder {excerpt(v.folder.name)} needs a printable name."
+        for v in validations
+        if not v.folder.name.isprintable()
+    ]
+    if problems:
+        heading = f"the leaderboard is not built ({counted(len(problems), 'problem')})"
+        raise CorefbenchError("\n  ".join([heading, *(p.replace("\n", "\n  ") for p in problems)]))

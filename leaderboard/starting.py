@@ -1,0 +1,192 @@
+"""Starts a submission, with all that its prediction files can tell."""
+
+import re
+import tomllib
+from collections.abc import Iterable, Mapping, Sequence
+from importlib import resources
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import tomli_w
+
+from corefbench.atomic import refuse_existing, write_chunks
+from corefbench.errors import CorefbenchError, excerpt, warn
+from corefbench.formats import Header, PredictionFile, read_predictions
+from corefbench.formats.predictions import encode_rows, split_header
+from corefbench.leaderboard.folder import PREDICTIONS_NAME, plain_files, read_offsets, read_rows
+from corefbench.leaderboard.golds import Golds, same_turns
+from corefbench.leaderboard.offsets import offsets_only
+from corefbench.leaderboard.submission import SUBMISSION_FILE, Result, checked_results, read_toml
+from corefbench.leaderboard.validation import DIGITS, main_scores
+from corefbench.loaders import split_name
+from corefbench.schema import Gold
+from corefbench.scoring import Evaluation
+from corefbench.tasks import evaluate, get_task
+
+_FIRST_RESULT = re.compile(r"^\[\[results]]", re.MULTILINE)
+_CONDITIONS = ("task", "subset", "corpus", "split", "domains", "online", "gold_mentions")
+_DEFAULTS: dict[str, Any] = {"task": "coref", "subset": None, "domains": [], "gold_mentions": None}
+
+
+def init_submission(
+    folder: str | Path,
+    *,
+    add: Sequence[str | Path] = (),
+    refresh: bool = False,
+    overwrite: bool = False,
+    declared: Header | None = None,
+    data_dirs: Mapping[str, str | Path] | None = None,
+) -> list[Result]:
+    """Write submission.toml, with a result for each prediction file in `folder`.
+
+    `add` first copies files in, reduced to offsets; `overwrite` lets them replace others.
+    `refresh` or `add` keeps the metadata of an existing submission.toml and writes its results
+    anew. `declared` gives the conditions of new files whose first line does not.
+    """
+    folder, golds = Path(folder), Golds(data_dirs)
+    path = folder / SUBMISSION_FILE
+    if path.exists() and not (refresh or add):
+        raise CorefbenchError(
+            f"{path} exists. Pass --refresh to keep its metadata and write its results anew."
+        )
+    faults: list[str] = []
+    names = plain_files(folder, faults) if folder.exists() else set()
+    if faults:
+        raise CorefbenchError("\n  ".join([f"{folder} cannot be a submission:", *faults]))
+    text, table = read_toml(path) if SUBMISSION_FILE in names else _blank(folder)
+    earlier = checked_results(table, faults) if "results" in table else []
+    if faults:
+        advice = "Mend or delete them."
+        raise CorefbenchError("\n  ".join([f"{path} has faulty results. {advice}", *faults]))
+
+    for source in map(Path, add):
+        names.add(_copy_in(source, folder, declared, golds, overwrite=overwrite))
+    results = [
+        result
+        for name in sorted(filter(PREDICTIONS_NAME.fullmatch, names))
+        for result in _results(
+            folder / name, [r for r in earlier if r.file == name], declared, golds
+        )
+    ]
+    tables = "".join(map(_result_toml, results))
+    write_chunks(path, [f"{_without_results(text, table).rstrip()}\n{tables}".encode()])
+    return results
+
+
+def _blank(folder: Path) -> tuple[str, dict[str, Any]]:
+    template = resources.files(__package__).joinpath("templates", SUBMISSION_FILE)
+    system = tomli_w.dumps({"system": folder.resolve().name}).strip()
+    text = template.read_text(encoding="utf-8").replace('system = "TODO"', system)
+    return text, tomllib.loads(text)
+
+
+def _without_results(text: str, table: Mapping[str, Any]) -> str:
+    """Keep the author's layout and comments, unless metadata stands among the results."""
+    metadata = {name: value for name, value in table.items() if name != "results"}
+    head = _FIRST_RESULT.split(text, maxsplit=1)[0]
+    try:
+        return head if tomllib.loads(head) == metadata else tomli_w.dumps(metadata)
+    except tomllib.TOMLDecodeError:
+        return tomli_w.dumps(metadata)
+
+
+def _result_toml(result: Result) -> str:
+    fields = msgspec.to_builtins(result)
+    scores = "".join(f"scores.{tomli_w.dumps({k: v})}" for k, v in fields.pop("scores").items())
+    return f"\n[[results]]\n{tomli_w.dumps(fields)}{scores}"
+
+
+def _conditions(path: Path, sources: Iterable[Header | Result | None]) -> dict[str, Any]:
+    """Take each condition from the first source that has it."""
+    found: dict[str, Any] = {}
+    for source in sources:
+        said = {name: getattr(source, name, None) for name in _CONDITIONS}
+        found = {name: value for name, value in said.items() if value is not None} | found
+    unsaid = {"corpus": "--corpus", "online": "--online or --offline"}
+    if flags := [flag for name, flag in unsaid.items() if name not in found]:
+        raise CorefbenchError(f"{path} does not say how it was made. Pass {', and '.join(flags)}.")
+    found = _DEFAULTS | found | {"split": split_name(found.get("split", "test"))}
+    if found["split"] == "train":
+        raise CorefbenchError(f"{path} was made on train. Submit the test or validation split.")
+    return found
+
+
+def _refuse_contradiction(path: Path, said: Mapping[str, Any], declared: Mapping[str, Any]) -> None:
+    one, other = (
+        {**c, "corpus": same_turns(c["corpus"])[0], "domains": sorted(c["domains"])}
+        for c in (said, declared)
+    )
+    for name in _CONDITIONS:
+        if one[name] != other[name]:
+            raise CorefbenchError(
+                f"{path} says that its {name} is {excerpt(said[name])}, not {declared[name]}."
+            )
+
+
+def _score(file: PredictionFile, gold: Gold, conditions: Mapping[str, Any]) -> Evaluation:
+    options = {name: conditions[name] for name in ("task", "subset", "gold_mentions")}
+    return evaluate(file, gold, **options)
+
+
+def _absent(path: Path, corpus: str) -> str:
+    return f"{path} cannot be scored, since {corpus} is not on disk. Pass --data-dir {corpus}=DIR."
+
+
+def _copy_in(
+    source: Path, folder: Path, declared: Header | None, golds: Golds, *, overwrite: bool
+) -> str:
+    file = read_predictions(source)
+    conditions = _conditions(source, [file.header, declared])
+    _refuse_contradiction(source, conditions, _conditions(source, [declared, file.header]))
+    corpus, split, task = conditions["corpus"], conditions["split"], conditions["task"]
+    gold = golds.load(corpus, split, conditions["domains"])
+    if gold is None:
+        raise CorefbenchError(_absent(source, corpus))
+    signature = _score(file, gold, conditions).signature
+    parts = [
+        same_turns(corpus)[0],
+        "" if task == "coref" else task,
+        "" if signature.subset == get_task(task).subset else signature.subset,
+        split,
+        "given" if task == "coref" and signature.gold_mentions else "",
+        "" if conditions["online"] else "offline",
+    ]
+    target = folder / f"{'-'.join(filter(None, parts))}.jsonl.gz"
+    refuse_existing(target, overwrite=overwrite)
+    header = msgspec.structs.replace(file.header or Header(), **conditions)
+    write_chunks(target, [encode_rows(offsets_only(file, gold, task), header)])
+    return target.name
+
+
+def _results(
+    path: Path, earlier: list[Result], declared: Header | None, golds: Golds
+) -> list[Result]:
+    header = split_header(path, read_rows(path)).header
+    conditions = _conditions(path, [header, earlier[0] if earlier else declared])
+    file = read_offsets(path, get_task(conditions["task"]).row_type)
+    results = []
+    for corpus in same_turns(conditions["corpus"]):
+        gold = golds.load(corpus, conditions["split"], conditions["domains"])
+        if gold is None and not earlier:
+            raise CorefbenchError(_absent(path, corpus))
+        if gold is None:
+            warn(f"{_absent(path, corpus)} Its result is kept as it was.")
+            return earlier
+        evaluation = _score(file, gold, conditions)
+        signature = evaluation.signature
+        results.append(
+            Result(
+                file=path.name,
+                task=signature.task,
+                subset=signature.subset,
+                corpus=corpus,
+                split=conditions["split"],
+                domains=[*signature.domains],
+                online=conditions["online"],
+                gold_mentions=signature.gold_mentions,
+                signature=str(signature),
+                scores={k: round(v, DIGITS) for k, v in main_scores(evaluation).items()},
+            )
+        )
+    return results

@@ -1,0 +1,215 @@
+"""Checks submissions by scoring their files again. Nothing in a folder is ever run."""
+
+import re
+import warnings
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from corefbench.comparison.systems import headline_parts
+from corefbench.errors import CorefbenchError, CorefbenchWarning, excerpt
+from corefbench.formats import Header, PredictionFile
+from corefbench.harness.runner import latency_summary
+from corefbench.leaderboard.folder import PREDICTIONS_NAME, plain_files, read_offsets
+from corefbench.leaderboard.golds import Golds
+from corefbench.leaderboard.submission import (
+    SUBMISSION_FILE,
+    Metadata,
+    Result,
+    checked_metadata,
+    checked_results,
+    read_toml,
+)
+from corefbench.scoring import Evaluation
+from corefbench.scoring.titles import headline_name
+from corefbench.tasks import evaluate, get_task
+from corefbench.terminal import printable
+
+DIGITS = 6
+"""To which scores are claimed, as fractions."""
+Status = Literal["verified", "unverified", "invalid"]
+_ALLOW_MISSING = re.compile(r" Pass --allow-missing.*")
+"""Advice that does not hold here: a submission covers the whole split."""
+
+
+@dataclass(frozen=True)
+class Latency:
+    """Self-reported milliseconds for each answer, at batch size 1."""
+
+    hardware: str
+    p50: float
+    p95: float
+
+
+@dataclass(frozen=True)
+class CheckedResult:
+    claim: Result
+    status: Status
+    evaluation: Evaluation | None = None
+    latency: Latency | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        claim, found = self.claim, self.evaluation
+        return {
+            "file": claim.file,
+            "task": claim.task,
+            "corpus": claim.corpus,
+            "split": claim.split,
+            "status": self.status,
+            "claimed": claim.scores,
+            "scores": found and main_scores(found),
+            "signature": found and str(found.signature),
+        }
+
+
+@dataclass(frozen=True, kw_only=True)
+class Validation:
+    folder: Path
+    metadata: Metadata | None
+    results: list[CheckedResult]
+    problems: list[str]
+    warnings: list[str]
+
+    @property
+    def status(self) -> Status:
+        """`unverified` is sound as far as can be told without a licensed corpus."""
+        if self.problems:
+            return "invalid"
+        return "verified" if all(r.status == "verified" for r in self.results) else "unverified"
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "folder": printable(str(self.folder)),
+            "status": self.status,
+            "problems": [*map(printable, self.problems)],
+            "warnings": [*map(printable, self.warnings)],
+            "results": [result.to_dict() for result in self.results],
+        }
+
+
+def validate_submissions(
+    folders: Iterable[str | Path], *, data_dirs: Mapping[str, str | Path] | None = None
+) -> list[Validation]:
+    """Find all the problems of each folder. `data_dirs` gives corpora's folders by name."""
+    golds = Golds(data_dirs)
+    return [_validate(Path(folder), golds) for folder in folders]
+
+
+def main_scores(evaluation: Evaluation) -> dict[str, float]:
+    """The figures that a result claims: the headline, and those beside it in a table."""
+    scores = evaluation.scores
+    return {headline_name(evaluation.signature.task): scores.headline, **headline_parts(scores)}
+
+
+def _validate(folder: Path, golds: Golds) -> Validation:
+    problems: list[str] = []
+    metadata, results = None, []
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", CorefbenchWarning)
+        try:
+            names = plain_files(folder, problems)
+            if SUBMISSION_FILE not in names:
+                raise CorefbenchError(
+                    f"{SUBMISSION_FILE} is missing. `corefbench submission init` starts one."
+                )
+            _, table = read_toml(folder / SUBMISSION_FILE)
+        except (CorefbenchError, OSError) as error:
+            problems.append(str(error))
+        else:
+            metadata, claims = checked_metadata(table, problems), checked_results(table, problems)
+            problems += _unlisted(names, table.get("results"))
+            results = [_check(claim, folder, names, golds, problems) for claim in claims]
+            problems += _repeated(claims)
+    return Validation(
+        folder=folder,
+        metadata=metadata,
+        results=results,
+        # One file scored on two golds has each of its faults twice.
+        problems=[*dict.fromkeys(problems)],
+        warnings=[*dict.fromkeys(str(warning.message) for warning in caught)],
+    )
+
+
+def _unlisted(names: set[str], results: object) -> Iterator[str]:
+    tables = results if isinstance(results, list) else []
+    listed = [table.get("file") for table in tables if isinstance(table, dict)]
+    for name in sorted(names):
+        if PREDICTIONS_NAME.fullmatch(name) and name not in listed:
+            yield f"{name} is in no result. `corefbench submission init --refresh` adds it."
+
+
+def _repeated(claims: list[Result]) -> Iterator[str]:
+    tables = Counter((claim.signature, claim.online) for claim in claims)
+    for (signature, _), count in tables.items():
+        if count > 1:
+            yield (
+                f"{count} results have the signature {excerpt(signature, 400)}. A folder is one "
+                "system: give each variant a folder of its own."
+            )
+
+
+def _check(
+    claim: Result, folder: Path, names: set[str], golds: Golds, problems: list[str]
+) -> CheckedResult:
+    evaluation = latency = None
+    faults: list[str] = []
+    try:
+        if claim.file not in names or not PREDICTIONS_NAME.fullmatch(claim.file):
+            raise CorefbenchError(f"{excerpt(claim.file)} is not a prediction file in this folder.")
+        task = get_task(claim.task, subset=claim.subset)
+        file = read_offsets(folder / claim.file, task.row_type)
+        header = file.header or Header()
+        faults += _contradictions(claim, header)
+        if task.gives_mentions and not claim.gold_mentions:
+            faults.append(f"{claim.file}: in the task {claim.task}, gold_mentions is always true.")
+        if headline_name(claim.task) not in claim.scores:
+            faults.append(f"{claim.file}: `scores` lacks {headline_name(claim.task)}.")
+        latency = _latency(file)
+        if gold := golds.load(claim.corpus, claim.split, claim.domains):
+            # The header prevails, so that a contradiction does not hide the file's other faults.
+            said = header.gold_mentions
+            given = claim.gold_mentions if said is None else said
+            evaluation = evaluate(
+                file, gold, task=claim.task, subset=claim.subset, gold_mentions=given
+            )
+            faults += _false_claims(claim, evaluation)
+    except CorefbenchError as error:
+        faults.append(_ALLOW_MISSING.sub("", str(error)))
+    problems += faults
+    status: Status = "invalid" if faults else "verified" if evaluation else "unverified"
+    return CheckedResult(claim, status, evaluation, latency)
+
+
+def _contradictions(claim: Result, header: Header) -> Iterator[str]:
+    for name in ("online", "gold_mentions"):
+        claimed, said = getattr(claim, name), getattr(header, name)
+        if said not in (None, claimed):
+            yield (
+                f"{claim.file}: `{name}` is claimed to be {str(claimed).lower()}, but the file's "
+                f"first line says {str(said).lower()}."
+            )
+
+
+def _false_claims(claim: Result, evaluation: Evaluation) -> Iterator[str]:
+    place, scores = f"{claim.file} on {claim.corpus}", main_scores(evaluation)
+    if claim.signature != str(evaluation.signature):
+        yield (
+            f"{place}: the signature is {evaluation.signature}, "
+            f"not the claimed {excerpt(claim.signature, 400)}."
+        )
+    for name, claimed in claim.scores.items():
+        if name not in scores:
+            yield f"{place}: unknown score {excerpt(name)}. Use {', '.join(scores)}."
+        elif abs(claimed - scores[name]) > 10**-DIGITS:
+            yield f"{place}: {name} is {scores[name]:.{DIGITS}f}, not the claimed {claimed}."
+
+
+def _latency(file: PredictionFile) -> Latency | None:
+    times = [row.get("ms") for _, row in file.rows]
+    header = file.header or Header()
+    if header.batch_size != 1 or not header.hardware or None in times:
+        return None
+    summary = latency_summary([float(ms) for ms in times])
+    return None if summary is None else Latency(header.hardware, summary["p50"], summary["p95"])

@@ -1,0 +1,104 @@
+import json
+
+import pytest
+
+from corefbench import evaluate
+from corefbench.harness import run
+from corefbench.loaders import load_gold
+from corefbench.tasks import get_task
+from tests.comparison.systems import write_predictions
+from tests.leaderboard.folders import (
+    FILE,
+    METADATA,
+    AlwaysPronoun,
+    edit,
+    edit_rows,
+    read_rows,
+    table,
+)
+
+
+def test_a_new_submission_lacks_only_what_no_file_can_tell(cli, tmp_path):
+    folder = tmp_path / "mine"
+    cli("run", "rules", "--corpus", "sample", "--gold-mentions", "-o", folder / FILE)
+    assert cli("submission", "init", folder).status == 0
+    (result,) = table(folder)["results"]
+    scored = evaluate(folder / FILE, load_gold("sample"))
+    assert (result["online"], result["gold_mentions"]) == (True, True)
+    assert result["signature"] == str(scored.signature)
+    assert result["scores"]["conll_f1"] == round(scored.scores.conll_f1, 6)
+
+    (checked,) = json.loads(cli("submission", "validate", folder, "--json").out)["submissions"]
+    assert checked["problems"] == [f"submission.toml: `{k}` is not filled in." for k in METADATA]
+    edit(folder, **METADATA)
+    assert cli("submission", "validate", folder).status == 0
+
+
+def test_refresh_keeps_the_authors_text_and_takes_in_the_other_tasks(cli, tmp_path):
+    folder = tmp_path / "mine"
+    assert "--add" in cli("submission", "init", folder).out
+    path = folder / "submission.toml"
+    mine = "# My own remark.\n" + path.read_text()
+    path.write_text(mine)
+    cli("run", "rules", "--corpus", "sample", "--task", "pairs", "-o", folder / "pairs.jsonl")
+    run(AlwaysPronoun(), load_gold("sample"), folder / "reg.jsonl", task=get_task("reg"))
+
+    assert "--refresh" in cli("submission", "init", folder).err
+    assert path.read_text() == mine
+    assert cli("submission", "init", folder, "--refresh").status == 0
+    assert path.read_text().startswith(mine)
+    pairs, reg = table(folder)["results"]
+    assert (pairs["subset"], reg["task"], reg["scores"]["recall"]) == ("ext-ext-ext", "reg", 1)
+    edit(folder, **METADATA)
+    assert cli("submission", "validate", folder).status == 0
+
+
+def test_refresh_keeps_metadata_that_stands_after_the_results(cli, folder):
+    path = folder / "submission.toml"
+    links = '\n[links]\ncode = "https://example.org"\n'
+    path.write_text(path.read_text().replace("[links]", "") + links)
+    before = table(folder)
+    assert cli("submission", "init", folder, "--refresh").status == 0
+    assert table(folder) == before
+
+
+def test_a_file_without_a_first_line_is_declared_once(cli, folder):
+    edit_rows(folder, lambda rows: rows.pop(0))
+    (folder / "submission.toml").unlink()
+    assert "Pass --corpus, and --online or --offline" in cli("submission", "init", folder).err
+    flags = ["--corpus", "sample", "--offline", "--gold-mentions"]
+    assert cli("submission", "init", folder, *flags).status == 0
+    assert cli("submission", "init", folder, "--refresh").status == 0
+    (result,) = table(folder)["results"]
+    assert (result["online"], result["gold_mentions"]) == (False, True)
+
+
+@pytest.mark.parametrize("format", ["conll", "jsonlines", "turns"])
+def test_add_reduces_any_format_to_offsets(cli, tmp_path, format):
+    source, folder = tmp_path / "system.txt", tmp_path / "mine"
+    cli("export", "sample", "--split", "test", "--format", format, "-o", source)
+    arguments = ["submission", "init", folder, "--add", source, "--corpus", "sample", "--offline"]
+    assert cli(*arguments).status == 0
+    (result,) = table(folder)["results"]
+    assert (result["file"], result["scores"]["conll_f1"]) == ("sample-test-offline.jsonl.gz", 1)
+    assert "Martin" in source.read_text()
+    assert "Martin" not in str(read_rows(folder / result["file"]))
+    assert "--overwrite" in cli(*arguments).err
+    assert cli(*arguments, "--overwrite").status == 0
+
+
+def test_add_keeps_latency_and_refuses_a_contradiction(cli, tmp_path):
+    source = write_predictions(tmp_path / "p.jsonl.gz", load_gold("sample"), 0.3, online=False)
+    arguments = ["submission", "init", tmp_path / "mine", "--add", source]
+    assert "its online is False" in cli(*arguments, "--online").err
+    assert cli(*arguments).status == 0
+    copied = read_rows(tmp_path / "mine" / "sample-test-offline.jsonl.gz")
+    assert [row.get("ms") for row in copied] == [row.get("ms") for row in read_rows(source)]
+
+
+def test_one_friends_file_enters_both_tables(cli, real_data, tmp_path):
+    data = real_data("friends")
+    write_predictions(tmp_path / "p.jsonl", load_gold("friends", "dev", data_dir=data), 0)
+    assert cli("submission", "init", tmp_path, "--data-dir", f"friends={data}").status == 0
+    scores = {r["corpus"]: r["scores"]["conll_f1"] for r in table(tmp_path)["results"]}
+    assert scores["friends"] == 1 > scores["friends-lumped"]
