@@ -12,6 +12,7 @@ __version__ = "0.1.0"
 __all__ = [
     "BatchResolver",
     "CommandResolver",
+    "Comparison",
     "Conversation",
     "CorefbenchError",
     "CorefbenchWarning",
@@ -39,13 +40,14 @@ __all__ = [
     "load_gold",
     "load_system",
     "prepare",
+    "report",
     "run",
     "score",
 ]
 
 _MODULES = {
     "baselines.systems": ["load_conversation", "load_system"],
-    "comparison": ["compare"],
+    "comparison": ["Comparison", "compare"],
     "conversation": ["Conversation", "TextMention"],
     "errors": ["CorefbenchError", "CorefbenchWarning"],
     "formats": ["export"],
@@ -53,6 +55,7 @@ _MODULES = {
     "loaders": ["MissingDataError", "load_dataset", "load_dialogues", "load_gold", "prepare"],
     "metrics": ["Scores", "score"],
     "protocols": ["BatchResolver", "OfflineResolver", "Resolver"],
+    "reporting": ["report"],
     "schema": ["Dialogue", "Gold", "Mention", "PredictedMention", "Turn", "Utterance"],
     "scoring": ["Evaluation"],
     "tasks": ["evaluate", "get_task"],
@@ -60,7 +63,7 @@ _MODULES = {
 
 if TYPE_CHECKING:
     from corefbench.baselines.systems import load_conversation, load_system
-    from corefbench.comparison import compare
+    from corefbench.comparison import Comparison, compare
     from corefbench.conversation import Conversation, TextMention
     from corefbench.errors import CorefbenchError, CorefbenchWarning
     from corefbench.formats import export
@@ -74,6 +77,7 @@ if TYPE_CHECKING:
     )
     from corefbench.metrics import Scores, score
     from corefbench.protocols import BatchResolver, OfflineResolver, Resolver
+    from corefbench.reporting import report
     from corefbench.schema import Dialogue, Gold, Mention, PredictedMention, Turn, Utterance
     from corefbench.scoring import Evaluation
     from corefbench.tasks import evaluate, get_task
