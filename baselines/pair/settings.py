@@ -27,6 +27,6 @@ class PairSettings(Struct, frozen=True, kw_only=True):
 DEFAULTS = {
     "pair": PairSettings(),
     "pair-plus": PairSettings(
-        hidden=160, second_hidden=96, dropout=0.3, epochs=12, batch_size=1000, learning_rate=0.002
+        hidden=160, second_hidden=96, dropout=0.4, epochs=12, batch_size=1000, learning_rate=0.002
     ),
 }
