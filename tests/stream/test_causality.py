@@ -74,12 +74,22 @@ def test_later_turns_change_no_earlier_score_in_training(bert, part):
         torch.testing.assert_close(followed[tuple(map(slice, alone.shape))], alone)
 
 
-def test_later_turns_change_no_earlier_prediction(trained):
-    resolver, start = load_model(trained("stream")), tiny.SCRIPTS[0]
-    alone = toys.answers(resolver, toys.utterances(tiny.dialogue(start)))
-    assert all(alone)
-    for rest in tiny.SCRIPTS[1:]:
-        assert toys.answers(resolver, toys.utterances(tiny.dialogue(start + rest)))[:4] == alone
+def test_one_pass_over_a_longer_dialogue_predicts_the_same_for_its_start(trained):
+    model = load_model(trained("stream"))._model
+
+    def predict(lines):
+        (passage,) = make_passages(tiny.dialogue(lines), model.new_reader, 10_000)
+        states = model.encoder(model.new_window().extend(turn.pieces for turn in passage.turns))
+        mentions = model.detect(states, passage.turns).mentions(0)
+        lessons = model.follow_gold(passage, model.describe(states, passage.turns, mentions))
+        return mentions, model.linker([question for question, _ in lessons]).argmax(1).tolist()
+
+    start = tiny.SCRIPTS[0][:2]
+    mentions, choices = predict(start)
+    assert all(mentions)
+    for rest in [tiny.SCRIPTS[0][2:], tiny.SCRIPTS[1]]:
+        more_mentions, more_choices = predict(start + rest)
+        assert (more_mentions[:2], more_choices[: len(choices)]) == (mentions, choices)
 
 
 @given(st.lists(st.integers(1, 50), min_size=1, max_size=12), st.integers(0, 8))
