@@ -5,7 +5,7 @@ import tomllib
 from collections.abc import Iterable, Mapping, Sequence
 from importlib import resources
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 import tomli_w
@@ -19,7 +19,7 @@ from corefbench.leaderboard.golds import Golds, same_turns
 from corefbench.leaderboard.offsets import offsets_only
 from corefbench.leaderboard.submission import SUBMISSION_FILE, Result, checked_results, read_toml
 from corefbench.leaderboard.validation import DIGITS, main_scores
-from corefbench.loaders import split_name
+from corefbench.loaders import CORPORA, split_name
 from corefbench.schema import Gold
 from corefbench.scoring import Evaluation
 from corefbench.tasks import evaluate, get_task
@@ -27,6 +27,15 @@ from corefbench.tasks import evaluate, get_task
 _FIRST_RESULT = re.compile(r"^\[\[results]]", re.MULTILINE)
 _CONDITIONS = ("task", "subset", "corpus", "split", "domains", "online", "gold_mentions")
 _DEFAULTS: dict[str, Any] = {"task": "coref", "subset": None, "domains": [], "gold_mentions": None}
+
+
+class _Copy(NamedTuple):
+    """A file to add, reduced to offsets."""
+
+    source: Path
+    stem: str
+    domains: list[str]
+    content: bytes
 
 
 def init_submission(
@@ -60,8 +69,13 @@ def init_submission(
         advice = "Mend or delete them."
         raise CorefbenchError("\n  ".join([f"{path} has faulty results. {advice}", *faults]))
 
-    for source in map(Path, add):
-        names.add(_copy_in(source, folder, declared, golds, overwrite=overwrite))
+    copies = [_copy_of(Path(source), declared, golds) for source in add]
+    targets = _targets(copies, {r.file: r.domains for r in earlier if r.file in names})
+    for name in targets:
+        refuse_existing(folder / name, overwrite=overwrite)
+    for name, copy in targets.items():
+        write_chunks(folder / name, [copy.content])
+        names.add(name)
     results = [
         result
         for name in sorted(filter(PREDICTIONS_NAME.fullmatch, names))
@@ -112,6 +126,13 @@ def _conditions(path: Path, sources: Iterable[Header | Result | None]) -> dict[s
     return found
 
 
+def _own_claims(header: Header | None) -> Header | None:
+    """A run on an export names that file, and cannot tell which corpus and split it came from."""
+    if header is None or header.corpus is None or header.corpus in CORPORA:
+        return header
+    return msgspec.structs.replace(header, corpus=None, split=None, domains=None)
+
+
 def _refuse_contradiction(path: Path, said: Mapping[str, Any], declared: Mapping[str, Any]) -> None:
     one, other = (
         {**c, "corpus": same_turns(c["corpus"])[0], "domains": sorted(c["domains"])}
@@ -133,12 +154,11 @@ def _absent(path: Path, corpus: str) -> str:
     return f"{path} cannot be scored, since {corpus} is not on disk. Pass --data-dir {corpus}=DIR."
 
 
-def _copy_in(
-    source: Path, folder: Path, declared: Header | None, golds: Golds, *, overwrite: bool
-) -> str:
+def _copy_of(source: Path, declared: Header | None, golds: Golds) -> _Copy:
     file = read_predictions(source)
-    conditions = _conditions(source, [file.header, declared])
-    _refuse_contradiction(source, conditions, _conditions(source, [declared, file.header]))
+    said = _own_claims(file.header)
+    conditions = _conditions(source, [said, declared])
+    _refuse_contradiction(source, conditions, _conditions(source, [declared, said]))
     corpus, split, task = conditions["corpus"], conditions["split"], conditions["task"]
     gold = golds.load(corpus, split, conditions["domains"])
     if gold is None:
@@ -152,17 +172,34 @@ def _copy_in(
         "given" if task == "coref" and signature.gold_mentions else "",
         "" if conditions["online"] else "offline",
     ]
-    target = folder / f"{'-'.join(filter(None, parts))}.jsonl.gz"
-    refuse_existing(target, overwrite=overwrite)
-    header = msgspec.structs.replace(file.header or Header(), **conditions)
-    write_chunks(target, [encode_rows(offsets_only(file, gold, task), header)])
-    return target.name
+    # The copy is for publication, and a command line or an option may hold a path or a key.
+    header = msgspec.structs.replace(said or Header(), system=None, options=None, **conditions)
+    content = encode_rows(offsets_only(file, gold, task), header)
+    return _Copy(source, "-".join(filter(None, parts)), [*signature.domains], content)
+
+
+def _targets(copies: Iterable[_Copy], domains_of: Mapping[str, list[str]]) -> dict[str, _Copy]:
+    """Name the copies, so that none takes the place of a file that enters another table."""
+    targets: dict[str, _Copy] = {}
+    for copy in copies:
+        name = f"{copy.stem}.jsonl.gz"
+        held = targets[name].domains if name in targets else domains_of.get(name, copy.domains)
+        longer = f"{copy.stem}-{'+'.join(copy.domains) or 'all'}.jsonl.gz"
+        if sorted(held) != copy.domains or longer in domains_of:
+            name = longer
+        if name in targets:
+            raise CorefbenchError(
+                f"{targets[name].source} and {copy.source} would both be {name}. A folder is one "
+                "system: give each variant a folder of its own."
+            )
+        targets[name] = copy
+    return targets
 
 
 def _results(
     path: Path, earlier: list[Result], declared: Header | None, golds: Golds
 ) -> list[Result]:
-    header = split_header(path, read_rows(path)).header
+    header = _own_claims(split_header(path, read_rows(path)).header)
     conditions = _conditions(path, [header, earlier[0] if earlier else declared])
     file = read_offsets(path, get_task(conditions["task"]).row_type)
     results = []

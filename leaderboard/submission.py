@@ -18,6 +18,7 @@ TO_DO = "TODO"
 MAX_RESULTS = 50
 _MAX_CHARACTERS = 65_536
 _MAX_LINE = 2_000  # tomllib's memory grows with the square of a dotted key's length.
+_MAX_DEPTH = 20
 _WEB_ADDRESS = re.compile(r"https?://[^\s/<>\"][^\s<>\"]*")
 
 _Name = Annotated[str, Meta(max_length=80)]
@@ -67,6 +68,8 @@ def read_toml(path: Path) -> tuple[str, dict[str, Any]]:
         table = tomllib.loads(text)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise CorefbenchError(f"{path} is not valid TOML: {error}") from error
+    if _is_too_deep(table, _MAX_DEPTH):
+        raise CorefbenchError(f"{path} is nested past the limit of {_MAX_DEPTH} levels.")
     version = table.get("format_version")
     if isinstance(version, int) and version > FORMAT_VERSION:
         raise CorefbenchError(
@@ -74,6 +77,14 @@ def read_toml(path: Path) -> tuple[str, dict[str, Any]]:
             f"{FORMAT_VERSION}. Upgrade corefbench."
         )
     return text, table
+
+
+def _is_too_deep(value: object, levels: int) -> bool:
+    """Dotted keys build tables that tomllib can read, but that Python cannot quote or compare."""
+    inner = [*value.values()] if isinstance(value, dict) else value
+    return isinstance(inner, list) and any(
+        levels == 0 or _is_too_deep(item, levels - 1) for item in inner
+    )
 
 
 def checked_metadata(table: Mapping[str, Any], problems: list[str]) -> Metadata | None:

@@ -13,7 +13,7 @@ from corefbench.errors import CorefbenchError, CorefbenchWarning, excerpt
 from corefbench.formats import Header, PredictionFile
 from corefbench.harness.runner import latency_summary
 from corefbench.leaderboard.folder import PREDICTIONS_NAME, plain_files, read_offsets
-from corefbench.leaderboard.golds import Golds
+from corefbench.leaderboard.golds import Golds, same_turns
 from corefbench.leaderboard.submission import (
     SUBMISSION_FILE,
     Metadata,
@@ -22,6 +22,7 @@ from corefbench.leaderboard.submission import (
     checked_results,
     read_toml,
 )
+from corefbench.loaders import CORPORA, split_name
 from corefbench.scoring import Evaluation
 from corefbench.scoring.titles import headline_name
 from corefbench.tasks import evaluate, get_task
@@ -175,6 +176,8 @@ def _check(
                 file, gold, task=claim.task, subset=claim.subset, gold_mentions=given
             )
             faults += _false_claims(claim, evaluation)
+        else:
+            faults += _faults_without_gold(claim, file)
     except CorefbenchError as error:
         faults.append(_ALLOW_MISSING.sub("", str(error)))
     problems += faults
@@ -204,6 +207,27 @@ def _false_claims(claim: Result, evaluation: Evaluation) -> Iterator[str]:
             yield f"{place}: unknown score {excerpt(name)}. Use {', '.join(scores)}."
         elif abs(claimed - scores[name]) > 10**-DIGITS:
             yield f"{place}: {name} is {scores[name]:.{DIGITS}f}, not the claimed {claimed}."
+
+
+def _faults_without_gold(claim: Result, file: PredictionFile) -> Iterator[str]:
+    """What scoring would refuse, as far as the file and the claim alone can show it."""
+    header = file.header or Header()
+    if not file.rows:
+        yield f"{claim.file} holds no predictions."
+    said: dict[str, object] = {"task": header.task, "subset": header.subset}
+    # Any other corpus is a user's file, which may well be an export of the claimed one.
+    if header.corpus is None or header.corpus in CORPORA:
+        said["corpus"] = None if header.corpus in same_turns(claim.corpus) else header.corpus
+        said["split"] = header.split and split_name(header.split)
+    for name, value in said.items():
+        if value not in (None, getattr(claim, name)):
+            yield f"{claim.file} was made for the {name} {excerpt(value)}, not the claimed one."
+    signed = claim.signature.split("|")
+    mentions = "given" if claim.gold_mentions else "predicted"
+    parts = {"task": claim.task, "corpus": claim.corpus, "split": claim.split, "mentions": mentions}
+    for name, value in parts.items():
+        if f"{name}:{value}" not in signed:
+            yield f"{claim.file} on {claim.corpus}: the signature lacks {name}:{value}."
 
 
 def _latency(file: PredictionFile) -> Latency | None:

@@ -50,6 +50,13 @@ def edit(folder, result=(), **metadata):
     (folder / "submission.toml").write_text(tomli_w.dumps(changed))
 
 
+def claim_licensed(folder, corpus, **result):
+    """Pass the file off as one made on a corpus that is not on disk."""
+    edit_rows(folder, lambda rows: rows[0]["corefbench"].update(corpus=corpus))
+    signature = table(folder)["results"][0]["signature"].replace("sample", corpus)
+    edit(folder, {"corpus": corpus, "signature": signature} | result)
+
+
 def read_rows(path):
     return [json.loads(line) for line in gzip.decompress(path.read_bytes()).splitlines()]
 

@@ -102,3 +102,44 @@ def test_one_friends_file_enters_both_tables(cli, real_data, tmp_path):
     assert cli("submission", "init", tmp_path, "--data-dir", f"friends={data}").status == 0
     scores = {r["corpus"]: r["scores"]["conll_f1"] for r in table(tmp_path)["results"]}
     assert scores["friends"] == 1 > scores["friends-lumped"]
+
+
+def test_add_never_replaces_a_file_of_another_table(cli, folder, tmp_path):
+    sources = [
+        write_predictions(tmp_path / f"{name}.jsonl", load_gold("sample", domains=[name]), 0.2)
+        for name in ("chat", "assistant")
+    ]
+    whole = (folder / FILE).read_bytes()
+    for target in folder, folder, tmp_path / "new":
+        assert cli("submission", "init", target, "--add", *sources, "--overwrite").status == 0
+    assert (folder / FILE).read_bytes() == whole
+    assert [r.get("domains") for r in table(folder)["results"]] == [["assistant"], ["chat"], None]
+    assert len(table(tmp_path / "new")["results"]) == 2
+    assert cli("submission", "validate", folder).status == 0
+
+
+def test_two_files_for_one_table_are_refused_before_any_is_written(cli, tmp_path):
+    sources = [write_predictions(tmp_path / f"{n}.jsonl", load_gold("sample"), n) for n in (0, 1)]
+    result = cli("submission", "init", tmp_path / "mine", "--add", *sources, "--overwrite")
+    assert f"would both be {FILE}" in result.err
+    assert not (tmp_path / "mine").exists()
+
+
+def test_a_run_on_an_export_can_enter_the_corpus_that_it_came_from(cli, tmp_path):
+    blind, source = tmp_path / "blind.jsonl", tmp_path / "p.jsonl"
+    cli("export", "sample", "--split", "test", "--format", "turns", "--no-labels", "-o", blind)
+    cli("run", "rules", "--corpus", blind, "-o", source)
+    arguments = ["submission", "init", tmp_path / "mine", "--add", source]
+    assert "Pass --corpus" in cli(*arguments).err
+    assert "whose turns are not" in cli(*arguments, "--corpus", "sample", "--split", "dev").err
+    assert cli(*arguments, "--corpus", "sample").status == 0
+    edit(tmp_path / "mine", **METADATA)
+    assert cli("submission", "validate", tmp_path / "mine").status == 0
+
+
+def test_add_publishes_neither_the_command_nor_the_options(cli, tmp_path):
+    private = {"system": "serve --key PRIVATE", "options": {"key": "PRIVATE"}}
+    source = write_predictions(tmp_path / "p.jsonl.gz", load_gold("sample"), 0, **private)
+    assert str(read_rows(source)).count("PRIVATE") == 2
+    assert cli("submission", "init", tmp_path / "mine", "--add", source).status == 0
+    assert "PRIVATE" not in str(read_rows(tmp_path / "mine" / FILE))

@@ -12,7 +12,7 @@ from corefbench.leaderboard.reported import reported_figures
 from corefbench.leaderboard.site import leaderboard_page
 from corefbench.loaders import CORPORA, load_gold
 from corefbench.tasks import get_task
-from tests.leaderboard.folders import AlwaysPronoun, edit, finish, submit
+from tests.leaderboard.folders import AlwaysPronoun, claim_licensed, edit, finish, submit
 from tests.reporting.browser import MARKUP, PHONE, opened
 
 
@@ -34,7 +34,7 @@ def leaderboard(site, tmp_path_factory):
     submit(root / "given", 0, gold_mentions=True)
     submit(root / "given-a", 0.5, gold_mentions=True)
     submit(root / "given-b", 0.5, gold_mentions=True)
-    edit(submit(root / "licensed"), {"corpus": "bolt", "scores": {"conll_f1": 0.99}})
+    claim_licensed(submit(root / "licensed"), "bolt", scores={"conll_f1": 0.99})
     for subset in "ext-ext-ext", "ext-core-core":
         output = root / "tasks" / f"{subset}.jsonl"
         main([*f"run rules --corpus sample --task pairs --subset {subset} -o".split(), str(output)])

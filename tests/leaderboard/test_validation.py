@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from corefbench.leaderboard import validate_submissions
-from tests.leaderboard.folders import FILE, edit, edit_rows, table
+from tests.leaderboard.folders import FILE, claim_licensed, edit, edit_rows, table
 
 PUBLISHED = Path(__file__).parents[2] / "leaderboard" / "submissions"
 
@@ -103,6 +103,7 @@ def test_spoiled_predictions(folder, change, message):
         ("system = ", "not valid TOML"),
         ("a = " + "[\n" * 5000, "not valid TOML"),
         ("a." * 5000 + "a = 1", "past the limit"),
+        ("[system" + ".a" * 900 + "]\n" + "a." * 900 + "a = 1", "nested past the limit"),
         ("format_version = 2", "Upgrade corefbench"),
         ("results = [1]", "must be a table"),
     ],
@@ -153,7 +154,7 @@ def test_unpacking_is_bounded(folder):
 
 
 def test_a_licensed_corpus_that_is_absent_is_unverified_never_verified(cli, folder, tmp_path):
-    edit(folder, {"corpus": "ontonotes-conv"})
+    claim_licensed(folder, "ontonotes-conv")
     result = cli("submission", "validate", folder, "--json")
     report = json.loads(result.out)
     (entry,) = report["submissions"][0]["results"]
@@ -164,6 +165,22 @@ def test_a_licensed_corpus_that_is_absent_is_unverified_never_verified(cli, fold
     assert cli("submission", "validate", folder, "--data-dir", named).status == 1
     edit_rows(folder, lambda rows: rows[1].update(text="licensed words"))
     assert "more than offsets" in problems(folder)
+
+
+@pytest.mark.parametrize(
+    ("claim", "change", "message"),
+    [
+        ({}, lambda rows: rows[0]["corefbench"].update(corpus="gum"), "for the corpus 'gum'"),
+        ({}, lambda rows: rows[0]["corefbench"].update(split="dev"), "for the split 'validation'"),
+        ({}, lambda rows: rows[0]["corefbench"].update(task="reg"), "for the task 'reg'"),
+        ({}, lambda rows: rows.__delitem__(slice(1, None)), "holds no predictions"),
+        ({"signature": "corpus:friends"}, len, "the signature lacks corpus:bolt"),
+    ],
+)
+def test_an_absent_corpus_hides_no_contradiction(folder, claim, change, message):
+    claim_licensed(folder, "bolt", **claim)
+    edit_rows(folder, change)
+    assert message in problems(folder)
 
 
 def test_an_open_corpus_that_cannot_be_had_is_a_problem(folder):
