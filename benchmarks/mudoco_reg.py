@@ -14,12 +14,15 @@ from corefbench import CorefbenchError, Scores, load_gold
 from corefbench.baselines.reg.features import PaperFeatures
 from corefbench.baselines.reg.model import DEFAULTS, Items, RegSettings, fit
 from corefbench.cli.options import add_source_options
+from corefbench.comparison import compare
+from corefbench.comparison.results import difference_table, system_table
 from corefbench.metrics.scores import Counts
+from corefbench.schema import Dialogue
+from corefbench.scoring import Evaluation, Signature
 from corefbench.terminal import print_table
 
 FOLDS = 10
 REPEATS = 5
-RESAMPLES = 2000
 MODELS = {
     "reg": ("reg", DEFAULTS["reg"]),
     "reg, --set beta=1": ("reg", replace(DEFAULTS["reg"], beta=1.0)),
@@ -45,30 +48,30 @@ def rules(items: Items) -> dict[str, NDArray[np.bool_]]:
     return {"always a pronoun": np.ones_like(last), "a pronoun if last mentioned": last}
 
 
-def scores_of(items: Items, repeats: list[NDArray[np.bool_]]) -> Scores:
-    """Counts for each dialogue, averaged over the repeats."""
-    dialogue, called = np.unique(items.dialogue, return_inverse=True)[1], np.mean(repeats, axis=0)
-    counts = Counts.of(
-        np.bincount(dialogue, called * items.pronoun),
-        gold=np.bincount(dialogue, items.pronoun),
-        predicted=np.bincount(dialogue, called),
+def evaluation_of(
+    dialogues: list[Dialogue], items: Items, repeats: list[NDArray[np.bool_]]
+) -> Evaluation:
+    """Counts for each dialogue, averaged over the repeats. As in `eval`, some have no item."""
+    called = np.mean(repeats, axis=0)
+    correct, gold, predicted = (
+        np.bincount(items.dialogue, weights, len(dialogues))
+        for weights in (called * items.pronoun, items.pronoun, called)
     )
-    return Scores({"pronoun": counts})
+    return Evaluation(
+        signature=Signature(task="reg", corpus="", gold="", gold_mentions=True),
+        scores=Scores({"pronoun": Counts.of(correct, gold=gold, predicted=predicted)}),
+        dialogue_ids=[dialogue.dialogue_id for dialogue in dialogues],
+    )
 
 
-def report(title: str, items: Items, calls: dict[str, list[NDArray[np.bool_]]]) -> None:
-    """The intervals resample dialogues. The last column is paired with the last system."""
-    systems = {name: scores_of(items, repeats) for name, repeats in calls.items()}
-    count = len(np.unique(items.dialogue))
-    weights = np.random.default_rng(0).multinomial(count, [1 / count] * count, RESAMPLES)
-    resampled = [scores.weighted_headline(weights.astype(float)) for scores in systems.values()]
-    rows = []
-    for (name, scores), f1s in zip(systems.items(), resampled, strict=True):
-        figures = [f"{100 * value:.2f}" for value in vars(scores.metrics["pronoun"]).values()]
-        bounds = [100 * np.percentile(x, [2.5, 97.5]) for x in (f1s, f1s - resampled[-1])]
-        rows.append([name, *figures, *(f"{low:.1f} to {high:.1f}" for low, high in bounds)])
+def report(
+    title: str, dialogues: list[Dialogue], items: Items, calls: dict[str, list[NDArray[np.bool_]]]
+) -> None:
+    comparison = compare({name: evaluation_of(dialogues, items, c) for name, c in calls.items()})
     print(f"\n{title}: {len(items.pronoun):,} items, {items.pronoun.sum():,} pronouns")
-    print_table(["System", "P", "R", "F1", "95% interval", f"Minus {rows[-1][0]}"], rows)
+    for table in system_table(comparison), difference_table(comparison.differences):
+        print_table(table.header, table.rows, text_columns=table.text_columns)
+        print()
 
 
 def main() -> None:
@@ -85,7 +88,7 @@ def main() -> None:
     calls = {name: [called] for name, called in rules(pooled["reg"]).items()}
     for name, (recipe, settings) in MODELS.items():
         calls[name] = [out_of_fold(recipe, settings, pooled[recipe], n) for n in range(REPEATS)]
-    report(f"{FOLDS} folds, {REPEATS} times", pooled["reg"], calls)
+    report(f"{FOLDS} folds, {REPEATS} times", train + validation, pooled["reg"], calls)
     if args.test:
         held_out = Items.of("reg", test)
         calls = {name: [called] for name, called in rules(held_out).items()}
@@ -95,7 +98,7 @@ def main() -> None:
             parts = items.select(in_train), items.select(~in_train)
             model, _ = fit(recipe, settings, *parts, seed=0)
             calls[name] = [model.decide(Items.of(recipe, test))]
-        report("Test", held_out, calls)
+        report("Test", test, held_out, calls)
 
 
 if __name__ == "__main__":

@@ -91,7 +91,7 @@ def _systems(args: argparse.Namespace) -> dict[str, list[Path]]:
                 f"--group takes a name and then files, as in --group mine seed*.jsonl, but its "
                 f"name here is {excerpt(name)} and {len(files)} files follow."
             )
-        groups.setdefault(name, []).extend(map(Path, files))
+        groups.setdefault(printable(name), []).extend(map(Path, files))
     for name, paths in groups.items():
         if len({path.resolve() for path in paths}) < len(paths):
             raise CorefbenchError(f"--group {name} lists a file twice, which is not another seed.")

@@ -30,9 +30,15 @@ def print_details(
     def extras(part: Evaluation) -> dict[str, Any]:
         return {"interval": comparison.interval(part)} if interval else {}
 
+    def group(part: Evaluation) -> dict[str, Any]:
+        figures = part.scores.to_dict() | extras(part)
+        if _has_gold(part):
+            return figures
+        return dict.fromkeys(figures) | {"dialogues": part.scores.dialogues}
+
     if as_json:
         split = {
-            f"by_{name}": {label: p.scores.to_dict() | extras(p) for label, p in parts.items()}
+            f"by_{name}": {label: group(part) for label, part in parts.items()}
             for name, parts in groups.items()
         }
         print_json(evaluation.to_dict() | extras(evaluation) | split)
@@ -44,6 +50,12 @@ def print_details(
     for name, parts in groups.items():
         print()
         _print_groups(name, parts, evaluation, interval=interval)
+
+
+def _has_gold(part: Evaluation) -> bool:
+    """Without any, a score of 0 would say nothing of the system."""
+    scores = part.scores
+    return any(scores.counts[name].recall.denominator.any() for name in scores.headline_metrics)
 
 
 def _print_groups(
@@ -58,7 +70,7 @@ def _print_groups(
         scores = part.scores
         cells = [*map(percent, [*headline_parts(scores).values(), scores.headline])]
         cells += [interval_text(comparison.interval(part))] if interval else []
-        if not any(scores.counts[m].recall.denominator.any() for m in scores.headline_metrics):
+        if not _has_gold(part):
             cells = ["no gold", *[""] * (len(cells) - 1)]
         rows.append([label, f"{scores.dialogues:,}", *cells])
     print_table([name.capitalize(), "Dialogues", *titles], rows)

@@ -9,6 +9,7 @@ from corefbench.schema import Dialogue, Gold
 from corefbench.scoring import Evaluation
 
 Grouping: TypeAlias = Literal["domain", "speakers"]
+_UNKNOWN = "unknown"
 _EVERYONE = "#ALL#"
 """Friends' name for a line that all say together."""
 
@@ -34,14 +35,14 @@ def score_by(evaluation: Evaluation, gold: Gold, by: Grouping) -> dict[str, Eval
             dialogue_ids=[evaluation.dialogue_ids[position] for position in chosen],
         )
 
-    labelled = {str(group or "unknown"): positions[group] for group in sorted(positions)}
+    labelled = {str(group or _UNKNOWN): positions[group] for group in sorted(positions)}
     return {label: part(label, chosen) for label, chosen in labelled.items()}
 
 
 def _domain(dialogue: Dialogue) -> str:
     """The domain of most turns and the earliest on a tie, as MuDoCo's paper has it."""
-    counts = Counter(turn.domain for turn in dialogue.turns)
-    return max(counts, key=counts.__getitem__, default="")
+    counts = Counter(turn.domain or _UNKNOWN for turn in dialogue.turns)
+    return max(counts, key=counts.__getitem__, default=_UNKNOWN)
 
 
 def _speakers(dialogue: Dialogue) -> int:

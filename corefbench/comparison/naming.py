@@ -3,6 +3,8 @@
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
+from corefbench.terminal import printable
+
 _SUFFIXES = (".gz", ".jsonl", ".jsonlines", ".json", ".conllu", ".conll")
 
 
@@ -14,7 +16,8 @@ def names_of(paths: Sequence[Path], taken: Collection[str] = ()) -> list[str]:
     choices = [stems, folders, both] if len(set(stems)) == 1 else [stems, both]
     chosen = next((c for c in choices if len(set(c)) == len(set(paths))), [*map(str, paths)])
     names: list[str] = []
-    for name in chosen:
+    # A file's name may hold bytes that are no text, which JSON cannot carry.
+    for name in map(printable, chosen):
         unique, number = name, 1
         while unique in names or unique in taken:
             number += 1

@@ -40,7 +40,8 @@ def _turn(number: int, speaker: str, text: str, people: Sequence[TextMention]) -
     utterance = make_utterance(text, [speaker], turn=number)
     mentions = []
     for person in sorted(people, key=lambda mention: (mention.start, mention.end)):
-        if not person.text.strip() or text[person.start : person.end] != person.text:
+        found = text[person.start : person.end] if 0 <= person.start < person.end else ""
+        if not found.strip() or found != person.text:
             raise CorefbenchError(
                 f"turn {number}: the characters [{person.start}, {person.end}) are not the mention "
                 f"{excerpt(person.text)}. Offsets count characters, and ends are exclusive."

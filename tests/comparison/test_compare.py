@@ -8,12 +8,14 @@ from statistics import fmean, stdev
 
 import pytest
 from markdown_it import MarkdownIt
+from msgspec.structs import replace
 
 from corefbench import CorefbenchError, CorefbenchWarning, evaluate, export
 from corefbench.comparison import compare, score_by
 from corefbench.comparison.naming import names_of
 from corefbench.loaders import load_gold
 from tests.comparison.systems import write_predictions
+from tests.tasks.dialogues import dialogue, write_corpus
 
 
 def test_systems_are_ranked_and_those_that_cannot_be_separated_tie(cli, files, gold):
@@ -119,6 +121,7 @@ def test_files_need_gold(files):
         (["x/test.jsonl", "y/test.jsonl"], ["x", "y"]),
         (["x/a.jsonl", "y/a.jsonl", "y/b.jsonl"], ["x/a", "y/a", "y/b"]),
         (["a.jsonl", "a.conll"], ["a.jsonl", "a.conll"]),
+        (["caf\udce9.jsonl"], [r"caf\udce9"]),
     ],
 )
 def test_names_are_as_short_as_tells_files_apart(paths, names):
@@ -189,9 +192,44 @@ def test_groups_by_speakers_add_up_and_are_not_comparable_with_the_whole(cli, fi
     assert "assistant" in out
 
 
+def test_a_group_without_gold_has_no_score(cli, tmp_path):
+    linked = dialogue("user: Ann=a/P", "system: she=a/Pp", name="linked")
+    corpus = write_corpus(tmp_path / "c.jsonl", linked, dialogue("user: Bo=b/P", name="alone"))
+    cli("run", "rules", "--corpus", corpus, "-o", tmp_path / "p.jsonl")
+    arguments = ["eval", tmp_path / "p.jsonl", "--corpus", corpus, "--by", "speakers"]
+    assert "no gold" in cli(*arguments).out
+    groups = json.loads(cli(*arguments, "--json").out)["by_speakers"]
+    assert groups["1"] == {"dialogues": 1, "conll_f1": None, "metrics": None}
+    assert groups["2"]["metrics"] is not None
+
+
+def test_no_domain_and_the_domain_unknown_lose_no_dialogue(files, gold):
+    dialogues = [
+        replace(d, turns=[replace(turn, domain="unknown" * (n % 2)) for turn in d.turns])
+        for n, d in enumerate(gold.dialogues)
+    ]
+    groups = score_by(evaluate(files["good"], gold), replace(gold, dialogues=dialogues), "domain")
+    assert groups["unknown"].scores.dialogues == len(dialogues)
+
+
+def test_a_name_with_bytes_that_are_no_text(cli, files):
+    result = json.loads(cli("compare", "--group", "caf\udce9", files["good"], "--json").out)
+    assert result["systems"][0]["name"] == r"caf\udce9"
+
+
 def test_plain_eval_does_not_import_the_bootstrap(files):
     code = (
         "import sys; from corefbench.cli import main; main(['eval', sys.argv[1], '--json']);"
         "sys.exit('corefbench.comparison' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code, files["good"]]).returncode == 0
+
+
+@pytest.mark.parametrize("recipe", ["pair-plus", "reg", "reg-plus"])
+def test_the_docs_give_the_intervals_that_compare_gives(cli, real_data, recipe):
+    root = Path(__file__).parents[2]
+    (path,) = (root / "leaderboard" / "submissions" / recipe).glob("*.jsonl.gz")
+    out = cli("compare", path, "--data-dir", real_data("mudoco"), "--format", "markdown").out
+    precision, recall, f1, interval = out.splitlines()[2].split(" | ")[2:6]
+    row = f"| `{recipe}` | {precision} | {recall} | **{f1}** | {interval} |"
+    assert row in (root / "docs" / "mudoco-baselines.md").read_text(encoding="utf-8")

@@ -228,7 +228,9 @@ def test_a_live_dialogue_gets_the_context_of_the_task():
 
 
 def test_a_live_dialogue_with_bad_input():
-    with pytest.raises(CorefbenchError, match="Offsets count characters"):
-        pronoun_or_name(Always(), [("user", "Call Ann", [TextMention(1, 2, "Ann", 0)])], 0)
+    for start, end in (1, 2), (-4, -1), (5, -1):
+        turn = ("user", "Call Ann.", [TextMention(start, end, "Ann", 0)])
+        with pytest.raises(CorefbenchError, match="Offsets count characters"):
+            pronoun_or_name(Always(), [turn], 0)
     with pytest.raises(CorefbenchError, match="no system for the reg task"):
         pronoun_or_name("reg", [], 0)
