@@ -15,7 +15,7 @@ from corefbench.schema import PredictedMention
 FORMAT_VERSION = 1
 HEADER_KEY = "corefbench"
 
-Milliseconds = Annotated[float, msgspec.Meta(ge=0)]
+Milliseconds = Annotated[float, msgspec.Meta(ge=0, le=1e12)]
 
 
 class Header(Struct, frozen=True, kw_only=True, omit_defaults=True):

@@ -159,6 +159,7 @@ def over_the_dialogue():
         ([{**row, "dialogue_id": "other"} for row in perfect_rows()], "wrong split"),
         ([{"dialogue_id": "kitchen", "turn": 0}], "line 1: .*`mentions`"),
         ([{**perfect_rows()[0], "mentions": [{"start": 0, "end": 1, "entity": None}]}], "entity"),
+        ([{**perfect_rows()[0], "ms": 1e308}], r"line 1: .*\$\.ms"),
         ([{"corefbench": {"format_version": 2}}], "Upgrade corefbench"),
         ([{"corefbench": {"split": "validation"}}, *perfect_rows()], "on the validation split"),
         ([{"corefbench": {"fingerprint": "0"}}, *perfect_rows()], "turns are not those of toy"),
