@@ -3,20 +3,22 @@
 from collections.abc import Mapping
 from pathlib import Path
 
+import msgspec
 from msgspec.structs import replace
 
-from corefbench.baselines.model_folder import read_manifest
+from corefbench.baselines.model_folder import MANIFEST, read_manifest
 from corefbench.baselines.recipes import TrainingJob
 from corefbench.baselines.settings import override
 from corefbench.baselines.stream.model import StreamModel
 from corefbench.baselines.stream.passages import make_batches, make_passages, usual_max_width
 from corefbench.baselines.stream.resolver import StreamResolver
-from corefbench.baselines.stream.settings import CPU, Options
+from corefbench.baselines.stream.settings import CPU, Options, StreamSettings
 from corefbench.baselines.training.encoders import saved_encoder, training_encoder
 from corefbench.baselines.training.processes import choose_device
 from corefbench.baselines.training.settings import choose_settings
 from corefbench.baselines.training.trainer import fit
 from corefbench.baselines.training.weights import load_weights
+from corefbench.errors import CorefbenchError
 
 _SEES_NAMES = {"stream": True, "stream-anon": False}
 
@@ -43,7 +45,11 @@ def train(job: TrainingJob) -> None:
 
 def load(folder: Path, options: Mapping[str, str]) -> StreamResolver:
     manifest = read_manifest(folder)
-    settings = override(CPU, manifest.settings)
+    # Not from the preset, so that a setting newer than the folder takes its own default.
+    try:
+        settings = msgspec.convert(manifest.settings, StreamSettings)
+    except msgspec.ValidationError as error:
+        raise CorefbenchError(f"{folder / MANIFEST} is damaged: {error}") from error
     chosen = override(Options(), options)
     model = StreamModel(saved_encoder(folder), settings, names=_SEES_NAMES[manifest.recipe])
     load_weights(model, folder)
