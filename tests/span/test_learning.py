@@ -16,7 +16,7 @@ from corefbench.baselines.span.windows import DialogueReader, Span
 from corefbench.baselines.training.encoders import training_encoder
 from corefbench.baselines.training.settings import choose_settings
 from corefbench.errors import CorefbenchWarning
-from corefbench.schema import Utterance
+from corefbench.schema import Mention, Utterance
 from tests.training import tiny
 
 RECIPES = ["span-bl", "span-sr", "span-or", "span-or-sg", "span-or-sg-sa"]
@@ -196,3 +196,18 @@ def test_a_warm_start_keeps_the_genres_it_was_trained_with(bert, trained, tmp_pa
     other = [replace(d, turns=[replace(t, domain="news") for t in d.turns]) for d in tiny.DIALOGUES]
     train_model(tiny.job("span-or", bert, tmp_path, train=other, warm_start=trained("span-sr")))
     assert read_manifest(tmp_path).settings["genres"] == ["chat"]
+
+
+def test_long_and_nested_mentions_are_learnt(bert, tmp_path):
+    dialogue = tiny.dialogue(
+        ["A: I saw the_vet_my_cat_did_like_today=v .", "B: did he=v call you=a ?"]
+    )
+    first, second = dialogue.turns
+    nested = [Mention(0, 1, "I", ["a"]), *first.mentions, Mention(4, 5, "my", ["a"])]
+    dialogues = [replace(dialogue, turns=[replace(first, mentions=nested), second])]
+    gold = replace(tiny.GOLD, dialogues=dialogues)
+    settings = {"max_width": 10, "dropout": 0, "validate_every": 100}
+    job = tiny.job(
+        "span-sr", bert, tmp_path, train=dialogues, validation=gold, epochs=60, settings=settings
+    )
+    assert train_model(job).training["validation_conll_f1"] == 1
