@@ -59,6 +59,18 @@ def latencies(systems: Mapping[str, Resolver], sample: list[Dialogue]) -> dict[s
     return times
 
 
+def print_latencies(title: str, times: Mapping[str, list[float]]) -> None:
+    print(f"{title}, {len(times['stream'])} turns")
+    for name, own in times.items():
+        ratio = median(own) / median(times["stream"])
+        print(f"  {name}: median {median(own):.1f} ms ({ratio:.1f}x), mean {mean(own):.1f} ms")
+
+
+def spaced(gold: Gold, count: int) -> list[Dialogue]:
+    count = min(count, len(gold.dialogues))
+    return [gold.dialogues[index * len(gold.dialogues) // count] for index in range(count)]
+
+
 def epoch_seconds(model: nn.Module, batches: Sequence[object]) -> float:
     """Do the work of an epoch at a learning rate of 0, which leaves the model as it is."""
     trained = [parameter for parameter in model.parameters() if parameter.requires_grad]
@@ -122,13 +134,13 @@ def main() -> None:
     parser.add_argument("stream", type=Path)
     parser.add_argument("span", type=Path)
     parser.add_argument("--corpus", default="friends")
-    parser.add_argument("--dialogues", type=int, default=12, help="evenly spaced in validation")
+    parser.add_argument("--dialogues", type=int, default=30, help="for latency")
+    parser.add_argument("--epoch-dialogues", type=int, default=10)
     parser.add_argument("--windows", type=int, nargs="+", default=[384, 128], help="of span")
     args = parser.parse_args()
     torch.set_num_threads(1)
     gold = load_gold(args.corpus, "validation")
-    count = min(args.dialogues, len(gold.dialogues))
-    sample = [gold.dialogues[index * len(gold.dialogues) // count] for index in range(count)]
+    sample = spaced(gold, args.epoch_dialogues)
     ours = override(CPU, read_manifest(args.stream).settings)
     theirs = override(PAPER, read_manifest(args.span).settings)
     if ours.encoder != theirs.encoder:
@@ -152,14 +164,15 @@ def main() -> None:
         epochs[name] = epoch_seconds(span, epoch_batches(sample, encoder.pieces, settings, rng))
         systems[name] = SpanResolver(span, encoder.pieces)
 
-    times = latencies(systems, sample)
-    print(f"{count} dialogues, {len(times['stream'])} turns, {ours.encoder}")
-    for name, own in times.items():
-        print(
-            f"{name}: median {median(own):.1f} ms a turn "
-            f"({median(own) / median(times['stream']):.1f}x), mean {mean(own):.1f} ms, "
-            f"epoch {epochs[name]:.1f} s ({epochs[name] / epochs['stream']:.1f}x)"
-        )
+    print(f"{ours.encoder}; an epoch of {len(sample)} dialogues")
+    for name, seconds in epochs.items():
+        print(f"  {name}: {seconds:.1f} s ({seconds / epochs['stream']:.1f}x)")
+
+    print_latencies("dialogues as they are", latencies(systems, spaced(gold, args.dialogues)))
+    # Short dialogues seldom fill the span model's window. A long one keeps it full.
+    turns = [turn for dialogue in sample for turn in dialogue.turns]
+    joined = replace(sample[0], turns=[replace(t, turn=n) for n, t in enumerate(turns)])
+    print_latencies("one long dialogue", latencies(systems, [joined]))
 
 
 if __name__ == "__main__":
