@@ -64,3 +64,8 @@ def cli(capsys):
         return SimpleNamespace(status=status, out=out, err=err)
 
     return run
+
+
+def pytest_make_parametrize_id(val, argname):
+    """Keep bytes out of test ids: gzip's hold the time, and workers must agree on the ids."""
+    return argname if isinstance(val, bytes) else None
