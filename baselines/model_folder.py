@@ -9,7 +9,7 @@ from corefbench.atomic import write_chunks
 from corefbench.errors import CorefbenchError
 
 MANIFEST = "corefbench.json"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 class Manifest(msgspec.Struct, frozen=True, kw_only=True):

@@ -29,6 +29,7 @@ from corefbench.baselines.span.resolvers import SpanResolver
 from corefbench.baselines.span.settings import PAPER
 from corefbench.baselines.stream import recipe
 from corefbench.baselines.stream.model import StreamModel
+from corefbench.baselines.stream.packing import can_pack, pack_linears
 from corefbench.baselines.stream.passages import make_batches, make_passages
 from corefbench.baselines.stream.settings import CPU
 from corefbench.baselines.training.encoders import Encoder, training_encoder
@@ -148,9 +149,11 @@ def main() -> None:
 
     systems: dict[str, Resolver] = {"stream": recipe.load(args.stream, {"device": "cpu"})}
     endless(systems["stream"], gold)
+    systems["stream, not packed"] = recipe.load(args.stream, {"device": "cpu", "packed": "false"})
 
     model = StreamModel(encoder_of(args.stream, ours, gold), ours, names=True)
     load_weights(model, args.stream)
+    # Not `late_start`, which would shorten the epoch.
     passages = [p for d in sample for p in make_passages(d, model.new_reader, ours.passage)]
     rng = random.Random(0)
     epochs = {"stream": epoch_seconds(model, make_batches(passages, ours.batch_pieces, rng))}
@@ -163,6 +166,12 @@ def main() -> None:
         name = f"{read_manifest(args.span).recipe}, window {window}"
         epochs[name] = epoch_seconds(span, epoch_batches(sample, encoder.pieces, settings, rng))
         systems[name] = SpanResolver(span, encoder.pieces)
+        if window == args.windows[0] and can_pack():
+            # The recipe does not pack its weights. This shows what it would gain if it did.
+            packed = SpanModel(other := encoder_of(args.span, settings, gold), settings)
+            load_weights(packed, args.span)
+            pack_linears(other.network)
+            systems[f"{name}, packed"] = SpanResolver(packed.eval(), other.pieces)
 
     print(f"{ours.encoder}; an epoch of {len(sample)} dialogues")
     for name, seconds in epochs.items():

@@ -12,6 +12,8 @@ from corefbench.baselines.stream.settings import WIDEST
 from corefbench.baselines.stream.traces import Span
 
 _PRIOR = -3.0  # Few spans are mentions. Starting from that keeps the first steps cheap.
+_CASES = 6
+_CASE_SCALE = 3  # Lets these few weights, which start at 0, keep pace with the others.
 
 
 def candidate_spans(turn: TurnInput, max_width: int) -> NDArray[np.int64]:
@@ -39,20 +41,46 @@ def choose_spans(
     return chosen
 
 
+def _cases(turn: TurnInput) -> list[int]:
+    """Say for each piece how its token is capitalised, which an uncased encoder cannot see."""
+    cases = [0] * turn.bounds[0]
+    for index, token in enumerate(turn.tokens):
+        if not token[:1].isupper():
+            case = 1
+        elif token == "I":
+            case = 2
+        elif index == 0 or turn.sentences[index] != turn.sentences[index - 1]:
+            case = 3
+        else:
+            case = 4 if token.isupper() else 5
+        cases += [case] * (turn.bounds[index + 1] - turn.bounds[index])
+    return cases
+
+
 class Detector(nn.Module):
     """Scores a span from its width and the pieces at and just outside its two ends."""
 
     def __init__(self, input_size: int, size: int, dropout: float) -> None:
         super().__init__()
         self.ends = nn.Sequential(nn.Dropout(dropout), nn.Linear(input_size, 4 * size))
+        self.words = nn.Sequential(nn.Dropout(dropout), nn.Linear(input_size, 4 * size, bias=False))
+        self.cases = nn.Embedding(_CASES, 4 * size)
         self.widths = nn.Embedding(WIDEST, size)
         self.score = nn.Sequential(nn.ReLU(), nn.Linear(size, 1))
-        nn.init.zeros_(self.widths.weight)
+        for parameter in [*self.words.parameters(), self.cases.weight, self.widths.weight]:
+            nn.init.zeros_(parameter)
 
     def forward(
-        self, states: Tensor, turns: Sequence[TurnInput], spans: Sequence[NDArray[np.int64]]
+        self,
+        states: Tensor,
+        words: Tensor,
+        turns: Sequence[TurnInput],
+        spans: Sequence[NDArray[np.int64]],
     ) -> Tensor:
-        """Return a logit for each span of each turn. `states` has the turns' pieces in order."""
+        """Return a logit for each span of each turn.
+
+        `states` and `words` have the turns' pieces in order, in context and out of it.
+        """
         rows = []
         offset = 0
         for turn, own in zip(turns, spans, strict=True):
@@ -62,8 +90,10 @@ class Detector(nn.Module):
             rows.append(np.stack([first - 1, first, stop - 1, after, own[:, 1] - own[:, 0] - 1]))
             offset += len(turn.pieces)
         *pieces, widths = torch.from_numpy(np.concatenate(rows, axis=1)).to(states.device)
+        cases = torch.tensor([c for turn in turns for c in _cases(turn)], device=states.device)
+        ends = self.ends(states) + self.words(words) + _CASE_SCALE * self.cases(cases)
         hidden = self.widths(widths)  # [spans, size]
-        for projected, at in zip(self.ends(states).chunk(4, dim=1), pieces, strict=True):
+        for projected, at in zip(ends.chunk(4, dim=1), pieces, strict=True):
             hidden = hidden + projected.index_select(0, at)
         logits: Tensor = self.score(hidden)[:, 0].float()
         return logits + _PRIOR

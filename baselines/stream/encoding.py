@@ -16,7 +16,7 @@ _ARCHITECTURES = ("bert", "camembert", "roberta", "xlm-roberta")
 Block = list[int]
 """Pieces that all see each other: a turn, or part of a turn that is too long for a window."""
 Cache = dict[int, tuple[Tensor, Tensor]]
-"""For each layer, the keys and values of a window's pieces so far: [1, heads, pieces, size]."""
+"""For each layer, the keys and values of a window's pieces so far: [pieces, size]."""
 
 
 @dataclass
@@ -117,7 +117,7 @@ class CausalEncoder(nn.Module):
         for depth, layer in enumerate(self.network.encoder.layer):
             attention = layer.attention.self
             queries, keys, values = (
-                self._by_head(project(states)).split(lengths, 2)
+                project(states).split(lengths)
                 for project in (attention.query, attention.key, attention.value)
             )
             attended = [
@@ -135,13 +135,15 @@ class CausalEncoder(nn.Module):
 
     def _attend(self, query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None) -> Tensor:
         dropout = self._attention_dropout if self.training else 0.0
-        attended = scaled_dot_product_attention(query, key, value, mask, dropout)
+        attended = scaled_dot_product_attention(
+            self._by_head(query), self._by_head(key), self._by_head(value), mask, dropout
+        )
         return attended[0].transpose(0, 1).flatten(1)  # [pieces, size]
 
 
 def _append(cache: Cache, depth: int, key: Tensor, value: Tensor) -> tuple[Tensor, Tensor]:
     if depth in cache:
-        cache[depth] = torch.cat([cache[depth][0], key], 2), torch.cat([cache[depth][1], value], 2)
+        cache[depth] = torch.cat([cache[depth][0], key]), torch.cat([cache[depth][1], value])
     else:
         # Copies, since a view would keep the whole batch's tensor alive.
         cache[depth] = key.clone(), value.clone()

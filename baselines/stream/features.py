@@ -30,6 +30,11 @@ class MentionFeatures(NamedTuple):
     last_addressed: int
     best_match: int
     copula: int
+    ending: int
+    turn_length: int
+    act: int
+    last_ending: int
+    last_act: int
 
 
 class EntityFeatures(NamedTuple):
@@ -56,6 +61,15 @@ class EntityFeatures(NamedTuple):
     match: int = 0
     agreeing_rank: int = 0
     """Its rank among the entities that have had a mention of this kind."""
+    turns_spoken: int = 0
+    shared_words: int = 0
+    """Between this turn and its latest. The next three describe that turn too."""
+    ending: int = 0
+    turn_length: int = 0
+    act: int = 0
+    called_another_so: int = 0
+    times_addressed_by_speaker: int = 0
+    times_addressed_speaker: int = 0
 
 
 class PairFeatures(NamedTuple):
@@ -68,13 +82,14 @@ class PairFeatures(NamedTuple):
     match: int
     nesting: int
     copula: int
+    owners: int
 
 
 @dataclass(frozen=True, slots=True)
 class Question:
     """Which entity is this? Choice 0 is a new one, and choice i is `candidates[i - 1]`."""
 
-    kind: Kind
+    trace: Trace
     vector: Tensor
     features: MentionFeatures
     candidates: list[Entity]
@@ -96,7 +111,7 @@ def ask(memory: Memory, trace: Trace, vector: Tensor) -> Question:
         entity_features.append(scene.entity(entity, choice, match, agreeing if agrees else 0))
         pairs += own
     features = scene.mention(max((features.match for features in entity_features), default=0))
-    return Question(trace.kind, vector, features, candidates, entity_features, pairs)
+    return Question(trace, vector, features, candidates, entity_features, pairs)
 
 
 class _Scene:
@@ -106,6 +121,9 @@ class _Scene:
         self.memory, self.trace = memory, trace
         floor = [*memory.floor, *([-1] if trace.kind is Kind.HEADER else [])]
         self.speaker = floor[-1]
+        own = memory.entities.get(self.speaker)
+        self.times_addressed = Counter(own.addressees if own else ())
+        self.owner = memory.owner_of(trace)
         self.ranks = {who: rank for rank, who in enumerate(dict.fromkeys(reversed(floor)), 1)}
         self.active = len(set(floor[-6:]))
         self.exchanges = Counter(
@@ -150,6 +168,11 @@ class _Scene:
             last_addressed=self.time(self.addressees.get(self.speaker, (None, None))[0]),
             best_match=best_match,
             copula=trace.is_subject + 2 * trace.is_predicate,
+            ending=trace.ending,
+            turn_length=_bucket(memory.gist.length // 2),
+            act=memory.gist.act,
+            last_ending=memory.last_gist.ending,
+            last_act=memory.last_gist.act,
         )
 
     def entity(self, entity: Entity, rank: int, match: int, agreeing_rank: int) -> EntityFeatures:
@@ -157,6 +180,7 @@ class _Scene:
         address, addressee = self.addressees.get(who, (None, None))
         own_address, own_addressee = self.addressees.get(self.speaker, (None, None))
         he, she = kinds[Kind.HE], kinds[Kind.SHE]
+        gist = entity.gist if entity.header and who != self.speaker else None
         return EntityFeatures(
             speaking_rank=min(self.ranks.get(who, 6), 6) if entity.header else 0,
             last_spoke=1 + _bucket(self.memory.turn - entity.header.turn) if entity.header else 0,
@@ -180,6 +204,14 @@ class _Scene:
             nouns=(kinds[Kind.NAME] > 0) + 2 * (kinds[Kind.NOMINAL] > 0),
             match=match,
             agreeing_rank=min(agreeing_rank, 4),
+            turns_spoken=_bucket(kinds[Kind.HEADER]),
+            shared_words=1 + min(len(gist.words & self.memory.gist.words), 3) if gist else 0,
+            ending=gist.ending if gist else 0,
+            turn_length=1 + _bucket(gist.length // 2) if gist else 0,
+            act=gist.act if gist else 0,
+            called_another_so=not self.trace.is_pronoun and self.trace.stem in entity.stems,
+            times_addressed_by_speaker=min(_bucket(self.times_addressed[who]), 5),
+            times_addressed_speaker=min(_bucket(entity.addressees.count(self.speaker)), 5),
         )
 
     def pair(self, other: Occurrence) -> PairFeatures:
@@ -194,7 +226,14 @@ class _Scene:
             match=_match(self.trace, other.trace),
             nesting=_nesting(self.trace, other.trace) if other.turn == self.memory.turn else 0,
             copula=_copula(other.trace, self.trace) if other.turn == self.memory.turn else 0,
+            owners=self.owners(other),
         )
+
+    def owners(self, other: Occurrence) -> int:
+        """Tell "my mom" from "your mom" by whose they are, and not by the words."""
+        if self.owner is None or other.owner is None:
+            return 0
+        return 1 + (self.owner == other.owner) + 2 * (self.trace.head == other.trace.head)
 
 
 def _bucket(count: int) -> int:

@@ -21,9 +21,9 @@ from corefbench.baselines.stream.traces import Kind
 class _FeatureTable(nn.Module):
     """Sums two embeddings of each feature: a general one, and one for the mention's kind."""
 
-    def __init__(self, features: int, size: int) -> None:
+    def __init__(self, features: int, size: int, dropout: float) -> None:
         super().__init__()
-        self.features = features
+        self.features, self._dropout = features, dropout
         self.table = nn.Embedding((1 + len(Kind)) * features * VALUES, size)
         nn.init.normal_(self.table.weight, std=0.03)
 
@@ -31,19 +31,23 @@ class _FeatureTable(nn.Module):
         values = np.fromiter(chain.from_iterable(rows), np.int64).reshape(-1, self.features)
         general = torch.from_numpy(values + VALUES * np.arange(self.features)).to(kinds.device)
         specific = general + (1 + kinds[:, None]) * (self.features * VALUES)
+        entries = torch.cat([general, specific], 1)
+        kept = None
+        if self.training and self._dropout:
+            kept = nn.functional.dropout(self.table.weight.new_ones(entries.shape), self._dropout)
         return nn.functional.embedding_bag(
-            torch.cat([general, specific], 1), self.table.weight, mode="sum"
+            entries, self.table.weight, mode="sum", per_sample_weights=kept
         )
 
 
 class Linker(nn.Module):
     """Compares a mention with each remembered occurrence, then weighs each entity as a whole."""
 
-    def __init__(self, size: int, dropout: float) -> None:
+    def __init__(self, size: int, dropout: float, feature_dropout: float) -> None:
         super().__init__()
-        self.mention_features = _FeatureTable(len(MentionFeatures._fields), size)
-        self.entity_features = _FeatureTable(len(EntityFeatures._fields), size)
-        self.pair_features = _FeatureTable(len(PairFeatures._fields), size)
+        self.mention_features = _FeatureTable(len(MentionFeatures._fields), size, feature_dropout)
+        self.entity_features = _FeatureTable(len(EntityFeatures._fields), size, feature_dropout)
+        self.pair_features = _FeatureTable(len(PairFeatures._fields), size, feature_dropout)
         self.anaphor = nn.Linear(size, 3 * size)
         self.antecedent = nn.Linear(size, 2 * size)
         self.product = nn.Linear(size, size)
@@ -54,7 +58,7 @@ class Linker(nn.Module):
     def forward(self, questions: Sequence[Question]) -> Tensor:
         """Return the score of each choice, padded with -inf: [questions, choices]."""
         vectors = torch.stack([question.vector for question in questions])
-        kinds = torch.tensor([question.kind for question in questions], device=vectors.device)
+        kinds = torch.tensor([q.trace.kind for q in questions], device=vectors.device)
         query, for_pair, for_entity = self.anaphor(vectors).chunk(3, dim=1)
         context = for_entity + self.mention_features([q.features for q in questions], kinds)
         new: Tensor = self.score_new(context).float()

@@ -6,13 +6,16 @@ from itertools import count
 
 from torch import Tensor
 
-from corefbench.baselines.stream.reading import Speaker
+from corefbench.baselines.stream.gist import Gist, gist_of
+from corefbench.baselines.stream.reading import Speaker, TurnInput
 from corefbench.baselines.stream.traces import Kind, Trace
 
 _KEPT_PRONOUNS = 2
 _KEPT_NOUNS = 3
 _RECENT_MENTIONS = 48
 _RECENT_TURNS = 12
+_KEPT_STEMS = 32
+_KEPT_ADDRESSEES = 32
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -26,6 +29,8 @@ class Occurrence:
     """How many mentions came before it."""
     speaker: int
     """The id of its speaker's entity. A reference would chain forgotten entities together."""
+    owner: int | None = None
+    """In "my sister", the id of the entity of "my"."""
 
 
 @dataclass(slots=True, eq=False)
@@ -37,6 +42,11 @@ class Entity:
     nouns: deque[Occurrence] = field(default_factory=lambda: deque(maxlen=_KEPT_NOUNS))
     kinds: list[int] = field(default_factory=lambda: [0] * len(Kind))
     """How often it has occurred as each kind."""
+    gist: Gist | None = None
+    """Of its latest turn."""
+    stems: deque[str] = field(default_factory=lambda: deque(maxlen=_KEPT_STEMS))
+    """Of what it has lately called others, which is unlikely to be what it is called itself."""
+    addressees: deque[int] = field(default_factory=lambda: deque(maxlen=_KEPT_ADDRESSEES))
 
     @property
     def occurrences(self) -> list[Occurrence]:
@@ -50,6 +60,7 @@ class Memory:
         self.turn = -1
         self.position = 0
         self.speaker = Speaker(0, (), is_new=False, is_group=False)
+        self.gist = self.last_gist = Gist()
         self.speakers: dict[int, Entity] = {}
         self.entities: dict[int, Entity] = {}  # The longest unmentioned comes first.
         self.floor: deque[int] = deque(maxlen=_RECENT_TURNS)
@@ -58,9 +69,10 @@ class Memory:
         self._max_entities = max_entities
         self._ids = count()
 
-    def begin_turn(self, speaker: Speaker) -> None:
+    def begin_turn(self, turn: TurnInput) -> None:
         self.turn += 1
-        self.speaker = speaker
+        self.speaker = speaker = turn.speaker
+        self.last_gist, self.gist = self.gist, gist_of(turn.tokens)
         if speaker.is_new and speaker.number in self.speakers:
             self.speakers.pop(speaker.number).header = None
 
@@ -73,6 +85,17 @@ class Memory:
         entities = (entity for entity in reversed(self.entities.values()) if entity.occurrences)
         return [e for e in entities if trace.kind is not Kind.HEADER or e.header is None]
 
+    def owner_of(self, trace: Trace) -> int | None:
+        """Find the possessive that begins `trace` or stands before it, if that has been linked."""
+        start, end = trace.span
+        for other, entity in reversed(self.recent) if trace.is_possessed else ():
+            if other.turn != self.turn:
+                break
+            first, stop = other.trace.span
+            if 0 <= start - stop <= 1 or (first == start and stop < end):
+                return entity
+        return None
+
     def add(self, trace: Trace, vector: Tensor, entity: Entity | None) -> Entity:
         """Record `trace` as part of `entity`, or with None as the start of a new one."""
         if self.is_settled(trace):
@@ -80,10 +103,16 @@ class Memory:
         entity = entity or Entity(next(self._ids))
         if trace.kind is Kind.HEADER:
             entity.header = Occurrence(trace, vector, self.turn, self.position, entity.id)
+            entity.gist = self.gist
             self.speakers[self.speaker.number] = entity
             self.floor.append(entity.id)
         else:
-            occurrence = Occurrence(trace, vector, self.turn, self.position, self.floor[-1])
+            speaker, owner = self.speakers[self.speaker.number], self.owner_of(trace)
+            occurrence = Occurrence(trace, vector, self.turn, self.position, speaker.id, owner)
+            if not trace.is_pronoun and entity is not speaker:
+                speaker.stems.append(trace.stem)
+            if trace.addresses:
+                speaker.addressees.append(entity.id)
             (entity.pronouns if trace.is_pronoun else entity.nouns).append(occurrence)
             self.recent.append((occurrence, entity.id))
             self.position += 1

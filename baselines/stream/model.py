@@ -1,7 +1,7 @@
 """The network as a whole, and its loss."""
 
 from bisect import bisect
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 
@@ -19,18 +19,17 @@ from torch.nn.functional import (
 
 from corefbench.baselines.stream.detector import Detector, candidate_spans, choose_spans
 from corefbench.baselines.stream.encoding import CausalEncoder, Window
-from corefbench.baselines.stream.features import Question, ask
+from corefbench.baselines.stream.lessons import Described, follow_gold
 from corefbench.baselines.stream.linker import Linker
-from corefbench.baselines.stream.memory import Entity, Memory
 from corefbench.baselines.stream.passages import Passage
 from corefbench.baselines.stream.reading import Reader, TurnInput
 from corefbench.baselines.stream.settings import StreamSettings
-from corefbench.baselines.stream.traces import Kind, Span, Trace, traces_of
+from corefbench.baselines.stream.traces import Span, traces_of
+from corefbench.baselines.stream.upgrade import from_format_1
 from corefbench.baselines.training.encoders import Encoder
+from corefbench.baselines.training.weights import Weights
 from corefbench.errors import CorefbenchError
 
-Described = list[tuple[Trace, Tensor]]
-"""A turn's header and mentions with their vectors, in the order of resolution."""
 _PIECES_PER_UNIT_OF_LOSS = 10
 _TRAINING_THRESHOLD = -1.0
 _GENDERED = (
@@ -64,24 +63,29 @@ class StreamModel(nn.Module):
                 f"Pass --set context={settings.window // 4}."
             )
         self.settings = settings
-        self._pieces, self._names = encoder.pieces, names
+        self.pieces, self._names = encoder.pieces, names
         self.encoder = CausalEncoder(encoder)
         size, dropout = settings.head_size, settings.dropout
         self.detector = Detector(self.encoder.size, size, dropout / 3)
         self.embed = nn.Sequential(nn.Dropout(dropout), nn.Linear(4 * self.encoder.size, size))
-        self.linker = Linker(size, dropout)
+        self.linker = Linker(size, dropout, settings.feature_dropout)
         gendered = [[encoder.pieces.of_token(word)[0] for word in words] for words in _GENDERED]
         self._gendered: Tensor = nn.Buffer(torch.tensor(gendered), persistent=False)
 
+    def upgrade(self, saved: Weights, format_version: int) -> Weights:
+        return from_format_1(saved, self.state_dict()) if format_version == 1 else saved
+
     def new_reader(self) -> Reader:
-        return Reader(self._pieces, names=self._names, max_speakers=self.settings.max_speakers)
+        return Reader(self.pieces, names=self._names, max_speakers=self.settings.max_speakers)
 
     def new_window(self) -> Window:
-        return Window(self.settings.window, self.settings.context, self._pieces.cls)
+        return Window(self.settings.window, self.settings.context, self.pieces.cls)
 
     def detect(self, states: Tensor, turns: Sequence[TurnInput]) -> Detection:
         spans = [candidate_spans(turn, self.settings.max_width) for turn in turns]
-        return Detection(spans, self.detector(states, turns, spans))
+        pieces = torch.tensor([p for turn in turns for p in turn.pieces], device=states.device)
+        words = layer_norm(self.encoder.network.get_input_embeddings()(pieces), states.shape[1:])
+        return Detection(spans, self.detector(states, words, turns, spans))
 
     def describe(
         self, states: Tensor, turns: Sequence[TurnInput], mentions: Sequence[Sequence[Span]]
@@ -96,7 +100,10 @@ class StreamModel(nn.Module):
         # The head word's own embedding keeps what context blurs, such as the gender of a name.
         words = self.encoder.network.get_input_embeddings()(table[:, 3])
         parts = [states[table[:, :3]].flatten(1), layer_norm(words, words.shape[1:])]
-        vectors = iter(self.embed(torch.cat(parts, dim=1)).unbind())
+        embedded = self.embed(torch.cat(parts, dim=1))
+        if self.training:
+            embedded = embedded * (torch.rand_like(embedded[:, :1]) >= self.settings.vector_dropout)
+        vectors = iter(embedded.unbind())
         leans = iter(self._leans(words))
         return [
             [(replace(trace, lean=next(leans) * bool(trace.head)), next(vectors)) for trace in own]
@@ -136,35 +143,11 @@ class StreamModel(nn.Module):
         lessons = [
             lesson
             for passage in passages
-            for lesson in self.follow_gold(passage, list(islice(described, len(passage.turns))))
+            for lesson in follow_gold(
+                passage, list(islice(described, len(passage.turns))), self.settings.max_entities
+            )
         ]
-        scores = self.linker([question for question, _ in lessons])
-        choices = torch.tensor([choice for _, choice in lessons], device=states.device)
-        loss = loss + cross_entropy(scores, choices, reduction="sum")
+        scores = self.linker([lesson.question for lesson in lessons])
+        answers = torch.tensor([lesson.answer for lesson in lessons], device=states.device)
+        loss = loss + cross_entropy(scores, answers, reduction="sum")
         return loss * _PIECES_PER_UNIT_OF_LOSS / len(states)
-
-    def follow_gold(
-        self, passage: Passage, described: Sequence[Described]
-    ) -> Iterator[tuple[Question, int]]:
-        """Ask each question as if all before it had been answered well, and give its answer."""
-        memory = Memory(self.settings.max_entities)
-        known: dict[str | None, Entity] = {}
-        for index, turn in enumerate(passage.turns):
-            memory.begin_turn(turn.speaker)
-            for trace, vector in described[index]:
-                if memory.is_settled(trace):
-                    memory.add(trace, vector, None)
-                    continue
-                is_header = trace.kind is Kind.HEADER
-                label = (
-                    passage.speakers[index]
-                    if is_header
-                    else passage.entities[index].get(trace.span)
-                )
-                question = ask(memory, trace, vector)
-                choices = [None, *question.candidates]
-                entity = known.get(label) if known.get(label) in choices else None
-                yield question, choices.index(entity)
-                entity = memory.add(trace, vector, entity)
-                if label is not None:
-                    known[label] = entity

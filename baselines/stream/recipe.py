@@ -10,9 +10,12 @@ from corefbench.baselines.model_folder import MANIFEST, read_manifest
 from corefbench.baselines.recipes import TrainingJob
 from corefbench.baselines.settings import override
 from corefbench.baselines.stream.model import StreamModel
-from corefbench.baselines.stream.passages import make_batches, make_passages, usual_max_width
+from corefbench.baselines.stream.names import complete_names
+from corefbench.baselines.stream.packing import can_pack, pack_linears
+from corefbench.baselines.stream.passages import usual_max_width
 from corefbench.baselines.stream.resolver import StreamResolver
 from corefbench.baselines.stream.settings import CPU, Options, StreamSettings
+from corefbench.baselines.stream.variation import epoch_batches
 from corefbench.baselines.training.encoders import saved_encoder, training_encoder
 from corefbench.baselines.training.processes import choose_device
 from corefbench.baselines.training.settings import choose_settings
@@ -28,29 +31,33 @@ def train(job: TrainingJob) -> None:
     settings = replace(settings, max_width=settings.max_width or usual_max_width(job.train))
     encoder = training_encoder(job, settings)
     model = StreamModel(encoder, settings, names=_SEES_NAMES[job.recipe])
-    passages = [
-        passage
-        for dialogue in job.train
-        for passage in make_passages(dialogue, model.new_reader, settings.passage)
-    ]
+    dialogues = complete_names(job.train) if settings.complete_names else job.train
     fit(
         job,
         settings,
         encoder,
         model,
-        batches=lambda rng: make_batches(passages, settings.batch_pieces, rng),
+        batches=lambda rng: epoch_batches(dialogues, model, rng),
         resolver=lambda: StreamResolver(model, Options()),
     )
 
 
-def load(folder: Path, options: Mapping[str, str]) -> StreamResolver:
+def read_model(folder: Path) -> StreamModel:
     manifest = read_manifest(folder)
     # Not from the preset, so that a setting newer than the folder takes its own default.
     try:
         settings = msgspec.convert(manifest.settings, StreamSettings)
     except msgspec.ValidationError as error:
         raise CorefbenchError(f"{folder / MANIFEST} is damaged: {error}") from error
-    chosen = override(Options(), options)
     model = StreamModel(saved_encoder(folder), settings, names=_SEES_NAMES[manifest.recipe])
     load_weights(model, folder)
-    return StreamResolver(model.to(choose_device(chosen.device)).eval(), chosen)
+    return model.eval()
+
+
+def load(folder: Path, options: Mapping[str, str]) -> StreamResolver:
+    chosen = override(Options(), options)
+    device = choose_device(chosen.device)
+    model = read_model(folder).to(device)
+    if chosen.packed and device.type == "cpu" and can_pack():
+        pack_linears(model.encoder)
+    return StreamResolver(model, chosen)

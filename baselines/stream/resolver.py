@@ -7,8 +7,9 @@ import torch
 
 from corefbench.baselines.stream.encoding import Window
 from corefbench.baselines.stream.features import ask
+from corefbench.baselines.stream.lessons import Described
 from corefbench.baselines.stream.memory import Memory
-from corefbench.baselines.stream.model import Described, StreamModel
+from corefbench.baselines.stream.model import StreamModel
 from corefbench.baselines.stream.reading import Reader
 from corefbench.baselines.stream.settings import Options
 from corefbench.baselines.stream.traces import Kind
@@ -49,7 +50,7 @@ class StreamResolver:
             lanes.append(lane)
             inputs.append(lane.reader.read(turn))
             extensions += lane.window.extend([inputs[-1].pieces])
-            lane.memory.begin_turn(inputs[-1].speaker)
+            lane.memory.begin_turn(inputs[-1])
         states = model.encoder(extensions)
         found = model.detect(states, inputs).mentions(self._options.mention_threshold)
         mentions = [
@@ -75,13 +76,14 @@ class StreamResolver:
                 if memory.is_settled(trace):
                     memory.add(trace, vector, None)
                 else:
-                    asked.append((ask(memory, trace, vector), trace, memory, answer))
+                    asked.append((ask(memory, trace, vector), memory, answer))
             if not asked:
                 continue
             scores = self._model.linker([question for question, *_ in asked])
             scores[:, 0] += self._options.new_entity_bias
             choices = scores.argmax(dim=1).tolist()
-            for (question, trace, memory, answer), choice in zip(asked, choices, strict=True):
+            for (question, memory, answer), choice in zip(asked, choices, strict=True):
+                trace = question.trace
                 entity = memory.add(trace, question.vector, [None, *question.candidates][choice])
                 if trace.kind is not Kind.HEADER:
                     answer.append(PredictedMention(*trace.span, entity.id))

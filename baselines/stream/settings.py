@@ -8,6 +8,7 @@ from corefbench.baselines.training.settings import Count, Share, TrainerSettings
 
 WIDEST = 30
 Logit = Annotated[float, Meta(ge=-100, le=100)]
+Chance = Annotated[float, Meta(ge=0, le=1)]
 
 
 class StreamSettings(TrainerSettings, frozen=True, kw_only=True):
@@ -17,6 +18,16 @@ class StreamSettings(TrainerSettings, frozen=True, kw_only=True):
     """The most pieces that are encoded again when a full window restarts."""
     head_size: Count = 128
     dropout: Share = 0.5
+    feature_dropout: Share = 0.0
+    """The share of the linker's categorical features that training hides."""
+    vector_dropout: Share = 0.0
+    """The share of mentions that training links without their vectors, by features alone."""
+    word_masking: Share = 0.0
+    """The share of the longer words outside mentions that training masks."""
+    late_start: Chance = 0.0
+    """The chance that an epoch reads a dialogue without some of its first turns."""
+    complete_names: bool = False
+    """Whether training labels the speakers' names that its data has left unlabelled."""
     max_width: Annotated[int, Meta(ge=0, le=WIDEST)] = 0
     """The longest mention that can be found, in tokens. 0 takes it from the training data."""
     max_entities: Count = 64
@@ -36,14 +47,22 @@ class Options(Struct, frozen=True, kw_only=True):
     """A span is a mention when its logit is above this."""
     new_entity_bias: Logit = 0.0
     """Added to the score of starting an entity. Higher means fewer, surer links."""
+    packed: bool = True
+    """On a CPU, run the encoder with its weights packed in 16 bits where torch can."""
 
 
 CPU = StreamSettings(
     encoder="sentence-transformers/all-MiniLM-L6-v2",
-    epochs=4,
+    epochs=5,
     encoder_lr=2e-4,
     frozen_layers=3,
     head_lr=2e-3,
+    ema_decay=0.995,
     freeze_embeddings=True,
     attention_dropout=False,
+    feature_dropout=0.1,
+    vector_dropout=0.3,
+    word_masking=0.1,
+    late_start=0.5,
+    complete_names=True,
 )

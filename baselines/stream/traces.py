@@ -1,10 +1,12 @@
 """What the model keeps of a mention, and the order in which a turn's mentions are resolved."""
 
+from bisect import bisect_right
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import IntEnum
 from itertools import accumulate
 
+from corefbench.baselines.stream.gist import ending_of
 from corefbench.baselines.stream.reading import TurnInput
 from corefbench.pronouns import PRONOUNS, Pronoun
 
@@ -72,12 +74,20 @@ class Trace:
     """Whether a form of "be" follows it."""
     is_predicate: bool = False
     """Whether a form of "be" comes shortly before it."""
+    is_possessed: bool = False
+    ending: int = 0
+    """Of its sentence."""
     lean: int = 0
     """How male (up to 2) or female (down to -2) its head word is to the pretrained encoder."""
 
     @property
     def is_pronoun(self) -> bool:
         return Kind.I <= self.kind <= Kind.DEMONSTRATIVE
+
+    @property
+    def stem(self) -> str:
+        """As much of the head word as a nickname tends to keep."""
+        return self.head[:3]
 
     @property
     def addresses(self) -> bool:
@@ -133,6 +143,8 @@ def _trace(turn: TurnInput, words: list[str], span: Span, is_quoted: bool) -> Tr
         is_quoted=is_quoted,
         is_subject=after in _BE,
         is_predicate=not _BE.isdisjoint(words[max(start - 4, 0) : start]),
+        is_possessed=determiner in _POSSESSIVE,
+        ending=ending_of(words[bisect_right(turn.sentences, turn.sentences[start]) - 1]),
     )
 
 

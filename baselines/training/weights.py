@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeAlias
+from typing import Protocol, TypeAlias, runtime_checkable
 
 import safetensors.torch
 import torch
@@ -11,12 +11,19 @@ from safetensors import SafetensorError
 from torch import Tensor, nn
 
 from corefbench.atomic import write_chunks
-from corefbench.baselines.model_folder import MANIFEST, Manifest, write_manifest
+from corefbench.baselines.model_folder import MANIFEST, Manifest, read_manifest, write_manifest
 from corefbench.baselines.training.encoders import ENCODER_FOLDER, Encoder
 from corefbench.errors import CorefbenchError
 
 WEIGHTS = "model.safetensors"
 Weights: TypeAlias = dict[str, Tensor]
+
+
+@runtime_checkable
+class Upgrading(Protocol):
+    """A model whose weights were laid out differently in an earlier model format."""
+
+    def upgrade(self, saved: Weights, format_version: int) -> Weights: ...
 
 
 def copy_weights(model: nn.Module) -> Weights:
@@ -38,6 +45,8 @@ def load_weights(model: nn.Module, folder: Path, *, partial: bool = False) -> No
         saved = safetensors.torch.load_file(folder / WEIGHTS)
     except (SafetensorError, FileNotFoundError) as error:
         raise CorefbenchError(f"{folder / WEIGHTS} is missing or damaged: {error}") from error
+    if isinstance(model, Upgrading):
+        saved = model.upgrade(saved, read_manifest(folder).format_version)
     wanted = model.state_dict()
     misfits = [name for name in wanted if name in saved and saved[name].shape != wanted[name].shape]
     if not partial:

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from corefbench.baselines.recipes import load_model
 from corefbench.baselines.stream.encoding import Window
+from corefbench.baselines.stream.lessons import follow_gold
 from corefbench.baselines.stream.passages import make_passages
 from corefbench.baselines.stream.resolver import StreamResolver
 from corefbench.baselines.stream.settings import Options
@@ -51,7 +52,7 @@ def test_cached_scores_equal_those_of_one_pass_across_restarts(kind, context, pa
 
 def test_link_scores_in_use_equal_those_in_training_across_restarts(trained):
     # This model's answers are the gold, so both ways of running it have the same history.
-    resolver = load_model(trained("stream"))
+    resolver = load_model(trained("stream"), {"packed": "false"})
     model = resolver._model
     for dialogue in tiny.DIALOGUES:
         turns = toys.utterances(dialogue)
@@ -75,13 +76,13 @@ def test_later_turns_change_no_earlier_score_in_training(bert, part):
 
 
 def test_one_pass_over_a_longer_dialogue_predicts_the_same_for_its_start(trained):
-    model = load_model(trained("stream"))._model
+    model = load_model(trained("stream"), {"packed": "false"})._model
 
     def predict(lines):
         (passage,) = make_passages(tiny.dialogue(lines), model.new_reader, 10_000)
         states = model.encoder(model.new_window().extend(turn.pieces for turn in passage.turns))
         mentions = model.detect(states, passage.turns).mentions(0)
-        lessons = model.follow_gold(passage, model.describe(states, passage.turns, mentions))
+        lessons = follow_gold(passage, model.describe(states, passage.turns, mentions), 64)
         return mentions, model.linker([question for question, _ in lessons]).argmax(1).tolist()
 
     start = tiny.SCRIPTS[0][:2]

@@ -4,6 +4,8 @@ import pytest
 import torch
 
 from corefbench.baselines.stream.features import VALUES
+from corefbench.baselines.stream.gist import Act
+from corefbench.baselines.stream.lessons import follow_gold
 from corefbench.baselines.stream.passages import make_passages
 from corefbench.baselines.stream.traces import Kind, traces_of
 from tests.stream import toys
@@ -23,15 +25,15 @@ SCENE = tiny.dialogue(
 def lessons(bert):
     model = toys.untrained(bert)
 
-    def follow(dialogue):
+    def of(dialogue):
         (passage,) = make_passages(dialogue, model.new_reader, 10_000)
         described = [
             [(trace, torch.zeros(1)) for trace in traces_of(turn, entities)]
             for turn, entities in zip(passage.turns, passage.entities, strict=True)
         ]
-        return list(model.follow_gold(passage, described))
+        return list(follow_gold(passage, described, 64))
 
-    return follow
+    return of
 
 
 def rows(question):
@@ -39,7 +41,9 @@ def rows(question):
 
 
 def test_a_new_speaker_may_be_whom_the_last_one_addressed(lessons):
-    question, choice = [lesson for lesson in lessons(SCENE) if lesson[0].kind is Kind.HEADER][1]
+    question, choice = [lesson for lesson in lessons(SCENE) if lesson[0].trace.kind is Kind.HEADER][
+        1
+    ]
     assert len(question.candidates) == 2  # Bo and the vet, but not the other speaker.
     bo, vet = question.entity_features[choice - 1], question.entity_features[2 - choice]
     assert bo.addressed_by_others
@@ -48,7 +52,7 @@ def test_a_new_speaker_may_be_whom_the_last_one_addressed(lessons):
 
 
 def test_a_nickname_may_join_a_speaker_who_has_not_said_i(lessons):
-    question, choice = [lesson for lesson in lessons(SCENE) if lesson[0].kind is Kind.NAME][1]
+    question, choice = [lesson for lesson in lessons(SCENE) if lesson[0].trace.kind is Kind.NAME][1]
     assert choice == 0  # Nothing in the gold says which entity this speaker is.
     annika = max(question.entity_features, key=lambda features: features.match)
     assert question.features.is_vocative
@@ -62,7 +66,38 @@ def test_no_value_runs_into_the_next_feature(lessons):
         assert values <= set(range(VALUES))
 
 
-def test_the_features_are_those_that_saved_models_were_trained_on(lessons):
-    """Other features would spoil saved models silently. Raise FORMAT_VERSION with this digest."""
-    table = [[*map(int, row)] for question, _ in lessons(SCENE) for row in rows(question)]
-    assert hashlib.sha256(str(table).encode()).hexdigest()[:12] == "acec6b64c58a"
+def test_two_nouns_are_compared_by_whose_they_are(lessons):
+    lines = ["A: my=a vet=v called", "B: your=a vet=v ? my=b vet=w called my=b cat=c"]
+    nouns = [q for q, _ in lessons(tiny.dialogue(lines)) if q.trace.kind is Kind.NOMINAL]
+    owners = [[f.owners for _, other, f in q.pairs if other.trace.head == "vet"] for q in nouns]
+    assert owners == [[], [4], [3, 3], [2, 1, 1]]
+
+
+def test_you_is_told_whose_turn_it_echoes_and_who_asked(lessons):
+    lines = ["A: Kim called today ?", "B: hi !", "C: you=a called today ."]
+    question, _ = lessons(tiny.dialogue(lines))[-1]
+    seen = [(f.shared_words, f.ending, f.act) for f in question.entity_features]
+    assert seen == [(0, 0, 0), (1, 2, Act.BARE_GREETING), (3, 1, Act.OTHER)]
+
+
+def test_a_name_is_told_which_speaker_has_used_it_for_another(lessons):
+    question, _ = lessons(tiny.dialogue(["A: Kimberly=k called", "B: no", "C: call Kim=k"]))[-1]
+    speakers = [f for f in question.entity_features if f.speaking_rank]
+    assert [f.called_another_so for f in speakers] == [False, False, True]
+
+
+@pytest.mark.parametrize(
+    ("widths", "digest"),
+    [
+        pytest.param(toys.FORMAT_1_FEATURES, "acec6b64c58a", id="format 1"),
+        pytest.param({}, "f50b739261c3", id="format 2"),
+    ],
+)
+def test_the_features_are_those_that_saved_models_were_trained_on(lessons, widths, digest):
+    """Other features would spoil saved models silently. They need a new format and an upgrade."""
+    table = [
+        [*map(int, row[: widths.get(type(row).__name__.removesuffix("Features").lower())])]
+        for question, _ in lessons(SCENE)
+        for row in rows(question)
+    ]
+    assert hashlib.sha256(str(table).encode()).hexdigest()[:12] == digest

@@ -61,7 +61,8 @@ def test_a_speaker_is_the_entity_of_their_name_or_of_their_i(bert):
 
 
 def test_a_resumed_run_equals_an_unbroken_one(bert, tmp_path, monkeypatch):
-    settings = {"dropout": 0.2, "checkpoint_minutes": 0}
+    noise = ["dropout", "feature_dropout", "vector_dropout", "word_masking"]
+    settings = dict.fromkeys(noise, 0.2) | {"checkpoint_minutes": 0}
     train_model(toys.job("stream", bert, tmp_path / "whole", settings=settings))
     job = toys.job("stream", bert, tmp_path / "broken", settings=settings)
     forward, calls = StreamModel.forward, iter(range(3))

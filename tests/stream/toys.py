@@ -17,12 +17,17 @@ SMALL = {
     "context": 12,
     "head_size": 24,
     "dropout": 0,
+    "feature_dropout": 0,
+    "vector_dropout": 0,
+    "word_masking": 0,
+    "ema_decay": 0,
     "frozen_layers": 0,
     "encoder_lr": 0.003,
     "head_lr": 0.01,
     "batch_pieces": 60,
     "validate_every": 100,
 }
+FORMAT_1_FEATURES = {"mention": 12, "entity": 20, "pair": 9}
 
 
 def _nested():

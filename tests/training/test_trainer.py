@@ -17,6 +17,7 @@ from corefbench.baselines.training import processes, trainer
 from corefbench.baselines.training.weights import MovingAverage
 from corefbench.errors import CorefbenchError
 from corefbench.fingerprints import data_fingerprint
+from tests.stream import toys
 from tests.training import tiny
 
 
@@ -169,23 +170,28 @@ import sys
 from pathlib import Path
 from corefbench.baselines.recipes import train_model
 from corefbench.cli import main
+from tests.stream import toys
 from tests.training import tiny
 
-bert, folder, turns, predictions = sys.argv[1:]
-train_model(tiny.job("span-sr", bert, Path(folder), settings={"batches_per_step": 2}))
+recipe, bert, folder, turns, predictions = sys.argv[1:]
+job = toys.job if recipe == "stream" else tiny.job
+train_model(job(recipe, bert, Path(folder), settings={"batches_per_step": 2}))
 assert "datasets" not in sys.modules
 sys.exit(main(["run", folder, "--corpus", turns, "-o", predictions]))
 """
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="compares with one process on the CPU")
-def test_two_processes_train_and_predict_as_one_does(bert, tmp_path, cli, pytestconfig):
+@pytest.mark.parametrize(("recipe", "job"), [("span-sr", tiny.job), ("stream", toys.job)])
+def test_two_processes_train_and_predict_as_one_does(
+    recipe, job, bert, tmp_path, cli, pytestconfig
+):
     turns = tiny.write_turns(tmp_path / "turns.jsonl", tiny.DIALOGUES)
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     launch = {"WORLD_SIZE": "2", "LOCAL_WORLD_SIZE": "2"}
     launch |= {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(port)}
-    command = [sys.executable, "-c", _TRAIN_THEN_RUN, bert, tmp_path / "two", turns]
+    command = [sys.executable, "-c", _TRAIN_THEN_RUN, recipe, bert, tmp_path / "two", turns]
     workers = [
         subprocess.Popen(
             [*command, tmp_path / "two.jsonl"],
@@ -200,8 +206,8 @@ def test_two_processes_train_and_predict_as_one_does(bert, tmp_path, cli, pytest
         for worker in workers:
             worker.kill()
 
-    # Three batches an epoch, so one process has nothing to add to every second step.
-    one = train_model(tiny.job("span-sr", bert, tmp_path / "one", settings={"batches_per_step": 2}))
+    # The span model has three batches an epoch, so one process sits out every second step.
+    one = train_model(job(recipe, bert, tmp_path / "one", settings={"batches_per_step": 2}))
     two = read_manifest(tmp_path / "two")
     assert two.training["processes"] == 2
     losses = [[epoch["loss"] for epoch in m.training["epochs"]] for m in (one, two)]

@@ -1,0 +1,46 @@
+"""Count the stream model's wrong links on validation, given the gold mentions and a gold history.
+
+python benchmarks/stream_errors.py STREAM_MODEL
+
+Mentions that are alone in their entity are left out, as in scoring.
+"""
+
+import argparse
+import sys
+from collections import Counter
+from pathlib import Path
+
+import torch
+
+from corefbench.baselines.stream import recipe
+from corefbench.baselines.stream.lessons import follow_gold
+from corefbench.baselines.stream.passages import make_passages
+from corefbench.loaders import load_gold
+
+
+@torch.inference_mode()
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("model", type=Path)
+    parser.add_argument("--corpus", default="friends")
+    args = parser.parse_args()
+    model = recipe.read_model(args.model)
+    asked: Counter[str] = Counter()
+    wrong: Counter[str] = Counter()
+    for dialogue in load_gold(args.corpus, "validation").dialogues:
+        (passage,) = make_passages(dialogue, model.new_reader, sys.maxsize)
+        sizes = Counter(entity for turn in passage.entities for entity in turn.values())
+        mentions = [[span for span in turn if sizes[turn[span]] > 1] for turn in passage.entities]
+        states = model.encoder(model.new_window().extend(turn.pieces for turn in passage.turns))
+        described = model.describe(states, passage.turns, mentions)
+        lessons = list(follow_gold(passage, described, model.settings.max_entities))
+        choices = model.linker([lesson.question for lesson in lessons]).argmax(1).tolist()
+        for (question, answer), choice in zip(lessons, choices, strict=True):
+            asked[question.trace.kind.name] += 1
+            wrong[question.trace.kind.name] += choice != answer
+    for kind, count in wrong.most_common():
+        print(f"{kind.lower()}: {count} wrong of {asked[kind]}")
+
+
+if __name__ == "__main__":
+    main()
