@@ -2,7 +2,8 @@
 
 python benchmarks/stream.py STREAM_MODEL SPAN_MODEL    # two folders, trained from one encoder
 
-All times are CPU time on one thread.
+All times are CPU time on one thread. The stream model packs its encoder's weights and the span
+model does not, so each is also timed the other way.
 """
 
 import argparse
@@ -11,12 +12,14 @@ import random
 import resource
 import sys
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from itertools import cycle, islice
 from pathlib import Path
 from statistics import mean, median
 from types import FunctionType, ModuleType
 
+import msgspec
 import torch
 from msgspec.structs import replace
 from torch import Tensor, nn
@@ -27,19 +30,19 @@ from corefbench.baselines.settings import override
 from corefbench.baselines.span.learning import SpanModel, epoch_batches
 from corefbench.baselines.span.resolvers import SpanResolver
 from corefbench.baselines.span.settings import PAPER
-from corefbench.baselines.stream import recipe
+from corefbench.baselines.stream import recipe, variation
 from corefbench.baselines.stream.model import StreamModel
 from corefbench.baselines.stream.packing import can_pack, pack_linears
-from corefbench.baselines.stream.passages import make_batches, make_passages
-from corefbench.baselines.stream.settings import CPU
+from corefbench.baselines.stream.settings import StreamSettings
 from corefbench.baselines.training.encoders import Encoder, training_encoder
 from corefbench.baselines.training.pieces import WordPieces
 from corefbench.baselines.training.settings import TrainerSettings
-from corefbench.baselines.training.weights import load_weights
+from corefbench.baselines.training.weights import MovingAverage, load_weights
 from corefbench.loaders import load_gold
 from corefbench.protocols import Resolver
 from corefbench.schema import Dialogue, Gold, Utterance
 
+UNPACKED = "stream unpacked"
 PROBES = 100
 EARLY, LATE = 500, 5000
 
@@ -63,8 +66,11 @@ def latencies(systems: Mapping[str, Resolver], sample: list[Dialogue]) -> dict[s
 def print_latencies(title: str, times: Mapping[str, list[float]]) -> None:
     print(f"{title}, {len(times['stream'])} turns")
     for name, own in times.items():
-        ratio = median(own) / median(times["stream"])
-        print(f"  {name}: median {median(own):.1f} ms ({ratio:.1f}x), mean {mean(own):.1f} ms")
+        usual, plain = (median(own) / median(times[base]) for base in ("stream", UNPACKED))
+        print(
+            f"  {name}: median {median(own):.1f} ms, mean {mean(own):.1f} ms; "
+            f"{usual:.1f}x stream, {plain:.1f}x {UNPACKED}"
+        )
 
 
 def spaced(gold: Gold, count: int) -> list[Dialogue]:
@@ -72,17 +78,21 @@ def spaced(gold: Gold, count: int) -> list[Dialogue]:
     return [gold.dialogues[index * len(gold.dialogues) // count] for index in range(count)]
 
 
-def epoch_seconds(model: nn.Module, batches: Sequence[object]) -> float:
+def epoch_seconds(
+    model: nn.Module, settings: TrainerSettings, batches: Callable[[], Sequence[object]]
+) -> float:
     """Do the work of an epoch at a learning rate of 0, which leaves the model as it is."""
     trained = [parameter for parameter in model.parameters() if parameter.requires_grad]
     optimizer = torch.optim.AdamW(trained, lr=0, fused=True)
+    average = MovingAverage(model, settings.ema_decay)
     model.train()
     start = time.process_time()
-    for batch in batches:
+    for step, batch in enumerate(batches()):
         model(batch).backward()
         nn.utils.clip_grad_norm_(trained, 1.0)
         optimizer.step()
         optimizer.zero_grad()
+        average.update(step)
     model.eval()
     return time.process_time() - start
 
@@ -142,21 +152,22 @@ def main() -> None:
     torch.set_num_threads(1)
     gold = load_gold(args.corpus, "validation")
     sample = spaced(gold, args.epoch_dialogues)
-    ours = override(CPU, read_manifest(args.stream).settings)
+    ours = msgspec.convert(read_manifest(args.stream).settings, StreamSettings)
     theirs = override(PAPER, read_manifest(args.span).settings)
     if ours.encoder != theirs.encoder:
         parser.error(f"the encoders differ: {ours.encoder} and {theirs.encoder}")
 
     systems: dict[str, Resolver] = {"stream": recipe.load(args.stream, {"device": "cpu"})}
     endless(systems["stream"], gold)
-    systems["stream, not packed"] = recipe.load(args.stream, {"device": "cpu", "packed": "false"})
+    systems[UNPACKED] = recipe.load(args.stream, {"device": "cpu", "packed": "false"})
 
+    ours = replace(ours, late_start=0)  # It would shorten the epoch.
     model = StreamModel(encoder_of(args.stream, ours, gold), ours, names=True)
     load_weights(model, args.stream)
-    # Not `late_start`, which would shorten the epoch.
-    passages = [p for d in sample for p in make_passages(d, model.new_reader, ours.passage)]
     rng = random.Random(0)
-    epochs = {"stream": epoch_seconds(model, make_batches(passages, ours.batch_pieces, rng))}
+    epochs = {
+        "stream": epoch_seconds(model, ours, partial(variation.epoch_batches, sample, model, rng))
+    }
     for window in args.windows:
         # Every turn is learnt, and the same layers are frozen, as for the stream model.
         settings = replace(theirs, window=window, turn_stride=1, frozen_layers=ours.frozen_layers)
@@ -164,10 +175,10 @@ def main() -> None:
         span = SpanModel(encoder, settings)
         load_weights(span, args.span)
         name = f"{read_manifest(args.span).recipe}, window {window}"
-        epochs[name] = epoch_seconds(span, epoch_batches(sample, encoder.pieces, settings, rng))
+        batches = partial(epoch_batches, sample, encoder.pieces, settings, rng)
+        epochs[name] = epoch_seconds(span, settings, batches)
         systems[name] = SpanResolver(span, encoder.pieces)
-        if window == args.windows[0] and can_pack():
-            # The recipe does not pack its weights. This shows what it would gain if it did.
+        if can_pack():
             packed = SpanModel(other := encoder_of(args.span, settings, gold), settings)
             load_weights(packed, args.span)
             pack_linears(other.network)

@@ -2,7 +2,8 @@
 
 python benchmarks/stream_errors.py STREAM_MODEL
 
-Mentions that are alone in their entity are left out, as in scoring.
+A mention that is alone in its entity is in the history, but is not counted. `header` stands for the
+choice of a speaker's entity at their first turn.
 """
 
 import argparse
@@ -30,12 +31,19 @@ def main() -> None:
     for dialogue in load_gold(args.corpus, "validation").dialogues:
         (passage,) = make_passages(dialogue, model.new_reader, sys.maxsize)
         sizes = Counter(entity for turn in passage.entities for entity in turn.values())
-        mentions = [[span for span in turn if sizes[turn[span]] > 1] for turn in passage.entities]
         states = model.encoder(model.new_window().extend(turn.pieces for turn in passage.turns))
-        described = model.describe(states, passage.turns, mentions)
+        described = model.describe(states, passage.turns, [[*turn] for turn in passage.entities])
+        alone = {
+            trace
+            for gold, traces in zip(passage.entities, described, strict=True)
+            for trace, _ in traces
+            if trace.span in gold and sizes[gold[trace.span]] == 1
+        }
         lessons = list(follow_gold(passage, described, model.settings.max_entities))
         choices = model.linker([lesson.question for lesson in lessons]).argmax(1).tolist()
         for (question, answer), choice in zip(lessons, choices, strict=True):
+            if question.trace in alone:
+                continue
             asked[question.trace.kind.name] += 1
             wrong[question.trace.kind.name] += choice != answer
     for kind, count in wrong.most_common():

@@ -86,7 +86,7 @@ class Memory:
         return [e for e in entities if trace.kind is not Kind.HEADER or e.header is None]
 
     def owner_of(self, trace: Trace) -> int | None:
-        """Find the possessive that begins `trace` or stands before it, if that has been linked."""
+        """Guess the owner: a linked mention that begins `trace` or is at most one token before."""
         start, end = trace.span
         for other, entity in reversed(self.recent) if trace.is_possessed else ():
             if other.turn != self.turn:

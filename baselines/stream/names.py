@@ -13,12 +13,15 @@ _AGREEMENT = 0.9
 
 
 def complete_names(dialogues: Sequence[Dialogue]) -> list[Dialogue]:
-    """Label each word that the data elsewhere treats as the name of one of its speakers.
+    """Label each word that its corpus elsewhere treats as the name of one of its speakers.
 
     This needs entity ids that are speakers' names, as in Friends. Other data is left as it is.
     """
-    names = _names([turn for dialogue in dialogues for turn in dialogue.turns])
-    return [replace(d, turns=[_complete(turn, names) for turn in d.turns]) for d in dialogues]
+    names = {
+        corpus: _names([turn for d in dialogues if d.corpus == corpus for turn in d.turns])
+        for corpus in {dialogue.corpus for dialogue in dialogues}
+    }
+    return [replace(d, turns=[_complete(t, names[d.corpus]) for t in d.turns]) for d in dialogues]
 
 
 def _names(turns: Sequence[Turn]) -> dict[str, str]:

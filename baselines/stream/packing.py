@@ -16,7 +16,7 @@ class PackedLinear(nn.Module):
         self._packed = torch.ops.quantized.linear_prepack_fp16(linear.weight.detach(), bias)
 
     def forward(self, states: Tensor) -> Tensor:
-        product: Tensor = torch.ops.quantized.linear_dynamic_fp16(states, self._packed)
+        product: Tensor = torch.ops.quantized.linear_dynamic_fp16(states.float(), self._packed)
         return product
 
 

@@ -18,7 +18,8 @@ def from_format_1(saved: Mapping[str, Tensor], wanted: Mapping[str, Tensor]) -> 
     weights = {name: torch.zeros_like(wanted[name]) for name in _ADDED_WEIGHTS} | {**saved}
     for table, added in _ADDED_FEATURES.items():
         name = f"linker.{table}_features.table.weight"
-        if name in saved:
+        rows = len(wanted[name]) - (1 + len(Kind)) * added * VALUES
+        if name in saved and saved[name].shape[:-1] == (rows,):
             by_kind = saved[name].unflatten(0, (1 + len(Kind), -1))
             weights[name] = torch.nn.functional.pad(by_kind, (0, 0, 0, added * VALUES)).flatten(
                 0, 1

@@ -3,6 +3,7 @@ import hashlib
 import pytest
 import torch
 
+from corefbench.baselines.stream.detector import _cases
 from corefbench.baselines.stream.features import VALUES
 from corefbench.baselines.stream.gist import Act
 from corefbench.baselines.stream.lessons import follow_gold
@@ -101,3 +102,11 @@ def test_the_features_are_those_that_saved_models_were_trained_on(lessons, width
         for row in rows(question)
     ]
     assert hashlib.sha256(str(table).encode()).hexdigest()[:12] == digest
+
+
+def test_the_capitals_are_those_that_saved_models_were_trained_on(bert):
+    (turn,) = toys.utterances(tiny.dialogue(["A: So I saw TV with Kim"]))
+    read = toys.untrained(bert).new_reader().read(turn)
+    cases = _cases(read)
+    assert len(cases) == len(read.pieces)
+    assert [cases[at] for at in [0, *read.bounds[:-1]]] == [0, 3, 2, 1, 4, 1, 5]

@@ -1,6 +1,11 @@
-import pytest
+from random import Random
 
+import pytest
+from msgspec.structs import replace
+
+from corefbench.baselines.stream import recipe
 from corefbench.baselines.stream.names import complete_names
+from tests.stream import toys
 from tests.training import tiny
 
 
@@ -30,3 +35,20 @@ def test_an_unlabelled_name_joins_its_speaker_and_labels_stay():
 )
 def test_a_doubtful_word_stays_unlabelled(labelled, line, speaker):
     assert added(labelled, line, speaker) == []
+
+
+def test_a_name_is_not_carried_into_another_corpus():
+    evidence = tiny.dialogue(["Kimberly: " + "Kim=Kimberly " * 9])
+    other = replace(tiny.dialogue(["Bo: Kim"]), corpus="other")
+    assert complete_names([evidence, other])[1] == other
+
+
+@pytest.mark.parametrize(("complete", "mentions"), [(True, 6), (False, 5)])
+def test_training_learns_from_the_completed_names(bert, tmp_path, monkeypatch, complete, mentions):
+    epochs = []
+    monkeypatch.setattr(recipe, "fit", lambda *_, batches, **__: epochs.append(batches(Random(0))))
+    train = [tiny.dialogue(["Kimberly: " + "Kim=Kimberly " * 5 + "Kim"])]
+    settings = {"complete_names": complete}
+    recipe.train(toys.job("stream", bert, tmp_path, train=train, settings=settings))
+    (((passage,),),) = epochs
+    assert len(passage.entities[0]) == mentions

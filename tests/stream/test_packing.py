@@ -45,3 +45,12 @@ def test_a_torch_without_the_kernels_runs_the_plain_layers(trained, monkeypatch)
     resolver = load_model(trained("stream"), {"device": "cpu"})
     assert not is_packed(resolver)
     assert all(toys.answers(resolver, toys.utterances(toys.DIALOGUES[0])))
+
+
+@needs_kernels
+def test_a_packed_model_runs_under_the_callers_autocast(trained):
+    resolver = load_model(trained("stream"), {"device": "cpu"})
+    turns = toys.utterances(toys.DIALOGUES[0])
+    expected = toys.answers(resolver, turns)
+    with torch.autocast("cpu", torch.bfloat16):
+        assert toys.answers(resolver, turns) == expected

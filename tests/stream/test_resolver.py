@@ -125,3 +125,15 @@ def test_a_conversation_gives_character_offsets_and_entities(trained):
 def test_bad_options_are_named(trained, options, message):
     with pytest.raises(CorefbenchError, match=message):
         load_model(trained("stream"), options)
+
+
+def test_what_is_kept_of_a_lasting_speaker_stops_growing(bert):
+    resolver = StreamResolver(toys.untrained(bert), Options(new_entity_bias=100))
+    sizes = []
+    dialogue = tiny.dialogue(["A: Kim=k , did you=k call Lee=l ?"] * 80)
+    for turn in toys.utterances(dialogue, gold_mentions=True):
+        resolver.step(turn)
+        (speaker,) = resolver._lanes[0].memory.speakers.values()
+        sizes.append((len(speaker.stems), len(speaker.addressees)))
+    assert sizes[0] == (2, 2)
+    assert sizes[40] == sizes[-1]

@@ -62,9 +62,11 @@ def test_a_speaker_is_the_entity_of_their_name_or_of_their_i(bert):
 
 def test_a_resumed_run_equals_an_unbroken_one(bert, tmp_path, monkeypatch):
     noise = ["dropout", "feature_dropout", "vector_dropout", "word_masking"]
-    settings = dict.fromkeys(noise, 0.2) | {"checkpoint_minutes": 0}
-    train_model(toys.job("stream", bert, tmp_path / "whole", settings=settings))
-    job = toys.job("stream", bert, tmp_path / "broken", settings=settings)
+    settings = dict.fromkeys(noise, 0.2) | {"checkpoint_minutes": 0, "ema_decay": 0.9}
+    train = [*toys.DIALOGUES, toys.chatter(30, speakers=2)]  # Long enough for a late start.
+    fields = {"train": train, "settings": settings | {"late_start": 1}}
+    train_model(toys.job("stream", bert, tmp_path / "whole", **fields))
+    job = toys.job("stream", bert, tmp_path / "broken", **fields)
     forward, calls = StreamModel.forward, iter(range(3))
     with monkeypatch.context() as patch:
         patch.setattr(StreamModel, "forward", lambda *call: (next(calls), forward(*call))[1])
@@ -127,3 +129,13 @@ def test_a_model_trained_on_a_gpu_gives_the_same_answers_on_a_cpu(trained):
     gpu, cpu = (load_model(trained("stream"), {"device": device}) for device in ["cuda", "cpu"])
     for turns in map(toys.utterances, toys.DIALOGUES):
         assert toys.answers(gpu, turns) == toys.answers(cpu, turns)
+
+
+@pytest.mark.parametrize("noise", ["dropout", "feature_dropout", "vector_dropout"])
+def test_dropout_acts_in_training_only(bert, noise):
+    model = toys.untrained(bert, **{noise: 0.5})
+    batch = passages(model, toys.AWKWARD)
+    quiet = model(batch).item()
+    assert model(batch).item() == quiet
+    model.train().encoder.eval()
+    assert model(batch).item() != quiet

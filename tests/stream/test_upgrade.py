@@ -10,6 +10,7 @@ from safetensors.torch import load_file, save_file
 from corefbench.baselines.recipes import load_model, train_model
 from corefbench.baselines.stream.features import VALUES
 from corefbench.baselines.stream.traces import Kind
+from corefbench.errors import CorefbenchError
 from tests.stream import toys
 
 NEWER_SETTINGS = [
@@ -57,3 +58,11 @@ def test_an_old_model_can_be_a_warm_start(bert, format_1, tmp_path):
     manifest = train_model(job)
     assert manifest.format_version == 2
     assert manifest.training["validation_conll_f1"] > 0.7
+
+
+def test_an_old_table_of_the_wrong_shape_is_named(format_1):
+    weights = load_file(format_1 / "model.safetensors")
+    weights["linker.pair_features.table.weight"] = torch.zeros(7, 24)
+    save_file(weights, format_1 / "model.safetensors")
+    with pytest.raises(CorefbenchError, match=r"do not fit at linker\.pair_features"):
+        load_model(format_1)
