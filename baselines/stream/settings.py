@@ -53,7 +53,7 @@ class Options(Struct, frozen=True, kw_only=True):
 
 CPU = StreamSettings(
     encoder="sentence-transformers/all-MiniLM-L6-v2",
-    epochs=5,
+    epochs=4,
     encoder_lr=2e-4,
     frozen_layers=3,
     head_lr=2e-3,
@@ -62,7 +62,5 @@ CPU = StreamSettings(
     attention_dropout=False,
     feature_dropout=0.1,
     vector_dropout=0.3,
-    word_masking=0.1,
-    late_start=0.5,
     complete_names=True,
 )
