@@ -30,9 +30,10 @@ from corefbench.baselines.settings import override
 from corefbench.baselines.span.learning import SpanModel, epoch_batches
 from corefbench.baselines.span.resolvers import SpanResolver
 from corefbench.baselines.span.settings import PAPER
-from corefbench.baselines.stream import recipe, variation
+from corefbench.baselines.stream import recipe
 from corefbench.baselines.stream.model import StreamModel
 from corefbench.baselines.stream.packing import can_pack, pack_linears
+from corefbench.baselines.stream.passages import make_batches, make_passages
 from corefbench.baselines.stream.settings import StreamSettings
 from corefbench.baselines.training.encoders import Encoder, training_encoder
 from corefbench.baselines.training.pieces import WordPieces
@@ -161,12 +162,14 @@ def main() -> None:
     endless(systems["stream"], gold)
     systems[UNPACKED] = recipe.load(args.stream, {"device": "cpu", "packed": "false"})
 
-    ours = replace(ours, late_start=0)  # It would shorten the epoch.
     model = StreamModel(encoder_of(args.stream, ours, gold), ours, names=True)
     load_weights(model, args.stream)
     rng = random.Random(0)
+    passages = [p for d in sample for p in make_passages(d, model.new_reader, ours.passage)]
     epochs = {
-        "stream": epoch_seconds(model, ours, partial(variation.epoch_batches, sample, model, rng))
+        "stream": epoch_seconds(
+            model, ours, partial(make_batches, passages, ours.batch_pieces, rng)
+        )
     }
     for window in args.windows:
         # Every turn is learnt, and the same layers are frozen, as for the stream model.

@@ -14,8 +14,8 @@ from pathlib import Path
 import torch
 
 from corefbench.baselines.stream import recipe
-from corefbench.baselines.stream.lessons import follow_gold
 from corefbench.baselines.stream.passages import make_passages
+from corefbench.baselines.stream.teacher_forcing import follow_gold
 from corefbench.loaders import load_gold
 
 
@@ -34,18 +34,18 @@ def main() -> None:
         states = model.encoder(model.new_window().extend(turn.pieces for turn in passage.turns))
         described = model.describe(states, passage.turns, [[*turn] for turn in passage.entities])
         alone = {
-            trace
-            for gold, traces in zip(passage.entities, described, strict=True)
-            for trace, _ in traces
-            if trace.span in gold and sizes[gold[trace.span]] == 1
+            markable
+            for gold, markables in zip(passage.entities, described, strict=True)
+            for markable, _ in markables
+            if markable.span in gold and sizes[gold[markable.span]] == 1
         }
-        lessons = list(follow_gold(passage, described, model.settings.max_entities))
-        choices = model.linker([lesson.question for lesson in lessons]).argmax(1).tolist()
-        for (question, answer), choice in zip(lessons, choices, strict=True):
-            if question.trace in alone:
+        examples = list(follow_gold(passage, described, model.settings.max_entities))
+        choices = model.linker([example.question for example in examples]).argmax(1).tolist()
+        for (question, answer), choice in zip(examples, choices, strict=True):
+            if question.markable in alone:
                 continue
-            asked[question.trace.kind.name] += 1
-            wrong[question.trace.kind.name] += choice != answer
+            asked[question.markable.kind.name] += 1
+            wrong[question.markable.kind.name] += choice != answer
     for kind, count in wrong.most_common():
         print(f"{kind.lower()}: {count} wrong of {asked[kind]}")
 

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from torch import Tensor
 
+from corefbench.baselines.stream.markables import Kind, Markable
 from corefbench.baselines.stream.memory import Entity, Memory, Occurrence
-from corefbench.baselines.stream.traces import Kind, Trace
 
 VALUES = 12
 """Every feature's values lie below this. In most, 0 says that the feature does not apply."""
@@ -89,7 +89,7 @@ class PairFeatures(NamedTuple):
 class Question:
     """Which entity is this? Choice 0 is a new one, and choice i is `candidates[i - 1]`."""
 
-    trace: Trace
+    markable: Markable
     vector: Tensor
     features: MentionFeatures
     candidates: list[Entity]
@@ -98,32 +98,32 @@ class Question:
     """The remembered occurrences of the candidates, each with its choice."""
 
 
-def ask(memory: Memory, trace: Trace, vector: Tensor) -> Question:
-    scene = _Scene(memory, trace)
-    candidates = memory.candidates(trace)
+def ask(memory: Memory, markable: Markable, vector: Tensor) -> Question:
+    scene = _Scene(memory, markable)
+    candidates = memory.candidates(markable)
     entity_features, pairs = [], []
     agreeing = 0
     for choice, entity in enumerate(candidates, 1):
         own = [(choice, other, scene.pair(other)) for other in entity.occurrences]
-        agrees = entity.kinds[trace.kind] > 0
+        agrees = entity.kinds[markable.kind] > 0
         agreeing += agrees
         match = max(features.match for _, _, features in own)
         entity_features.append(scene.entity(entity, choice, match, agreeing if agrees else 0))
         pairs += own
     features = scene.mention(max((features.match for features in entity_features), default=0))
-    return Question(trace, vector, features, candidates, entity_features, pairs)
+    return Question(markable, vector, features, candidates, entity_features, pairs)
 
 
 class _Scene:
     """The latest turns and mentions as they look from one mention. Entities go by their ids."""
 
-    def __init__(self, memory: Memory, trace: Trace) -> None:
-        self.memory, self.trace = memory, trace
-        floor = [*memory.floor, *([-1] if trace.kind is Kind.HEADER else [])]
+    def __init__(self, memory: Memory, markable: Markable) -> None:
+        self.memory, self.markable = memory, markable
+        floor = [*memory.floor, *([-1] if markable.kind is Kind.HEADER else [])]
         self.speaker = floor[-1]
         own = memory.entities.get(self.speaker)
         self.times_addressed = Counter(own.addressees if own else ())
-        self.owner = memory.owner_of(trace)
+        self.owner = memory.owner_of(markable)
         self.ranks = {who: rank for rank, who in enumerate(dict.fromkeys(reversed(floor)), 1)}
         self.active = len(set(floor[-6:]))
         self.exchanges = Counter(
@@ -138,10 +138,10 @@ class _Scene:
         self.addressees: dict[int, tuple[Occurrence, int]] = {}
         self.topics: dict[int, int] = {}
         for other, entity in reversed(memory.recent):
-            if other.trace.addresses:
+            if other.markable.addresses:
                 self.addressed.setdefault((entity, other.speaker == self.speaker), other)
                 self.addressees.setdefault(other.speaker, (other, entity))
-            elif other.trace.describes:
+            elif other.markable.describes:
                 self.described.setdefault((entity, other.speaker == self.speaker), other)
                 self.topics.setdefault(entity, len(self.topics) + 1)
 
@@ -150,29 +150,29 @@ class _Scene:
         if other is None:
             return 0
         if other.turn == self.memory.turn:
-            return 1 + min(abs(self.trace.sentence - other.trace.sentence), 2)
+            return 1 + min(abs(self.markable.sentence - other.markable.sentence), 2)
         return 3 + _bucket(self.memory.turn - other.turn)
 
     def mention(self, best_match: int) -> MentionFeatures:
-        trace, memory = self.trace, self.memory
+        markable, memory = self.markable, self.memory
         return MentionFeatures(
-            is_vocative=trace.is_vocative,
-            is_quoted=trace.is_quoted,
-            determiner=trace.determiner,
-            width=_bucket(trace.span[1] - trace.span[0]),
+            is_vocative=markable.is_vocative,
+            is_quoted=markable.is_quoted,
+            determiner=markable.determiner,
+            width=_bucket(markable.span[1] - markable.span[0]),
             turn=min(_bucket(memory.turn), 6),
-            sentence=min(trace.sentence, 3),
+            sentence=min(markable.sentence, 3),
             speakers=min(len(memory.speakers), 6),
             active_speakers=self.active,
             speaker_state=memory.speaker.is_new + 2 * memory.speaker.is_group,
             last_addressed=self.time(self.addressees.get(self.speaker, (None, None))[0]),
             best_match=best_match,
-            copula=trace.is_subject + 2 * trace.is_predicate,
-            ending=trace.ending,
-            turn_length=_bucket(memory.gist.length // 2),
-            act=memory.gist.act,
-            last_ending=memory.last_gist.ending,
-            last_act=memory.last_gist.act,
+            copula=markable.is_subject + 2 * markable.is_predicate,
+            ending=markable.ending,
+            turn_length=_bucket(memory.summary.length // 2),
+            act=memory.summary.act,
+            last_ending=memory.last_summary.ending,
+            last_act=memory.last_summary.act,
         )
 
     def entity(self, entity: Entity, rank: int, match: int, agreeing_rank: int) -> EntityFeatures:
@@ -180,7 +180,7 @@ class _Scene:
         address, addressee = self.addressees.get(who, (None, None))
         own_address, own_addressee = self.addressees.get(self.speaker, (None, None))
         he, she = kinds[Kind.HE], kinds[Kind.SHE]
-        gist = entity.gist if entity.header and who != self.speaker else None
+        summary = entity.summary if entity.header and who != self.speaker else None
         return EntityFeatures(
             speaking_rank=min(self.ranks.get(who, 6), 6) if entity.header else 0,
             last_spoke=1 + _bucket(self.memory.turn - entity.header.turn) if entity.header else 0,
@@ -197,7 +197,7 @@ class _Scene:
             rank=_bucket(rank),
             size=min(_bucket(sum(kinds) - kinds[Kind.HEADER]), 5),
             gender=0 if he == she == 0 else 1 if he > she else 2 if she > he else 3,
-            gender_agreement=_gender_agreement(self.trace, entity),
+            gender_agreement=_gender_agreement(self.markable, entity),
             other_pronouns=(kinds[Kind.IT] > 0)
             + 2 * (kinds[Kind.THEY] > 0)
             + 4 * (kinds[Kind.WE] > 0),
@@ -205,27 +205,31 @@ class _Scene:
             match=match,
             agreeing_rank=min(agreeing_rank, 4),
             turns_spoken=_bucket(kinds[Kind.HEADER]),
-            shared_words=1 + min(len(gist.words & self.memory.gist.words), 3) if gist else 0,
-            ending=gist.ending if gist else 0,
-            turn_length=1 + _bucket(gist.length // 2) if gist else 0,
-            act=gist.act if gist else 0,
-            called_another_so=not self.trace.is_pronoun and self.trace.stem in entity.stems,
+            shared_words=1 + min(len(summary.words & self.memory.summary.words), 3)
+            if summary
+            else 0,
+            ending=summary.ending if summary else 0,
+            turn_length=1 + _bucket(summary.length // 2) if summary else 0,
+            act=summary.act if summary else 0,
+            called_another_so=not self.markable.is_pronoun and self.markable.stem in entity.stems,
             times_addressed_by_speaker=min(_bucket(self.times_addressed[who]), 5),
             times_addressed_speaker=min(_bucket(entity.addressees.count(self.speaker)), 5),
         )
 
     def pair(self, other: Occurrence) -> PairFeatures:
-        kind, rank = other.trace.kind, self.ranks.get(other.speaker)
+        kind, rank = other.markable.kind, self.ranks.get(other.speaker)
         return PairFeatures(
             kind=kind,
             kind_if_same_speaker=1 + kind if rank == 1 else 0,
             kind_if_last_speaker=1 + kind if rank == 2 else 0,
-            is_vocative=other.trace.is_vocative,
+            is_vocative=other.markable.is_vocative,
             time=self.time(other),
             mentions_between=_bucket(self.memory.position - other.position),
-            match=_match(self.trace, other.trace),
-            nesting=_nesting(self.trace, other.trace) if other.turn == self.memory.turn else 0,
-            copula=_copula(other.trace, self.trace) if other.turn == self.memory.turn else 0,
+            match=_match(self.markable, other.markable),
+            nesting=_nesting(self.markable, other.markable)
+            if other.turn == self.memory.turn
+            else 0,
+            copula=_copula(other.markable, self.markable) if other.turn == self.memory.turn else 0,
             owners=self.owners(other),
         )
 
@@ -233,14 +237,14 @@ class _Scene:
         """Tell "my mom" from "your mom" by whose they are, and not by the words."""
         if self.owner is None or other.owner is None:
             return 0
-        return 1 + (self.owner == other.owner) + 2 * (self.trace.head == other.trace.head)
+        return 1 + (self.owner == other.owner) + 2 * (self.markable.head == other.markable.head)
 
 
 def _bucket(count: int) -> int:
     return bisect_right(_STEPS, count)
 
 
-def _match(one: Trace, other: Trace) -> int:
+def _match(one: Markable, other: Markable) -> int:
     """Grade the likeness of two nouns or names, from 1 (two names that differ) to 8 (the same)."""
     if one.is_pronoun or other.is_pronoun or not one.words or not other.words:
         return 0
@@ -260,22 +264,24 @@ def _match(one: Trace, other: Trace) -> int:
     return int(Kind.NOMINAL not in (one.kind, other.kind))
 
 
-def _gender_agreement(trace: Trace, entity: Entity) -> int:
+def _gender_agreement(markable: Markable, entity: Entity) -> int:
     """Grade the agreement from 1 (a clear clash) over 5 (no evidence) to 9."""
     pronouns = entity.kinds[Kind.HE] - entity.kinds[Kind.SHE]
-    words = sum(other.trace.lean for other in entity.occurrences if not other.trace.is_pronoun)
-    own = {Kind.HE: 2, Kind.SHE: -2}.get(trace.kind, 0 if trace.is_pronoun else trace.lean)
+    words = sum(
+        other.markable.lean for other in entity.occurrences if not other.markable.is_pronoun
+    )
+    own = {Kind.HE: 2, Kind.SHE: -2}.get(markable.kind, 0 if markable.is_pronoun else markable.lean)
     return 5 + own * max(-2, min(words + 2 * pronouns, 2))
 
 
-def _copula(subject: Trace, predicate: Trace) -> int:
+def _copula(subject: Markable, predicate: Markable) -> int:
     """For "X is ... Y", return the number of tokens between the two."""
     gap = predicate.span[0] - subject.span[1]
     linked = subject.is_subject and subject.sentence == predicate.sentence
     return gap if linked and 0 < gap <= 6 else 0
 
 
-def _nesting(one: Trace, other: Trace) -> int:
+def _nesting(one: Markable, other: Markable) -> int:
     """Place two mentions of one turn: overlapping, adjacent, one token apart, or further."""
     if other.kind is Kind.HEADER:
         return 0

@@ -14,8 +14,8 @@ from corefbench.baselines.stream.features import (
     PairFeatures,
     Question,
 )
+from corefbench.baselines.stream.markables import Kind
 from corefbench.baselines.stream.memory import Occurrence
-from corefbench.baselines.stream.traces import Kind
 
 
 class _FeatureTable(nn.Module):
@@ -58,7 +58,7 @@ class Linker(nn.Module):
     def forward(self, questions: Sequence[Question]) -> Tensor:
         """Return the score of each choice, padded with -inf: [questions, choices]."""
         vectors = torch.stack([question.vector for question in questions])
-        kinds = torch.tensor([q.trace.kind for q in questions], device=vectors.device)
+        kinds = torch.tensor([q.markable.kind for q in questions], device=vectors.device)
         query, for_pair, for_entity = self.anaphor(vectors).chunk(3, dim=1)
         context = for_entity + self.mention_features([q.features for q in questions], kinds)
         new: Tensor = self.score_new(context).float()

@@ -6,9 +6,9 @@ from itertools import count
 
 from torch import Tensor
 
-from corefbench.baselines.stream.gist import Gist, gist_of
+from corefbench.baselines.stream.markables import Kind, Markable
 from corefbench.baselines.stream.reading import Speaker, TurnInput
-from corefbench.baselines.stream.traces import Kind, Trace
+from corefbench.baselines.stream.turn_summary import TurnSummary, summarise
 
 _KEPT_PRONOUNS = 2
 _KEPT_NOUNS = 3
@@ -20,9 +20,9 @@ _KEPT_ADDRESSEES = 32
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Occurrence:
-    """A trace with its vector and its place in the dialogue."""
+    """A markable with its vector and its place in the dialogue."""
 
-    trace: Trace
+    markable: Markable
     vector: Tensor
     turn: int
     position: int
@@ -42,7 +42,7 @@ class Entity:
     nouns: deque[Occurrence] = field(default_factory=lambda: deque(maxlen=_KEPT_NOUNS))
     kinds: list[int] = field(default_factory=lambda: [0] * len(Kind))
     """How often it has occurred as each kind."""
-    gist: Gist | None = None
+    summary: TurnSummary | None = None
     """Of its latest turn."""
     stems: deque[str] = field(default_factory=lambda: deque(maxlen=_KEPT_STEMS))
     """Of what it has lately called others, which is unlikely to be what it is called itself."""
@@ -60,7 +60,7 @@ class Memory:
         self.turn = -1
         self.position = 0
         self.speaker = Speaker(0, (), is_new=False, is_group=False)
-        self.gist = self.last_gist = Gist()
+        self.summary = self.last_summary = TurnSummary()
         self.speakers: dict[int, Entity] = {}
         self.entities: dict[int, Entity] = {}  # The longest unmentioned comes first.
         self.floor: deque[int] = deque(maxlen=_RECENT_TURNS)
@@ -72,51 +72,51 @@ class Memory:
     def begin_turn(self, turn: TurnInput) -> None:
         self.turn += 1
         self.speaker = speaker = turn.speaker
-        self.last_gist, self.gist = self.gist, gist_of(turn.tokens)
+        self.last_summary, self.summary = self.summary, summarise(turn.tokens)
         if speaker.is_new and speaker.number in self.speakers:
             self.speakers.pop(speaker.number).header = None
 
-    def is_settled(self, trace: Trace) -> bool:
+    def is_settled(self, markable: Markable) -> bool:
         """A speaker's entity is chosen once, at their first turn."""
-        return trace.kind is Kind.HEADER and not self.speaker.is_new
+        return markable.kind is Kind.HEADER and not self.speaker.is_new
 
-    def candidates(self, trace: Trace) -> list[Entity]:
-        """Return the entities that `trace` may join, the latest first."""
+    def candidates(self, markable: Markable) -> list[Entity]:
+        """Return the entities that `markable` may join, the latest first."""
         entities = (entity for entity in reversed(self.entities.values()) if entity.occurrences)
-        return [e for e in entities if trace.kind is not Kind.HEADER or e.header is None]
+        return [e for e in entities if markable.kind is not Kind.HEADER or e.header is None]
 
-    def owner_of(self, trace: Trace) -> int | None:
-        """Guess the owner: a linked mention that begins `trace` or is at most one token before."""
-        start, end = trace.span
-        for other, entity in reversed(self.recent) if trace.is_possessed else ():
+    def owner_of(self, markable: Markable) -> int | None:
+        """Guess the owner: a linked mention at its start, or at most one token before it."""
+        start, end = markable.span
+        for other, entity in reversed(self.recent) if markable.is_possessed else ():
             if other.turn != self.turn:
                 break
-            first, stop = other.trace.span
+            first, stop = other.markable.span
             if 0 <= start - stop <= 1 or (first == start and stop < end):
                 return entity
         return None
 
-    def add(self, trace: Trace, vector: Tensor, entity: Entity | None) -> Entity:
-        """Record `trace` as part of `entity`, or with None as the start of a new one."""
-        if self.is_settled(trace):
+    def add(self, markable: Markable, vector: Tensor, entity: Entity | None) -> Entity:
+        """Record `markable` as part of `entity`, or with None as the start of a new one."""
+        if self.is_settled(markable):
             entity = self.speakers[self.speaker.number]
         entity = entity or Entity(next(self._ids))
-        if trace.kind is Kind.HEADER:
-            entity.header = Occurrence(trace, vector, self.turn, self.position, entity.id)
-            entity.gist = self.gist
+        if markable.kind is Kind.HEADER:
+            entity.header = Occurrence(markable, vector, self.turn, self.position, entity.id)
+            entity.summary = self.summary
             self.speakers[self.speaker.number] = entity
             self.floor.append(entity.id)
         else:
-            speaker, owner = self.speakers[self.speaker.number], self.owner_of(trace)
-            occurrence = Occurrence(trace, vector, self.turn, self.position, speaker.id, owner)
-            if not trace.is_pronoun and entity is not speaker:
-                speaker.stems.append(trace.stem)
-            if trace.addresses:
+            speaker, owner = self.speakers[self.speaker.number], self.owner_of(markable)
+            occurrence = Occurrence(markable, vector, self.turn, self.position, speaker.id, owner)
+            if not markable.is_pronoun and entity is not speaker:
+                speaker.stems.append(markable.stem)
+            if markable.addresses:
                 speaker.addressees.append(entity.id)
-            (entity.pronouns if trace.is_pronoun else entity.nouns).append(occurrence)
+            (entity.pronouns if markable.is_pronoun else entity.nouns).append(occurrence)
             self.recent.append((occurrence, entity.id))
             self.position += 1
-        entity.kinds[trace.kind] += 1
+        entity.kinds[markable.kind] += 1
         self.entities.pop(entity.id, None)
         self.entities[entity.id] = entity
         while len(self.entities) > self._max_entities + len(self.speakers):

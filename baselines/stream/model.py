@@ -19,12 +19,12 @@ from torch.nn.functional import (
 
 from corefbench.baselines.stream.detector import Detector, candidate_spans, choose_spans
 from corefbench.baselines.stream.encoding import CausalEncoder, Window
-from corefbench.baselines.stream.lessons import Described, follow_gold
 from corefbench.baselines.stream.linker import Linker
+from corefbench.baselines.stream.markables import Span, markables_of
 from corefbench.baselines.stream.passages import Passage
 from corefbench.baselines.stream.reading import Reader, TurnInput
 from corefbench.baselines.stream.settings import StreamSettings
-from corefbench.baselines.stream.traces import Span, traces_of
+from corefbench.baselines.stream.teacher_forcing import Described, follow_gold
 from corefbench.baselines.stream.upgrade import from_format_1
 from corefbench.baselines.training.encoders import Encoder
 from corefbench.baselines.training.weights import Weights
@@ -90,10 +90,10 @@ class StreamModel(nn.Module):
     def describe(
         self, states: Tensor, turns: Sequence[TurnInput], mentions: Sequence[Sequence[Span]]
     ) -> list[Described]:
-        traces = [traces_of(turn, spans) for turn, spans in zip(turns, mentions, strict=True)]
+        markables = [markables_of(turn, spans) for turn, spans in zip(turns, mentions, strict=True)]
         rows = []
         offset = 0
-        for turn, own in zip(turns, traces, strict=True):
+        for turn, own in zip(turns, markables, strict=True):
             rows += [[*(offset + at for at in t.pieces), turn.pieces[t.pieces[2]]] for t in own]
             offset += len(turn.pieces)
         table = torch.tensor(rows, device=states.device)
@@ -106,8 +106,11 @@ class StreamModel(nn.Module):
         vectors = iter(embedded.unbind())
         leans = iter(self._leans(words))
         return [
-            [(replace(trace, lean=next(leans) * bool(trace.head)), next(vectors)) for trace in own]
-            for own in traces
+            [
+                (replace(markable, lean=next(leans) * bool(markable.head)), next(vectors))
+                for markable in own
+            ]
+            for own in markables
         ]
 
     @torch.no_grad()
@@ -140,14 +143,14 @@ class StreamModel(nn.Module):
             for turn, entities, spans in zip(turns, gold, found, strict=True)
         ]
         described = iter(self.describe(states, turns, mentions))
-        lessons = [
-            lesson
+        examples = [
+            example
             for passage in passages
-            for lesson in follow_gold(
+            for example in follow_gold(
                 passage, list(islice(described, len(passage.turns))), self.settings.max_entities
             )
         ]
-        scores = self.linker([lesson.question for lesson in lessons])
-        answers = torch.tensor([lesson.answer for lesson in lessons], device=states.device)
+        scores = self.linker([example.question for example in examples])
+        answers = torch.tensor([example.answer for example in examples], device=states.device)
         loss = loss + cross_entropy(scores, answers, reduction="sum")
         return loss * _PIECES_PER_UNIT_OF_LOSS / len(states)

@@ -6,9 +6,9 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
+from corefbench.baselines.stream.markables import Kind, Span, markables_of
 from corefbench.baselines.stream.reading import Reader, TurnInput
 from corefbench.baselines.stream.settings import WIDEST
-from corefbench.baselines.stream.traces import Kind, Span, traces_of
 from corefbench.schema import Dialogue, Utterance
 
 _WIDTH_COVERAGE = 0.999
@@ -54,7 +54,9 @@ def _speaker_entities(
     ids = {entity for turn in entities for entity in turn.values()}
     votes: defaultdict[frozenset[str], Counter[str]] = defaultdict(Counter)
     for utterance, turn, gold in zip(utterances, inputs, entities, strict=True):
-        selves = [gold[trace.span] for trace in traces_of(turn, gold) if trace.kind is Kind.I]
+        selves = [
+            gold[markable.span] for markable in markables_of(turn, gold) if markable.kind is Kind.I
+        ]
         votes[frozenset(utterance.speakers)].update(selves)
 
     def entity_of(names: list[str]) -> str | None:

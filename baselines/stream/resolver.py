@@ -2,17 +2,18 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import torch
 
 from corefbench.baselines.stream.encoding import Window
 from corefbench.baselines.stream.features import ask
-from corefbench.baselines.stream.lessons import Described
+from corefbench.baselines.stream.markables import Kind
 from corefbench.baselines.stream.memory import Memory
 from corefbench.baselines.stream.model import StreamModel
 from corefbench.baselines.stream.reading import Reader
 from corefbench.baselines.stream.settings import Options
-from corefbench.baselines.stream.traces import Kind
+from corefbench.baselines.stream.teacher_forcing import Described
 from corefbench.schema import PredictedMention, Utterance
 
 
@@ -29,6 +30,10 @@ class StreamResolver:
     def __init__(self, model: StreamModel, options: Options) -> None:
         self._model, self._options = model, options
         self._lanes: dict[int, _Lane] = {}
+
+    def fork(self) -> Self:
+        """Return a resolver for other dialogues. It shares the weights, also across threads."""
+        return type(self)(self._model, self._options)
 
     def reset(self) -> None:
         self._lanes.clear()
@@ -72,19 +77,19 @@ class StreamResolver:
                 if index >= len(own):
                     continue
                 # A copy, since a view would keep the whole batch's vectors alive.
-                trace, vector = own[index][0], own[index][1].clone()
-                if memory.is_settled(trace):
-                    memory.add(trace, vector, None)
+                markable, vector = own[index][0], own[index][1].clone()
+                if memory.is_settled(markable):
+                    memory.add(markable, vector, None)
                 else:
-                    asked.append((ask(memory, trace, vector), memory, answer))
+                    asked.append((ask(memory, markable, vector), memory, answer))
             if not asked:
                 continue
             scores = self._model.linker([question for question, *_ in asked])
             scores[:, 0] += self._options.new_entity_bias
             choices = scores.argmax(dim=1).tolist()
             for (question, memory, answer), choice in zip(asked, choices, strict=True):
-                trace = question.trace
-                entity = memory.add(trace, question.vector, [None, *question.candidates][choice])
-                if trace.kind is not Kind.HEADER:
-                    answer.append(PredictedMention(*trace.span, entity.id))
+                markable = question.markable
+                entity = memory.add(markable, question.vector, [None, *question.candidates][choice])
+                if markable.kind is not Kind.HEADER:
+                    answer.append(PredictedMention(*markable.span, entity.id))
         return [sorted(answer, key=lambda m: (m.start, m.end)) for answer in answers]

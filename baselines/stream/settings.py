@@ -8,7 +8,8 @@ from corefbench.baselines.training.settings import Count, Share, TrainerSettings
 
 WIDEST = 30
 Logit = Annotated[float, Meta(ge=-100, le=100)]
-Chance = Annotated[float, Meta(ge=0, le=1)]
+RETIRED = ("word_masking", "late_start")
+"""Settings that older commands and model folders may name. They do nothing."""
 
 
 class StreamSettings(TrainerSettings, frozen=True, kw_only=True):
@@ -22,10 +23,6 @@ class StreamSettings(TrainerSettings, frozen=True, kw_only=True):
     """The share of the linker's categorical features that training hides."""
     vector_dropout: Share = 0.0
     """The share of mentions that training links without their vectors, by features alone."""
-    word_masking: Share = 0.0
-    """The share of the longer words outside mentions that training masks."""
-    late_start: Chance = 0.0
-    """The chance that an epoch reads a dialogue without some of its first turns."""
     complete_names: bool = False
     """Whether training labels the speakers' names that its data has left unlabelled."""
     max_width: Annotated[int, Meta(ge=0, le=WIDEST)] = 0

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from corefbench.baselines.stream.features import VALUES
-from corefbench.baselines.stream.traces import Kind
+from corefbench.baselines.stream.markables import Kind
 
 _ADDED_WEIGHTS = ("detector.words.1.weight", "detector.cases.weight")
 _ADDED_FEATURES = {"mention": 5, "entity": 8, "pair": 1}

@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 
 from corefbench.baselines.recipes import load_model
 from corefbench.baselines.stream.encoding import Window
-from corefbench.baselines.stream.lessons import follow_gold
 from corefbench.baselines.stream.passages import make_passages
 from corefbench.baselines.stream.resolver import StreamResolver
 from corefbench.baselines.stream.settings import Options
+from corefbench.baselines.stream.teacher_forcing import follow_gold
 from tests.stream import toys
 from tests.training import tiny
 
@@ -82,8 +82,8 @@ def test_one_pass_over_a_longer_dialogue_predicts_the_same_for_its_start(trained
         (passage,) = make_passages(tiny.dialogue(lines), model.new_reader, 10_000)
         states = model.encoder(model.new_window().extend(turn.pieces for turn in passage.turns))
         mentions = model.detect(states, passage.turns).mentions(0)
-        lessons = follow_gold(passage, model.describe(states, passage.turns, mentions), 64)
-        return mentions, model.linker([question for question, _ in lessons]).argmax(1).tolist()
+        examples = follow_gold(passage, model.describe(states, passage.turns, mentions), 64)
+        return mentions, model.linker([question for question, _ in examples]).argmax(1).tolist()
 
     start = tiny.SCRIPTS[0][:2]
     mentions, choices = predict(start)

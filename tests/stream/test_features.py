@@ -5,10 +5,10 @@ import torch
 
 from corefbench.baselines.stream.detector import _cases
 from corefbench.baselines.stream.features import VALUES
-from corefbench.baselines.stream.gist import Act
-from corefbench.baselines.stream.lessons import follow_gold
+from corefbench.baselines.stream.markables import Kind, markables_of
 from corefbench.baselines.stream.passages import make_passages
-from corefbench.baselines.stream.traces import Kind, traces_of
+from corefbench.baselines.stream.teacher_forcing import follow_gold
+from corefbench.baselines.stream.turn_summary import Act
 from tests.stream import toys
 from tests.training import tiny
 
@@ -23,13 +23,13 @@ SCENE = tiny.dialogue(
 
 
 @pytest.fixture(scope="module")
-def lessons(bert):
+def examples(bert):
     model = toys.untrained(bert)
 
     def of(dialogue):
         (passage,) = make_passages(dialogue, model.new_reader, 10_000)
         described = [
-            [(trace, torch.zeros(1)) for trace in traces_of(turn, entities)]
+            [(markable, torch.zeros(1)) for markable in markables_of(turn, entities)]
             for turn, entities in zip(passage.turns, passage.entities, strict=True)
         ]
         return list(follow_gold(passage, described, 64))
@@ -41,10 +41,10 @@ def rows(question):
     return [question.features, *question.entity_features, *(pair[2] for pair in question.pairs)]
 
 
-def test_a_new_speaker_may_be_whom_the_last_one_addressed(lessons):
-    question, choice = [lesson for lesson in lessons(SCENE) if lesson[0].trace.kind is Kind.HEADER][
-        1
-    ]
+def test_a_new_speaker_may_be_whom_the_last_one_addressed(examples):
+    question, choice = [
+        example for example in examples(SCENE) if example[0].markable.kind is Kind.HEADER
+    ][1]
     assert len(question.candidates) == 2  # Bo and the vet, but not the other speaker.
     bo, vet = question.entity_features[choice - 1], question.entity_features[2 - choice]
     assert bo.addressed_by_others
@@ -52,8 +52,10 @@ def test_a_new_speaker_may_be_whom_the_last_one_addressed(lessons):
     assert bo.match > vet.match
 
 
-def test_a_nickname_may_join_a_speaker_who_has_not_said_i(lessons):
-    question, choice = [lesson for lesson in lessons(SCENE) if lesson[0].trace.kind is Kind.NAME][1]
+def test_a_nickname_may_join_a_speaker_who_has_not_said_i(examples):
+    question, choice = [
+        example for example in examples(SCENE) if example[0].markable.kind is Kind.NAME
+    ][1]
     assert choice == 0  # Nothing in the gold says which entity this speaker is.
     annika = max(question.entity_features, key=lambda features: features.match)
     assert question.features.is_vocative
@@ -61,28 +63,28 @@ def test_a_nickname_may_join_a_speaker_who_has_not_said_i(lessons):
     assert annika.addressed_speaker
 
 
-def test_no_value_runs_into_the_next_feature(lessons):
+def test_no_value_runs_into_the_next_feature(examples):
     for dialogue in [SCENE, toys.AWKWARD, toys.chatter(80, speakers=30)]:
-        values = {v for question, _ in lessons(dialogue) for row in rows(question) for v in row}
+        values = {v for question, _ in examples(dialogue) for row in rows(question) for v in row}
         assert values <= set(range(VALUES))
 
 
-def test_two_nouns_are_compared_by_whose_they_are(lessons):
+def test_two_nouns_are_compared_by_whose_they_are(examples):
     lines = ["A: my=a vet=v called", "B: your=a vet=v ? my=b vet=w called my=b cat=c"]
-    nouns = [q for q, _ in lessons(tiny.dialogue(lines)) if q.trace.kind is Kind.NOMINAL]
-    owners = [[f.owners for _, other, f in q.pairs if other.trace.head == "vet"] for q in nouns]
+    nouns = [q for q, _ in examples(tiny.dialogue(lines)) if q.markable.kind is Kind.NOMINAL]
+    owners = [[f.owners for _, other, f in q.pairs if other.markable.head == "vet"] for q in nouns]
     assert owners == [[], [4], [3, 3], [2, 1, 1]]
 
 
-def test_you_is_told_whose_turn_it_echoes_and_who_asked(lessons):
+def test_you_is_told_whose_turn_it_echoes_and_who_asked(examples):
     lines = ["A: Kim called today ?", "B: hi !", "C: you=a called today ."]
-    question, _ = lessons(tiny.dialogue(lines))[-1]
+    question, _ = examples(tiny.dialogue(lines))[-1]
     seen = [(f.shared_words, f.ending, f.act) for f in question.entity_features]
     assert seen == [(0, 0, 0), (1, 2, Act.BARE_GREETING), (3, 1, Act.OTHER)]
 
 
-def test_a_name_is_told_which_speaker_has_used_it_for_another(lessons):
-    question, _ = lessons(tiny.dialogue(["A: Kimberly=k called", "B: no", "C: call Kim=k"]))[-1]
+def test_a_name_is_told_which_speaker_has_used_it_for_another(examples):
+    question, _ = examples(tiny.dialogue(["A: Kimberly=k called", "B: no", "C: call Kim=k"]))[-1]
     speakers = [f for f in question.entity_features if f.speaking_rank]
     assert [f.called_another_so for f in speakers] == [False, False, True]
 
@@ -94,11 +96,11 @@ def test_a_name_is_told_which_speaker_has_used_it_for_another(lessons):
         pytest.param({}, "f50b739261c3", id="format 2"),
     ],
 )
-def test_the_features_are_those_that_saved_models_were_trained_on(lessons, widths, digest):
+def test_the_features_are_those_that_saved_models_were_trained_on(examples, widths, digest):
     """Other features would spoil saved models silently. They need a new format and an upgrade."""
     table = [
         [*map(int, row[: widths.get(type(row).__name__.removesuffix("Features").lower())])]
-        for question, _ in lessons(SCENE)
+        for question, _ in examples(SCENE)
         for row in rows(question)
     ]
     assert hashlib.sha256(str(table).encode()).hexdigest()[:12] == digest

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from corefbench.baselines.stream.detector import candidate_spans, choose_spans
-from corefbench.baselines.stream.traces import Kind, traces_of
+from corefbench.baselines.stream.markables import Kind, markables_of
 from corefbench.tokenizer import make_utterance
 from tests.stream import toys
 
@@ -36,8 +36,8 @@ def test_the_best_spans_are_chosen_that_do_not_cross(spans):
 
 def test_vocatives_are_resolved_before_the_you_that_they_explain(new_reader):
     turn = read(new_reader(), "You won. I saw the cat of Lee, Kim. You too, Bo.", "Ann Ray")
-    traces = traces_of(turn, [(0, 1), (3, 4), (5, 9), (10, 11), (12, 13), (15, 16)])
-    assert [(trace.kind, trace.head) for trace in traces] == [
+    markables = markables_of(turn, [(0, 1), (3, 4), (5, 9), (10, 11), (12, 13), (15, 16)])
+    assert [(markable.kind, markable.head) for markable in markables] == [
         (Kind.HEADER, "ann"),
         (Kind.NAME, "kim"),
         (Kind.YOU, "you"),

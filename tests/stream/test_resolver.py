@@ -1,4 +1,5 @@
 import gc
+from concurrent.futures import ThreadPoolExecutor
 from types import FunctionType, ModuleType
 
 import msgspec
@@ -31,6 +32,16 @@ def test_lanes_give_the_answers_of_single_dialogues(trained):
             found[lane].append(answer)
     assert found == [expected[0], [answer for answers in expected[1:] for answer in answers]]
     assert resolver.step_batch({}) == {}
+
+
+def test_forks_share_the_weights_and_no_dialogue_even_across_threads(trained):
+    resolver = load_model(trained("stream"))
+    dialogues = [toys.utterances(d) for d in [toys.AWKWARD, *toys.DIALOGUES]] * 3
+    expected = [toys.answers(resolver, turns) for turns in dialogues]
+    forks = [resolver.fork() for _ in dialogues]
+    assert all(fork._model is resolver._model and not fork._lanes for fork in forks)
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(toys.answers, forks, dialogues)) == expected
 
 
 def test_given_mentions_are_answered_however_wide(bert):

@@ -12,7 +12,7 @@ from corefbench.baselines.stream.model import StreamModel
 from corefbench.baselines.stream.passages import make_batches, make_passages
 from corefbench.baselines.stream.resolver import StreamResolver
 from corefbench.baselines.stream.settings import Options
-from corefbench.errors import CorefbenchError
+from corefbench.errors import CorefbenchError, CorefbenchWarning
 from tests.stream import toys
 from tests.training import tiny
 
@@ -61,10 +61,9 @@ def test_a_speaker_is_the_entity_of_their_name_or_of_their_i(bert):
 
 
 def test_a_resumed_run_equals_an_unbroken_one(bert, tmp_path, monkeypatch):
-    noise = ["dropout", "feature_dropout", "vector_dropout", "word_masking"]
+    noise = ["dropout", "feature_dropout", "vector_dropout"]
     settings = dict.fromkeys(noise, 0.2) | {"checkpoint_minutes": 0, "ema_decay": 0.9}
-    train = [*toys.DIALOGUES, toys.chatter(30, speakers=2)]  # Long enough for a late start.
-    fields = {"train": train, "settings": settings | {"late_start": 1}}
+    fields = {"train": [*toys.DIALOGUES, toys.chatter(30, speakers=2)], "settings": settings}
     train_model(toys.job("stream", bert, tmp_path / "whole", **fields))
     job = toys.job("stream", bert, tmp_path / "broken", **fields)
     forward, calls = StreamModel.forward, iter(range(3))
@@ -91,6 +90,14 @@ def test_a_warm_start_may_have_had_mentions_of_other_widths(bert, trained, tmp_p
 def test_settings_that_cannot_work_are_named(bert, tmp_path, settings, message):
     with pytest.raises(CorefbenchError, match=message):
         train_model(toys.job("stream", bert, tmp_path / "model", settings=settings))
+
+
+def test_retired_settings_are_accepted_and_a_value_that_mattered_is_warned_of(bert, tmp_path):
+    settings = {"word_masking": 0.1, "late_start": 0.0}
+    with pytest.warns(CorefbenchWarning, match="word_masking is ignored") as caught:
+        manifest = train_model(toys.job("stream", bert, tmp_path, settings=settings, epochs=1))
+    assert len([w for w in caught if w.category is CorefbenchWarning]) == 1
+    assert settings.keys().isdisjoint(manifest.settings)
 
 
 def test_an_encoder_that_cannot_be_cached_is_refused(tmp_path):

@@ -9,7 +9,7 @@ from safetensors.torch import load_file, save_file
 
 from corefbench.baselines.recipes import load_model, train_model
 from corefbench.baselines.stream.features import VALUES
-from corefbench.baselines.stream.traces import Kind
+from corefbench.baselines.stream.markables import Kind
 from corefbench.errors import CorefbenchError
 from tests.stream import toys
 
@@ -17,8 +17,6 @@ NEWER_SETTINGS = [
     "feature_dropout",
     "vector_dropout",
     "complete_names",
-    "word_masking",
-    "late_start",
 ]
 
 
@@ -34,6 +32,7 @@ def format_1(trained, tmp_path):
         )
     save_file(weights, folder / "model.safetensors")
     manifest = json.loads((folder / "corefbench.json").read_text()) | {"format_version": 1}
+    manifest["settings"] |= {"word_masking": 0.1, "late_start": 0.5}
     for key in NEWER_SETTINGS:
         del manifest["settings"][key]
     (folder / "corefbench.json").write_text(json.dumps(manifest))

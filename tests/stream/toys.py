@@ -19,7 +19,6 @@ SMALL = {
     "dropout": 0,
     "feature_dropout": 0,
     "vector_dropout": 0,
-    "word_masking": 0,
     "ema_decay": 0,
     "frozen_layers": 0,
     "encoder_lr": 0.003,

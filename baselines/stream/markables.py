@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from enum import IntEnum
 from itertools import accumulate
 
-from corefbench.baselines.stream.gist import ending_of
 from corefbench.baselines.stream.reading import TurnInput
+from corefbench.baselines.stream.turn_summary import ending_of
 from corefbench.pronouns import PRONOUNS, Pronoun
 
 Span = tuple[int, int]
@@ -55,7 +55,7 @@ _QUOTES = frozenset({'"', "``", "''", "\u201c", "\u201d"})
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Trace:
+class Markable:
     """A mention or a header, apart from its entity."""
 
     kind: Kind
@@ -99,25 +99,27 @@ class Trace:
         return not self.addresses and self.kind not in (Kind.HEADER, Kind.I, Kind.WE)
 
 
-def traces_of(turn: TurnInput, spans: Iterable[Span]) -> list[Trace]:
+def markables_of(turn: TurnInput, spans: Iterable[Span]) -> list[Markable]:
     """Describe a turn's header and mentions, in the order in which they are to be resolved.
 
     That is the order of the text, except that a vocative tells who "you" is and so goes first: the
     turn's first vocative before all other mentions, and any other before the rest of its sentence.
     """
     name = turn.speaker.name
-    header = Trace(
+    header = Markable(
         Kind.HEADER, (0, 0), (0, turn.bounds[0] - 1, 1), 0, name, name[0] if name else ""
     )
     words = [token.lower().replace("\u2019", "'") for token in turn.tokens]
     quotes = list(accumulate(word in _QUOTES for word in words))
-    traces = [_trace(turn, words, span, quotes[span[0]] % 2 == 1) for span in sorted(spans)]
-    first = next((trace for trace in traces if trace.is_vocative), None)
-    traces.sort(key=lambda trace: (trace is not first, trace.sentence, not trace.is_vocative))
-    return [header, *traces]
+    markables = [_markable(turn, words, span, quotes[span[0]] % 2 == 1) for span in sorted(spans)]
+    first = next((markable for markable in markables if markable.is_vocative), None)
+    markables.sort(
+        key=lambda markable: (markable is not first, markable.sentence, not markable.is_vocative)
+    )
+    return [header, *markables]
 
 
-def _trace(turn: TurnInput, words: list[str], span: Span, is_quoted: bool) -> Trace:
+def _markable(turn: TurnInput, words: list[str], span: Span, is_quoted: bool) -> Markable:
     start, end = span
     head = next((at - 1 for at in range(start + 1, end) if words[at] in _AFTER_HEAD), end - 1)
     if head > start and words[head] in ("'s", "'"):
@@ -131,7 +133,7 @@ def _trace(turn: TurnInput, words: list[str], span: Span, is_quoted: bool) -> Tr
     inside = end - start > 1 and any(words[start] in group for group in _DETERMINERS)
     # Some corpora mark only the noun, so that its determiner precedes the mention.
     determiner = words[start] if inside else before
-    return Trace(
+    return Markable(
         kind=kind,
         span=span,
         pieces=(turn.bounds[start], turn.bounds[end] - 1, turn.bounds[head]),

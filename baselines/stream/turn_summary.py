@@ -23,7 +23,7 @@ class Act(IntEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Gist:
+class TurnSummary:
     words: frozenset[str] = frozenset()
     """Those that may carry a topic."""
     ending: int = 0
@@ -31,12 +31,12 @@ class Gist:
     act: Act = Act.OTHER
 
 
-def gist_of(tokens: Sequence[str]) -> Gist:
+def summarise(tokens: Sequence[str]) -> TurnSummary:
     if not tokens:
-        return Gist()
+        return TurnSummary()
     words = [token.lower() for token in tokens]
     topical = frozenset(word for word in words if len(word) > 3) - _COMMON
-    return Gist(topical, ending_of(words[-1]), len(words), _act(words))
+    return TurnSummary(topical, ending_of(words[-1]), len(words), _act(words))
 
 
 def ending_of(last_token: str) -> int:

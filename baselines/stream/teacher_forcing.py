@@ -6,38 +6,38 @@ from typing import NamedTuple
 from torch import Tensor
 
 from corefbench.baselines.stream.features import Question, ask
+from corefbench.baselines.stream.markables import Kind, Markable
 from corefbench.baselines.stream.memory import Entity, Memory
 from corefbench.baselines.stream.passages import Passage
-from corefbench.baselines.stream.traces import Kind, Trace
 
-Described = list[tuple[Trace, Tensor]]
+Described = list[tuple[Markable, Tensor]]
 """A turn's header and mentions with their vectors, in the order of resolution."""
 
 
-class Lesson(NamedTuple):
+class Example(NamedTuple):
     question: Question
     answer: int
 
 
 def follow_gold(
     passage: Passage, described: Sequence[Described], max_entities: int
-) -> Iterator[Lesson]:
+) -> Iterator[Example]:
     """Ask each question as if all before it had been answered well."""
     memory = Memory(max_entities)
     known: dict[str | None, Entity] = {}
-    for turn, speaker, gold, traces in zip(
+    for turn, speaker, gold, markables in zip(
         passage.turns, passage.speakers, passage.entities, described, strict=True
     ):
         memory.begin_turn(turn)
-        for trace, vector in traces:
-            if memory.is_settled(trace):
-                memory.add(trace, vector, None)
+        for markable, vector in markables:
+            if memory.is_settled(markable):
+                memory.add(markable, vector, None)
                 continue
-            label = speaker if trace.kind is Kind.HEADER else gold.get(trace.span)
-            question = ask(memory, trace, vector)
+            label = speaker if markable.kind is Kind.HEADER else gold.get(markable.span)
+            question = ask(memory, markable, vector)
             choices = [None, *question.candidates]
             entity = known.get(label) if known.get(label) in choices else None
-            yield Lesson(question, choices.index(entity))
-            entity = memory.add(trace, vector, entity)
+            yield Example(question, choices.index(entity))
+            entity = memory.add(markable, vector, entity)
             if label is not None:
                 known[label] = entity
