@@ -31,7 +31,6 @@ def choose_device(name: str = "auto") -> torch.device:
 
 def start_accelerator(*, mixed_precision: bool) -> Accelerator:
     precision = "no"
-    # Half precision is for CUDA only: most CPUs emulate it, many times slower than fp32.
     if mixed_precision and process_group().device.type == "cuda":
         precision = "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp16"
     return Accelerator(
@@ -40,6 +39,11 @@ def start_accelerator(*, mixed_precision: bool) -> Accelerator:
         # A batch without mentions leaves part of a head without gradients.
         kwargs_handlers=[DistributedDataParallelKwargs(find_unused_parameters=True)],
     )
+
+
+def has_cpu_bf16() -> bool:
+    """A CPU without these instructions emulates bf16, some thirty times slower than fp32."""
+    return bool(torch.cpu._is_avx512_bf16_supported())
 
 
 def _cpu_only() -> bool:

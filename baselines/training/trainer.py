@@ -16,7 +16,7 @@ from corefbench.baselines.model_folder import Manifest
 from corefbench.baselines.recipes import TrainingJob, checkpoint_path
 from corefbench.baselines.training import checkpoints
 from corefbench.baselines.training.encoders import Encoder
-from corefbench.baselines.training.processes import start_accelerator
+from corefbench.baselines.training.processes import has_cpu_bf16, start_accelerator
 from corefbench.baselines.training.progress import Reporter
 from corefbench.baselines.training.settings import TrainerSettings
 from corefbench.baselines.training.weights import (
@@ -92,14 +92,17 @@ class Position(msgspec.Struct):
 class _Loss(nn.Module):
     """Keeps a batch with nothing to learn in the graph, since the other processes wait for it."""
 
-    def __init__(self, model: nn.Module) -> None:
+    def __init__(self, model: nn.Module, *, cpu_bf16: bool) -> None:
         super().__init__()
         self.model = model
+        self.cpu_bf16 = cpu_bf16
         self.anchor = nn.Parameter(torch.zeros(()))
 
     def forward(self, batch: Callable[[], object]) -> Tensor:
-        # The batch comes wrapped, or DistributedDataParallel would take it apart and rebuild it.
-        loss: Tensor = self.model(batch())
+        # Accelerate's precision is fixed once for a process, which may train several models.
+        with torch.autocast("cpu", torch.bfloat16, enabled=self.cpu_bf16):
+            # The batch comes wrapped, or DistributedDataParallel would take it apart.
+            loss: Tensor = self.model(batch())
         return loss + 0 * self.anchor
 
 
@@ -112,7 +115,9 @@ class Trainer(Generic[Batch]):
         # Fused AdamW wants its parameters on their device already.
         model.to(self.accelerator.device)
         optimizer = torch.optim.AdamW(_parameter_groups(model, encoder, settings), fused=True)
-        self.loss, self.optimizer = self.accelerator.prepare(_Loss(model), optimizer)
+        on_cpu = self.accelerator.device.type == "cpu"
+        loss = _Loss(model, cpu_bf16=settings.mixed_precision and on_cpu and has_cpu_bf16())
+        self.loss, self.optimizer = self.accelerator.prepare(loss, optimizer)
         self.average = MovingAverage(model, settings.ema_decay)
         self.validation = _spaced_sample(job.validation, settings.validation_dialogues)
         processes = self.accelerator.num_processes
@@ -178,7 +183,7 @@ class Trainer(Generic[Batch]):
         if not math.isfinite(mean):
             raise CorefbenchError(
                 f"the loss became {mean} in epoch {at.epoch + 1}. Lower encoder_lr and head_lr "
-                "with --set, or on a GPU try --set mixed_precision=false."
+                "with --set, or try --set mixed_precision=false."
             )
         accelerator.clip_grad_norm_(self.model.parameters(), self.settings.max_grad_norm)
         self.optimizer.step()

@@ -157,12 +157,33 @@ def test_the_moving_average_is_lent_to_the_model_and_taken_back():
         ("cuda", True, False, "no"),
     ],
 )
-def test_half_precision_is_for_cuda_only(monkeypatch, device, bf16, asked, expected):
+def test_a_gpu_gets_the_half_precision_that_it_has(monkeypatch, device, bf16, asked, expected):
     group = SimpleNamespace(device=torch.device(device))
     monkeypatch.setattr(processes, "process_group", lambda: group)
     monkeypatch.setattr(processes, "Accelerator", dict)
     monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda including_emulation: bf16)
     assert processes.start_accelerator(mixed_precision=asked)["mixed_precision"] == expected
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="trains on the CPU")
+@pytest.mark.parametrize(
+    ("capable", "asked", "expected"),
+    [(True, True, torch.bfloat16), (False, True, torch.float32), (True, False, torch.float32)],
+)
+def test_a_cpu_trains_in_bf16_only_if_it_can(bert, tmp_path, monkeypatch, capable, asked, expected):
+    seen = set()
+
+    def forward(model, _):
+        product = model.bilinear(model.bilinear.weight)
+        seen.add(product.dtype)
+        return product.sum().float()
+
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: capable)
+    monkeypatch.setattr(SpanModel, "forward", forward)
+    settings = {"mixed_precision": asked}
+    train_model(tiny.job("span-sr", bert, tmp_path / "m", epochs=1, settings=settings))
+    assert seen == {expected}
+    assert {weight.dtype for weight in weights(tmp_path / "m").values()} == {torch.float32}
 
 
 _TRAIN_THEN_RUN = """
@@ -175,7 +196,8 @@ from tests.training import tiny
 
 recipe, bert, folder, turns, predictions = sys.argv[1:]
 job = toys.job if recipe == "stream" else tiny.job
-train_model(job(recipe, bert, Path(folder), settings={"batches_per_step": 2}))
+settings = {"batches_per_step": 2, "mixed_precision": False}
+train_model(job(recipe, bert, Path(folder), settings=settings))
 assert "datasets" not in sys.modules
 sys.exit(main(["run", folder, "--corpus", turns, "-o", predictions]))
 """
@@ -207,7 +229,8 @@ def test_two_processes_train_and_predict_as_one_does(
             worker.kill()
 
     # The span model has three batches an epoch, so one process sits out every second step.
-    one = train_model(job(recipe, bert, tmp_path / "one", settings={"batches_per_step": 2}))
+    settings = {"batches_per_step": 2, "mixed_precision": False}
+    one = train_model(job(recipe, bert, tmp_path / "one", settings=settings))
     two = read_manifest(tmp_path / "two")
     assert two.training["processes"] == 2
     losses = [[epoch["loss"] for epoch in m.training["epochs"]] for m in (one, two)]
