@@ -19,6 +19,7 @@ from corefbench.baselines.pair.settings import DEFAULTS, PairSettings
 from corefbench.baselines.pair.vectors import WordVectors, read_vectors
 from corefbench.baselines.recipes import TrainingJob
 from corefbench.baselines.settings import override
+from corefbench.baselines.training.cpu_arithmetic import flushing_denormals
 from corefbench.errors import CorefbenchError, warn
 from corefbench.fingerprints import data_fingerprint
 from corefbench.schema import Dialogue
@@ -50,12 +51,8 @@ def train(job: TrainingJob) -> None:
 
     torch.manual_seed(job.seed)
     model = PairModel.untrained(job.recipe, settings, vectors)
-    # Adam's moments for the units that dropout starves decay into denormals, which are slow.
-    torch.set_flush_denormal(True)
-    try:
+    with flushing_denormals():
         epochs = fit(model, examples, job.seed)
-    finally:
-        torch.set_flush_denormal(False)
     curve = curve_of(model, validation)
     best = curve.at(curve.best_threshold())
     threshold = best["threshold"] if job.recipe == "pair-plus" else _PAPER_THRESHOLD

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from statistics import fmean
+from typing import Self
 
 import torch
 
@@ -20,6 +21,10 @@ class PairResolver:
         self.subset = subset
         self.threshold = threshold
         self.reset()
+
+    def fork(self) -> Self:
+        """Return a resolver with the same weights and no dialogue."""
+        return type(self)(self.model, self.subset, self.threshold)
 
     def reset(self) -> None:
         self._mentions: list[Candidate] = []

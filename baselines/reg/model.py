@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, NamedTuple, Self, TypeAlias
 
 import lightgbm
@@ -89,6 +89,10 @@ class RegClassifier:
     booster: lightgbm.Booster
     words: list[str]
     threshold: float
+
+    def fork(self) -> Self:
+        """Return a classifier with the same trees. Neither remembers a dialogue."""
+        return replace(self)
 
     def use_pronoun(self, context: RegContext) -> bool:
         features, words = _describe(self.recipe, context)

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from corefbench.baselines.span.windows import Span, Window
+from corefbench.baselines.span.windows import PieceSpan, Window
 
 
 @dataclass(frozen=True)
 class Candidates:
-    spans: list[Span]
+    spans: list[PieceSpan]
     """In the order of the dialogue."""
     vectors: Tensor  # [spans, size]
     scores: Tensor  # [spans]

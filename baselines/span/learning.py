@@ -2,7 +2,7 @@
 
 import math
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -13,7 +13,7 @@ from torch.nn.functional import embedding, logsigmoid, pad
 from corefbench.baselines.span.candidates import Candidates, join, with_memory
 from corefbench.baselines.span.network import Ranking, SpanNetwork
 from corefbench.baselines.span.settings import SpanSettings
-from corefbench.baselines.span.windows import DialogueReader, Span, Window
+from corefbench.baselines.span.windows import DialogueReader, Part, PieceSpan, Window
 from corefbench.baselines.training.pieces import WordPieces
 from corefbench.schema import Dialogue
 
@@ -25,8 +25,10 @@ class Batch:
     """Windows of one dialogue, in order: segments of a document, or one for each turn to learn."""
 
     windows: Sequence[Window]
-    entities: dict[Span, int]
+    entities: dict[PieceSpan, int]
     """The dialogue's gold mentions in order, with their entities numbered from 1."""
+    earlier: Sequence[Window] = ()
+    """Windows that hold the mentions which decoding would remember at the first turn to learn."""
 
 
 def epoch_batches(
@@ -45,17 +47,35 @@ def epoch_batches(
                     if mention.start in part.tokens:
                         number = numbers.setdefault(mention.entities[0], len(numbers) + 1)
                         entities[part.span(mention.start, mention.end)] = number
+        entities = dict(sorted(entities.items()))
         if settings.online_training and parts:
             stride = min(settings.turn_stride, len(parts))
             latest = range(rng.randrange(stride), len(parts), stride)
             windows = [reader.latest_window(parts[: index + 1]) for index in latest]
+            for run in _runs(windows, settings.windows_per_batch):
+                left = parts[: run[0].parts[0].number]
+                batches.append(Batch(run, entities, _memory(reader, left, entities, settings)))
         else:
-            # Segments break elsewhere in each epoch, as online windows start anywhere.
+            # Segments break elsewhere from epoch to epoch, as online windows start anywhere.
             windows = reader.segments(parts, first_share=rng.uniform(0.4, 1))
-        entities = dict(sorted(entities.items()))
-        batches += [Batch(run, entities) for run in _runs(windows, settings.windows_per_batch)]
+            batches += [Batch(run, entities) for run in _runs(windows, settings.windows_per_batch)]
     rng.shuffle(batches)
     return batches
+
+
+def _memory(
+    reader: DialogueReader,
+    parts: Sequence[Part],
+    mentions: Iterable[PieceSpan],
+    settings: SpanSettings,
+) -> list[Window]:
+    """Cover the last `settings.memory` mentions of these parts with windows that do not overlap."""
+    unread = [span.part for span in mentions if span.part < len(parts)][::-1][: settings.memory]
+    windows: list[Window] = []
+    while unread:
+        windows.append(reader.latest_window(parts[: unread[0] + 1]))
+        unread = [part for part in unread if part not in windows[-1].offsets]
+    return windows[::-1]
 
 
 def _runs(items: Sequence[Item], longest: int) -> Iterator[Sequence[Item]]:
@@ -78,11 +98,13 @@ class SpanModel(SpanNetwork):
         """Return the batch's loss (equation 5). Each term is a sum, not a mean."""
         hidden = self.encode(batch.windows)
         read = self._turn_examples if self.settings.online_training else self._document_examples
+        segments = () if self.settings.online_training else batch.windows
         losses, gold_scores, other_scores = [], [], []
         for example in read(batch, hidden):
             candidates, first_new = example.candidates, example.first_new
             entities = self.integers([batch.entities.get(span, 0) for span in candidates.spans])
-            losses.append(_coreference_loss(self.rank(candidates, first_new), entities))
+            ranking = self.rank(candidates, first_new, segments)
+            losses.append(_coreference_loss(ranking, entities))
             losses.append(self.settings.speaker_weight * self._speaker_loss(example))
             gold_scores.append(example.gold_scores)
             other_scores.append(candidates.scores[first_new:][entities[first_new:] == 0])
@@ -98,7 +120,7 @@ class SpanModel(SpanNetwork):
 
     def _turn_examples(self, batch: Batch, hidden: list[Tensor]) -> Iterator[_Example]:
         """The history is gold, and only the latest turn's candidates are new."""
-        known = None
+        known = self._remembered(batch)
         for window, rows in zip(batch.windows, hidden, strict=True):
             known = with_memory(
                 self._gold(batch, window, rows), known, window, self.settings.memory
@@ -106,6 +128,14 @@ class SpanModel(SpanNetwork):
             earlier = sum(span.part < window.parts[-1].number for span in known.spans)
             new = self.propose([window], [rows], latest_only=True)
             yield _Example(join([known.take(range(earlier)), new]), earlier, known.scores[earlier:])
+
+    def _remembered(self, batch: Batch) -> Candidates | None:
+        """The gold mentions before the run, which the encoder reads without learning from them."""
+        if not batch.earlier:
+            return None
+        with torch.no_grad():
+            hidden = self.encode(batch.earlier)
+        return join([self._gold(batch, *pair) for pair in zip(batch.earlier, hidden, strict=True)])
 
     def _gold(self, batch: Batch, window: Window, hidden: Tensor) -> Candidates:
         return self.embed(window, hidden, [s for s in batch.entities if s.part in window.offsets])

@@ -9,13 +9,15 @@ from torch.nn.functional import embedding, scaled_dot_product_attention
 
 from corefbench.baselines.span.candidates import Candidates, join, prune
 from corefbench.baselines.span.settings import SpanSettings
-from corefbench.baselines.span.windows import Span, Window
+from corefbench.baselines.span.windows import PieceSpan, Window
 from corefbench.baselines.training.encoders import Encoder
+from corefbench.baselines.training.frozen_layers import SplitEncoder, can_split
 
 _FEATURE_SIZE = 20
 _WIDTHS = 30
 _BUCKET_STARTS = (1, 2, 3, 4, 5, 8, 16, 32, 64)
 _BUCKETS = len(_BUCKET_STARTS) + 1
+_SEGMENT_DISTANCES = 3
 _MIN_FILL = 0.7
 
 
@@ -32,13 +34,18 @@ class SpanNetwork(nn.Module):
         self.settings = settings
         self.encoder = encoder.network
         self._pad = encoder.pieces.pad
+        self._split = None
+        if settings.split_encoder and settings.frozen_layers and can_split(encoder.network):
+            self._split = SplitEncoder(
+                encoder.network, settings.frozen_layers, settings.cache_megabytes
+            )
         piece_size = encoder.network.config.hidden_size
         full_size = 3 * piece_size + _FEATURE_SIZE
         size = settings.span_size or full_size
 
         self.dropout = nn.Dropout(settings.dropout)
         self.piece_weight = nn.Linear(piece_size, 1)
-        self.width = nn.Embedding(_WIDTHS, _FEATURE_SIZE)
+        self.width = Feature(_WIDTHS, settings)
         self.projection: nn.Module = nn.Identity()
         if settings.span_size:
             self.projection = nn.Sequential(nn.Linear(full_size, size), nn.LayerNorm(size))
@@ -70,23 +77,34 @@ class SpanNetwork(nn.Module):
         """Return `[pieces, piece size]` for each window, from padded batches of like length."""
         encoded = {}
         for group in _similar_lengths([len(window.pieces) for window in windows]):
-            batch = [windows[index] for index in group]
-            pieces = self._padded([window.pieces for window in batch], self._pad)
-            mask = self._padded([[1] * len(window.pieces) for window in batch], 0)
-            inputs = self.encoder.get_input_embeddings()(pieces)
-            if self.speaker_tokens is not None:
-                numbers = self._padded([window.speaker_tokens for window in batch], 0)
-                inputs = inputs + self.speaker_tokens(numbers)
-            hidden = self.encoder(inputs_embeds=inputs, attention_mask=mask).last_hidden_state
+            hidden = self._encode_batch([windows[index] for index in group])
             for index, rows in zip(group, hidden.unbind(), strict=True):
                 encoded[index] = rows[: len(windows[index].pieces)]
         return [encoded[index] for index in range(len(windows))]
+
+    def _encode_batch(self, windows: Sequence[Window]) -> Tensor:
+        pieces = self._padded([window.pieces for window in windows], self._pad)
+        mask = self._padded([[1] * len(window.pieces) for window in windows], 0)
+        states: Tensor
+        if self._split is None:
+            states = self.encoder.get_input_embeddings()(pieces)
+        elif self.training:
+            states = self._split.cached_lower([window.pieces for window in windows])
+        else:
+            states = self._split.lower(pieces, mask)
+        if self.speaker_tokens is not None:
+            numbers = self._padded([window.speaker_tokens for window in windows], 0)
+            states = states + self.speaker_tokens(numbers)
+        if self._split is not None:
+            return self._split.upper(states, mask)
+        states = self.encoder(inputs_embeds=states, attention_mask=mask).last_hidden_state
+        return states
 
     def _padded(self, rows: list[list[int]], filler: int) -> Tensor:
         length = max(map(len, rows))
         return self.integers([row + [filler] * (length - len(row)) for row in rows])
 
-    def embed(self, window: Window, hidden: Tensor, spans: list[Span]) -> Candidates:
+    def embed(self, window: Window, hidden: Tensor, spans: list[PieceSpan]) -> Candidates:
         """Give spans of a window their vectors and mention scores."""
         rows = [(window.offsets[s.part], s.first, s.last, s.end - s.start - 1) for s in spans]
         offset, first, last, width = self.integers(rows).reshape(-1, 4).unbind(1)
@@ -112,8 +130,13 @@ class SpanNetwork(nn.Module):
             pieces += sum(len(part.pieces) for part in parts)
         return prune(join(groups), int(self.settings.keep_ratio * pieces) + 1)
 
-    def rank(self, candidates: Candidates, first_new: int) -> Ranking:
-        """Score antecedents for the candidates from `first_new` on."""
+    def rank(
+        self, candidates: Candidates, first_new: int, windows: Sequence[Window] = ()
+    ) -> Ranking:
+        """Score antecedents for the candidates from `first_new` on.
+
+        Pass `windows` if the candidates are from several segments of a document.
+        """
         vectors, mention_scores = candidates.vectors, candidates.scores
         order = torch.arange(len(candidates), device=vectors.device)
         distance = order[first_new:, None] - order  # [new, candidates]
@@ -126,12 +149,23 @@ class SpanNetwork(nn.Module):
         ).masked_fill(distance <= 0, -torch.inf)
         coarse, antecedents = coarse.topk(min(self.settings.antecedents, len(candidates)))
 
-        features = self.pair_scorer.embed_features(candidates.spans, antecedents)
-        fine = self.pair_scorer(vectors, antecedents, features)
-        if self.self_attention is not None:
-            attended = self.self_attention(vectors)
-            fine = (fine + self.pair_scorer(attended, antecedents, features)) / 2
+        features = self.pair_scorer.embed_features(candidates.spans, antecedents, windows)
+        attended = vectors if self.self_attention is None else self.self_attention(vectors)
+        fine = self.pair_scorer(attended, antecedents, features)
+        if self.self_attention is not None and self.settings.unattended_score:
+            fine = (self.pair_scorer(vectors, antecedents, features) + fine) / 2
         return Ranking(antecedents, coarse + fine)
+
+
+class Feature(nn.Embedding):
+    def __init__(self, values: int, settings: SpanSettings, padding_idx: int | None = None) -> None:
+        super().__init__(values, _FEATURE_SIZE, padding_idx=padding_idx)
+        self.weight.data *= settings.feature_std
+        self.dropout = nn.Dropout(settings.dropout if settings.feature_dropout else 0.0)
+
+    def forward(self, input: Tensor) -> Tensor:
+        dropped: Tensor = self.dropout(super().forward(input))
+        return dropped
 
 
 class PairScorer(nn.Module):
@@ -142,23 +176,28 @@ class PairScorer(nn.Module):
 
     def __init__(self, size: int, settings: SpanSettings) -> None:
         super().__init__()
-        self.genre = nn.Embedding(len(settings.genres) + 1, _FEATURE_SIZE, padding_idx=0)
-        self.same_speaker = nn.Embedding(2, _FEATURE_SIZE)
-        self.distance = nn.Embedding(_BUCKETS, _FEATURE_SIZE)
+        self.genre = Feature(len(settings.genres) + 1, settings, padding_idx=0)
+        self.same_speaker = Feature(2, settings)
+        self.distance = Feature(_BUCKETS, settings)
         self.turn_features = settings.turn_features
         if self.turn_features:
-            self.turn_distance = nn.Embedding(_BUCKETS, _FEATURE_SIZE)
-            self.turn_taking = nn.Embedding(8, _FEATURE_SIZE)
+            self.turn_distance = Feature(_BUCKETS, settings)
+            self.turn_taking = Feature(8, settings)
+        self.segment_distance = None
+        if settings.segment_distance:
+            self.segment_distance = Feature(_SEGMENT_DISTANCES, settings)
         self.anaphor = nn.Linear(size, settings.hidden_size, bias=False)
         self.antecedent = nn.Linear(size, settings.hidden_size, bias=False)
         self.product = nn.Linear(size, settings.hidden_size, bias=False)
-        feature_count = 5 if self.turn_features else 3
+        feature_count = 3 + 2 * settings.turn_features + settings.segment_distance
         self.features = nn.Linear(feature_count * _FEATURE_SIZE, settings.hidden_size)
         self.output = nn.Sequential(
             nn.ReLU(), nn.Dropout(settings.dropout), nn.Linear(settings.hidden_size, 1)
         )
 
-    def embed_features(self, spans: list[Span], antecedents: Tensor) -> Tensor:
+    def embed_features(
+        self, spans: list[PieceSpan], antecedents: Tensor, windows: Sequence[Window]
+    ) -> Tensor:
         """`antecedents` has a row for each of the last spans, which are the new ones."""
         facts = antecedents.new_tensor(
             [(s.turn, s.speaker, s.previous_speaker, s.genre) for s in spans]
@@ -179,6 +218,11 @@ class PairScorer(nn.Module):
             )
             features.append(self.turn_taking(taking))
             features.append(self.turn_distance(_bucket(turn[new] - turn[antecedents])))
+        if self.segment_distance is not None:
+            of_part = {part: n for n, window in enumerate(windows) for part in window.offsets}
+            segment = antecedents.new_tensor([of_part.get(span.part, 0) for span in spans])
+            apart = (segment[new] - segment[antecedents]).clamp(0, _SEGMENT_DISTANCES - 1)
+            features.append(self.segment_distance(apart))
         embedded: Tensor = self.features(torch.cat(features, 2))  # [new, k, hidden]
         return embedded
 

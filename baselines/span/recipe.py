@@ -13,7 +13,7 @@ from corefbench.baselines.settings import override
 from corefbench.baselines.span.learning import SpanModel, epoch_batches
 from corefbench.baselines.span.network import SpanNetwork
 from corefbench.baselines.span.resolvers import OfflineSpanResolver, SpanResolver
-from corefbench.baselines.span.settings import PAPER, SpanSettings, presets
+from corefbench.baselines.span.settings import EARLIER_DEFAULTS, PAPER, SpanSettings, presets
 from corefbench.baselines.training.encoders import saved_encoder, training_encoder
 from corefbench.baselines.training.processes import choose_device
 from corefbench.baselines.training.settings import choose_settings
@@ -26,6 +26,7 @@ class Options(Struct, frozen=True, kw_only=True):
     """What `--option` can change about a trained model."""
 
     memory: Annotated[int, Meta(ge=0)]
+    link_to_entities: bool
     offline: bool = False
     device: str = "auto"
 
@@ -53,7 +54,8 @@ def train(job: TrainingJob) -> None:
 
 def load(folder: Path, options: Mapping[str, str]) -> SpanResolver | OfflineSpanResolver:
     settings = _saved_settings(folder)
-    chosen = override(Options(memory=settings.memory), options)
+    trained = Options(memory=settings.memory, link_to_entities=settings.link_to_entities)
+    chosen = override(trained, options)
     if chosen.offline and settings.online_training:
         raise CorefbenchError(
             f"{folder} was trained one turn at a time, and cannot decode offline. "
@@ -61,7 +63,8 @@ def load(folder: Path, options: Mapping[str, str]) -> SpanResolver | OfflineSpan
         )
     device = choose_device(chosen.device)
     encoder = saved_encoder(folder)
-    network = SpanNetwork(encoder, replace(settings, memory=chosen.memory))
+    settings = replace(settings, memory=chosen.memory, link_to_entities=chosen.link_to_entities)
+    network = SpanNetwork(encoder, settings)
     load_weights(network, folder)
     network.to(device).eval()
     return (OfflineSpanResolver if chosen.offline else SpanResolver)(network, encoder.pieces)
@@ -71,7 +74,7 @@ def _saved_settings(folder: Path) -> SpanSettings:
     manifest = read_manifest(folder)
     if FAMILIES.get(manifest.recipe) != "span":
         raise CorefbenchError(f"{folder} holds {manifest.recipe}, which is not a span model.")
-    return override(PAPER, manifest.settings)
+    return override(PAPER, EARLIER_DEFAULTS | manifest.settings)
 
 
 def _genres(job: TrainingJob) -> tuple[str, ...]:

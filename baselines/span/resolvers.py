@@ -1,8 +1,11 @@
 """Decoding: online, as the paper proposes, and offline for comparison."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import count
+from math import exp
+from typing import Self
 
 import torch
 from torch import Tensor
@@ -10,11 +13,12 @@ from torch.nn.functional import pad
 
 from corefbench.baselines.span.candidates import Candidates, join, with_memory
 from corefbench.baselines.span.network import SpanNetwork
-from corefbench.baselines.span.windows import DialogueReader, Part, Span, Window
+from corefbench.baselines.span.windows import DialogueReader, Part, PieceSpan, Window
 from corefbench.baselines.training.pieces import WordPieces
 from corefbench.schema import PredictedMention, Utterance
 
 _SEGMENTS_PER_BATCH = 16
+_NO_ANTECEDENT = -1
 
 
 @dataclass
@@ -24,7 +28,7 @@ class _Lane:
     reader: DialogueReader
     parts: Sequence[Part] = ()
     known: Candidates | None = None
-    entities: dict[Span, int] = field(default_factory=dict)
+    entities: dict[PieceSpan, int] = field(default_factory=dict)
     unused_entities: Iterator[int] = field(default_factory=count)
 
 
@@ -35,6 +39,10 @@ class SpanResolver:
         self._network = network
         self._pieces = pieces
         self._lanes: dict[int, _Lane] = {}
+
+    def fork(self) -> Self:
+        """Return a resolver with the same weights and no dialogue."""
+        return type(self)(self._network, self._pieces)
 
     def reset(self) -> None:
         self._lanes.clear()
@@ -122,13 +130,14 @@ class OfflineSpanResolver:
         else:
             candidates = network.propose(windows, hidden, latest_only=False)
         answers: dict[int, list[PredictedMention]] = {turn.turn: [] for turn in turns}
-        for index, entity in _link(network, candidates, [], count(), keep_all=given).items():
+        entities = _link(network, candidates, [], count(), keep_all=given, segments=windows)
+        for index, entity in entities.items():
             span = candidates.spans[index]
             answers[span.turn].append(PredictedMention(span.start, span.end, entity))
         return list(answers.values())
 
 
-def _given_spans(part: Part, turn: Utterance) -> list[Span]:
+def _given_spans(part: Part, turn: Utterance) -> list[PieceSpan]:
     return sorted(
         {part.span(m.start, m.end) for m in turn.mentions or [] if m.start in part.tokens}
     )
@@ -141,6 +150,7 @@ def _link(
     unused_entities: Iterator[int],
     *,
     keep_all: bool,
+    segments: Sequence[Window] = (),
 ) -> dict[int, int]:
     """Return the entity of each candidate that is a mention, by index and in order.
 
@@ -150,16 +160,33 @@ def _link(
     entities = dict(enumerate(history))
     if len(candidates) == len(history):
         return entities
-    ranking = network.rank(candidates, len(history))
-    best = pad(ranking.scores, (1, 0)).argmax(1, keepdim=True)
-    antecedents = pad(ranking.antecedents, (1, 0), value=-1).gather(1, best).squeeze(1).tolist()
+    ranking = network.rank(candidates, len(history), segments)
+    choices = zip(
+        pad(ranking.antecedents, (1, 0), value=_NO_ANTECEDENT).tolist(),
+        pad(ranking.scores, (1, 0)).tolist(),
+        strict=True,
+    )
     scores = candidates.scores.tolist()
     recover = network.settings.mention_weight > 0
-    for index, antecedent in enumerate(antecedents, len(history)):
-        if antecedent >= 0:
+    grouped = entities if network.settings.link_to_entities else {}
+    for index, (antecedents, link_scores) in enumerate(choices, len(history)):
+        antecedent = _likeliest(antecedents, link_scores, grouped)
+        if antecedent != _NO_ANTECEDENT:
             if antecedent not in entities:
                 entities[antecedent] = next(unused_entities)
             entities[index] = entities[antecedent]
         elif keep_all or (recover and scores[index] > 0):
             entities[index] = next(unused_entities)
     return dict(sorted(entities.items()))
+
+
+def _likeliest(antecedents: list[int], scores: list[float], entities: Mapping[int, int]) -> int:
+    """Antecedents that `entities` puts together pool their probability, under the first of them."""
+    top = max(scores)
+    first: dict[int, int] = {}
+    weights: dict[int, float] = defaultdict(float)
+    for antecedent, score in zip(antecedents, scores, strict=True):
+        if antecedent in entities:
+            antecedent = first.setdefault(entities[antecedent], antecedent)
+        weights[antecedent] += exp(score - top)
+    return max(weights, key=weights.__getitem__)

@@ -21,9 +21,19 @@ class SpanSettings(TrainerSettings, frozen=True, kw_only=True):
     """Project span vectors to this size. 0 leaves them as they are."""
     hidden_size: Count = 3000
     dropout: Share = 0.3
+    feature_std: Annotated[float, Meta(gt=0, le=10)] = 0.02
+    """The standard deviation at which the embeddings of widths and pair features start."""
+    feature_dropout: bool = True
+    segment_distance: bool = True
     turn_features: bool = False
     """Tell the pair scorer the distance in turns, and who spoke just before each span."""
     genres: tuple[str, ...] = ()
+    link_to_entities: bool = False
+    """Decode by the summed probability of an entity's mentions, not by the best antecedent."""
+    split_encoder: bool = False
+    """Run the frozen layers without dropout, and add the speaker tokens' vectors above them."""
+    cache_megabytes: Annotated[int, Meta(ge=0)] = 2000
+    """The room for what the frozen layers of a split encoder make of the training windows."""
 
     windows_per_batch: Count = 3
     turn_stride: Count = 1
@@ -36,6 +46,19 @@ class SpanSettings(TrainerSettings, frozen=True, kw_only=True):
     online_training: bool = False
     speaker_weight: Weight = 0.0
     self_attention: bool = False
+    unattended_score: bool = False
+    """With self-attention, average the fine score with that of the vectors before it."""
+
+
+EARLIER_DEFAULTS = {
+    "adam_epsilon": 1e-8,
+    "separate_head": False,
+    "feature_std": 1.0,
+    "feature_dropout": False,
+    "segment_distance": False,
+    "unattended_score": True,
+}
+"""How the models were built whose folders do not have these settings."""
 
 
 _RECIPES: dict[str, dict[str, Any]] = {
@@ -47,25 +70,36 @@ _RECIPES: dict[str, dict[str, Any]] = {
 }
 
 PAPER = SpanSettings(
-    encoder="SpanBERT/spanbert-base-cased", epochs=24, encoder_lr=2e-5, head_lr=2e-4
+    encoder="SpanBERT/spanbert-base-cased",
+    epochs=24,
+    encoder_lr=2e-5,
+    head_lr=2e-4,
+    adam_epsilon=1e-6,
+    separate_head=True,
+    mixed_precision=False,
 )
 _CPU = SpanSettings(
     encoder="sentence-transformers/all-MiniLM-L6-v2",
-    epochs=4,
+    epochs=8,
     encoder_lr=1e-4,
     head_lr=1e-3,
+    ema_decay=0.998,
     frozen_layers=2,
+    split_encoder=True,
     attention_dropout=False,
-    validate_every=2,
+    validate_every=4,
     validation_dialogues=40,
     window=128,
     memory=50,
     max_width=15,
     keep_ratio=0.3,
-    antecedents=30,
+    antecedents=40,
     span_size=256,
     hidden_size=256,
     dropout=0.2,
+    feature_std=1.0,
+    feature_dropout=False,
+    segment_distance=False,
     turn_features=True,
     windows_per_batch=5,
     mention_weight=1.0,
@@ -79,8 +113,15 @@ def presets(recipe: str, corpus: str) -> dict[str, SpanSettings]:
         paper = replace(paper, max_width=6, antecedents=20)
         cpu = replace(cpu, max_width=3)
     if paper.online_training:
-        paper = replace(paper, windows_per_batch=4, batches_per_step=4)
+        paper = replace(paper, windows_per_batch=1, batches_per_step=16)
         cpu = replace(
-            cpu, epochs=1, encoder_lr=4e-5, head_lr=3e-4, windows_per_batch=8, turn_stride=3
+            cpu,
+            epochs=3,
+            encoder_lr=6e-5,
+            head_lr=5e-4,
+            frozen_layers=4,
+            validate_every=1,
+            window=64,
+            windows_per_batch=16,
         )
     return {"paper": paper, "cpu": cpu}

@@ -13,7 +13,7 @@ from corefbench.schema import Turn, Utterance
 _MARKERS = 4
 
 
-class Span(NamedTuple):
+class PieceSpan(NamedTuple):
     """Tokens `[start, end)` of a turn, which are pieces `first` to `last` of a part."""
 
     part: int
@@ -43,14 +43,14 @@ class Part:
     """Where each token's pieces start, and where the last one's end."""
     sentence_ends: list[int]
 
-    def span(self, start: int, end: int) -> Span:
+    def span(self, start: int, end: int) -> PieceSpan:
         """Place a span that starts in this part. If it runs on, its pieces stop with the part."""
         first = self.bounds[start - self.tokens.start]
         last = self.bounds[min(end, self.tokens.stop) - self.tokens.start] - 1
         facts = self.turn, self.speaker, self.previous_speaker, self.genre
-        return Span(self.number, start, end, first, last, *facts)
+        return PieceSpan(self.number, start, end, first, last, *facts)
 
-    def spans(self, max_width: int) -> list[Span]:
+    def spans(self, max_width: int) -> list[PieceSpan]:
         """List in order the spans that stay within a sentence."""
         spans = []
         for start in self.tokens:

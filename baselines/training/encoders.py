@@ -8,6 +8,7 @@ from typing import Any
 
 import torch
 from safetensors import SafetensorError
+from torch import nn
 from transformers import AutoConfig, AutoModel, AutoTokenizer, PreTrainedModel, TokenizersBackend
 from transformers.utils import logging
 
@@ -56,11 +57,23 @@ def training_encoder(job: TrainingJob, settings: TrainerSettings) -> Encoder:
 
 
 def _freeze_layers(network: PreTrainedModel, count: int) -> None:
-    # Encoders name their stack of layers differently, but all number the layers in it.
     for name, parameter in network.named_parameters():
-        layer = next((int(word) for word in name.split(".") if word.isdecimal()), None)
-        if name.startswith("embeddings.") or (layer is not None and layer < count):
+        if name.startswith("embeddings."):
             parameter.requires_grad_(False)
+    # Encoders name their stack of layers differently.
+    for module in network.modules():
+        if isinstance(module, nn.ModuleList) and len(module) == network.config.num_hidden_layers:
+            module[:count].requires_grad_(False)
+            return
+    warn(
+        f"the layers of this {network.config.model_type} encoder share their weights, so "
+        "frozen_layers freezes only its embeddings."
+    )
+
+
+def pretrained_encoder(source: str) -> Encoder:
+    """Load a Hugging Face model, or a folder that holds one, for prediction."""
+    return _load(source, weights=True, dropout=False)
 
 
 def saved_encoder(folder: Path) -> Encoder:

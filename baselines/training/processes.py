@@ -1,16 +1,21 @@
 """Where the work runs: the processes of a launch, their devices and their precision."""
 
 import os
+from datetime import timedelta
 
 import torch
 from accelerate import Accelerator, DistributedDataParallelKwargs, PartialState
 
 from corefbench.errors import CorefbenchError
 
+# A process that has finished its share waits for the slowest, which NCCL allows ten minutes.
+# One that dies does not leave the others waiting: the launcher ends them.
+_PATIENCE = timedelta(days=7)
+
 
 def process_group() -> PartialState:
     """Join the other processes of an `accelerate launch` or `torchrun`, if there are any."""
-    return PartialState(cpu=_cpu_only())
+    return PartialState(cpu=_cpu_only(), timeout=_PATIENCE)
 
 
 def choose_device(name: str = "auto") -> torch.device:
@@ -31,7 +36,8 @@ def choose_device(name: str = "auto") -> torch.device:
 
 def start_accelerator(*, mixed_precision: bool) -> Accelerator:
     precision = "no"
-    if mixed_precision and process_group().device.type == "cuda":
+    device = process_group().device
+    if mixed_precision and device.type == "cuda":
         precision = "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp16"
     return Accelerator(
         cpu=_cpu_only(),
@@ -39,11 +45,6 @@ def start_accelerator(*, mixed_precision: bool) -> Accelerator:
         # A batch without mentions leaves part of a head without gradients.
         kwargs_handlers=[DistributedDataParallelKwargs(find_unused_parameters=True)],
     )
-
-
-def has_cpu_bf16() -> bool:
-    """A CPU without these instructions emulates bf16, some thirty times slower than fp32."""
-    return bool(torch.cpu._is_avx512_bf16_supported())
 
 
 def _cpu_only() -> bool:

@@ -25,6 +25,9 @@ class TrainerSettings(Struct, frozen=True, kw_only=True):
     weight_decay: Weight = 0.01
     warmup: Share = 0.1
     max_grad_norm: Annotated[float, Meta(gt=0, le=1e6)] = 1.0
+    adam_epsilon: Annotated[float, Meta(gt=0, le=1)] = 1e-8
+    separate_head: bool = False
+    """Clip the head's gradient apart from the encoder's, and give it no warm-up or decay."""
     batches_per_step: Count = 1
     """Over all processes together, and so rounded up to a multiple of their number."""
     ema_decay: Share = 0.0

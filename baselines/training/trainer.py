@@ -15,8 +15,13 @@ from corefbench import harness
 from corefbench.baselines.model_folder import Manifest
 from corefbench.baselines.recipes import TrainingJob, checkpoint_path
 from corefbench.baselines.training import checkpoints
+from corefbench.baselines.training.cpu_arithmetic import (
+    bf16_linears,
+    flushing_denormals,
+    has_cpu_bf16,
+)
 from corefbench.baselines.training.encoders import Encoder
-from corefbench.baselines.training.processes import has_cpu_bf16, start_accelerator
+from corefbench.baselines.training.processes import start_accelerator
 from corefbench.baselines.training.progress import Reporter
 from corefbench.baselines.training.settings import TrainerSettings
 from corefbench.baselines.training.weights import (
@@ -99,8 +104,7 @@ class _Loss(nn.Module):
         self.anchor = nn.Parameter(torch.zeros(()))
 
     def forward(self, batch: Callable[[], object]) -> Tensor:
-        # Accelerate's precision is fixed once for a process, which may train several models.
-        with torch.autocast("cpu", torch.bfloat16, enabled=self.cpu_bf16):
+        with bf16_linears(self.model) if self.cpu_bf16 else nullcontext():
             # The batch comes wrapped, or DistributedDataParallel would take it apart.
             loss: Tensor = self.model(batch())
         return loss + 0 * self.anchor
@@ -114,7 +118,8 @@ class Trainer(Generic[Batch]):
         self.accelerator = start_accelerator(mixed_precision=settings.mixed_precision)
         # Fused AdamW wants its parameters on their device already.
         model.to(self.accelerator.device)
-        optimizer = torch.optim.AdamW(_parameter_groups(model, encoder, settings), fused=True)
+        groups = _parameter_groups(model, encoder, settings)
+        optimizer = torch.optim.AdamW(groups, eps=settings.adam_epsilon, fused=True)
         on_cpu = self.accelerator.device.type == "cpu"
         loss = _Loss(model, cpu_bf16=settings.mixed_precision and on_cpu and has_cpu_bf16())
         self.loss, self.optimizer = self.accelerator.prepare(loss, optimizer)
@@ -144,14 +149,14 @@ class Trainer(Generic[Batch]):
             (at.epoch + at.step / steps) / epochs, enabled=self.accelerator.is_main_process
         )
         self.loss.train()
-        with self.reporter.showing():
+        with self.reporter.showing(), flushing_denormals():
             while at.step < steps:
                 started = time.process_time()
                 self._set_learning_rates((at.epoch + (at.step + 0.5) / steps) / epochs)
                 at.loss_sum += self._step(batches)
                 at.step += 1
                 at.all_steps += 1
-                self.average.update(at.all_steps)
+                self.average.update()
                 at.train_cpu_seconds += time.process_time() - started
                 self.reporter.advance(
                     f"epoch {at.epoch + 1}/{epochs}: step {at.step}/{steps}, "
@@ -185,15 +190,25 @@ class Trainer(Generic[Batch]):
                 f"the loss became {mean} in epoch {at.epoch + 1}. Lower encoder_lr and head_lr "
                 "with --set, or try --set mixed_precision=false."
             )
-        accelerator.clip_grad_norm_(self.model.parameters(), self.settings.max_grad_norm)
+        self._clip_gradients()
         self.optimizer.step()
         self.optimizer.zero_grad()
         return mean
 
+    def _clip_gradients(self) -> None:
+        self.accelerator.unscale_gradients()
+        parts = [list(self.model.parameters())]
+        if self.settings.separate_head:
+            pretrained = list(self.encoder.network.parameters())
+            ids = set(map(id, pretrained))
+            parts = [pretrained, [p for p in parts[0] if id(p) not in ids]]
+        for parameters in parts:
+            nn.utils.clip_grad_norm_(parameters, self.settings.max_grad_norm)
+
     def _set_learning_rates(self, done: float) -> None:
-        warmup = self.settings.warmup
-        factor = done / warmup if done < warmup else (1 - done) / (1 - warmup)
         for group in self.optimizer.param_groups:
+            warmup = group["warmup"]
+            factor = done / warmup if done < warmup else (1 - done) / (1 - warmup)
             group["lr"] = group["peak_lr"] * factor
 
     def end_epoch(self, resolver: Callable[[], Resolver]) -> None:
@@ -237,7 +252,7 @@ class Trainer(Generic[Batch]):
             "model": self.model.state_dict(),
             "optimizer": self.optimizer.state_dict(),
             "scaler": scaler.state_dict() if scaler else None,
-            "average": self.average.values,
+            "average": self.average.state_dict(),
             "best": self.best_weights,
         }
         checkpoints.write_checkpoint(checkpoint_path(self.job.output), self.identity, state)
@@ -252,8 +267,7 @@ class Trainer(Generic[Batch]):
             self.optimizer.load_state_dict(state["optimizer"])
             if self.accelerator.scaler and state["scaler"]:
                 self.accelerator.scaler.load_state_dict(state["scaler"])
-            for value, saved in zip(self.average.values, state["average"], strict=True):
-                value.copy_(saved)
+            self.average.load_state_dict(state["average"])
             self.best_weights = state["best"]
         steps = torch.tensor([self.position.all_steps], device=self.accelerator.device)
         if len(self.accelerator.gather(steps).unique()) > 1:
@@ -293,15 +307,19 @@ def _parameter_groups(
 ) -> list[dict[str, Any]]:
     """Group by learning rate, and spare biases and layer norms the weight decay."""
     pretrained = set(encoder.network.parameters())
-    groups: dict[tuple[float, float], list[nn.Parameter]] = {}
+    groups: dict[tuple[float, float, float], list[nn.Parameter]] = {}
     for parameter in model.parameters():
         if parameter.requires_grad:
-            rate = settings.encoder_lr if parameter in pretrained else settings.head_lr
-            decay = settings.weight_decay if parameter.ndim > 1 else 0.0
-            groups.setdefault((rate, decay), []).append(parameter)
+            in_head = parameter not in pretrained
+            plain = in_head and settings.separate_head
+            rate = settings.head_lr if in_head else settings.encoder_lr
+            decay = settings.weight_decay if parameter.ndim > 1 and not plain else 0.0
+            groups.setdefault((rate, decay, 0.0 if plain else settings.warmup), []).append(
+                parameter
+            )
     return [
-        {"params": parameters, "peak_lr": rate, "weight_decay": decay}
-        for (rate, decay), parameters in groups.items()
+        {"params": parameters, "peak_lr": rate, "weight_decay": decay, "warmup": warmup}
+        for (rate, decay, warmup), parameters in groups.items()
     ]
 
 

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Protocol, TypeAlias, runtime_checkable
+from typing import Any, Protocol, TypeAlias, runtime_checkable
 
 import safetensors.torch
-import torch
 from safetensors import SafetensorError
 from torch import Tensor, nn
+from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
 from corefbench.atomic import write_chunks
 from corefbench.baselines.model_folder import MANIFEST, Manifest, read_manifest, write_manifest
@@ -57,32 +57,32 @@ def load_weights(model: nn.Module, folder: Path, *, partial: bool = False) -> No
     model.load_state_dict(saved, strict=not partial)
 
 
-class MovingAverage:
+class MovingAverage(AveragedModel):
     """An exponential moving average of the trained parameters. A decay of 0 turns it off."""
 
     def __init__(self, model: nn.Module, decay: float) -> None:
-        self._decay = decay
-        self._parameters = [p for p in model.parameters() if p.requires_grad and decay]
-        self.values = [p.detach().clone() for p in self._parameters]
+        def blend(averages: Any, latest: Any, steps: Tensor | int) -> None:
+            # A lower decay at first, or the random start would linger in the average.
+            early = (1 + int(steps)) / (10 + int(steps))
+            get_ema_multi_avg_fn(min(decay, early))(averages, latest, steps)
 
-    @torch.no_grad()
-    def update(self, steps: int) -> None:
-        # A lower decay at first, or the random start would linger in the average.
-        decay = min(self._decay, (1 + steps) / (10 + steps))
-        for value, parameter in zip(self.values, self._parameters, strict=True):
-            value.lerp_(parameter, 1 - decay)
+        trained = nn.ParameterList(p for p in model.parameters() if p.requires_grad and decay)
+        super().__init__(trained, multi_avg_fn=blend)
+        self._trained = list(trained)
+        self.update()
+
+    def update(self) -> None:
+        if self._trained:
+            self.update_parameters(nn.ParameterList(self._trained))
 
     @contextmanager
     def applied(self) -> Iterator[None]:
-        self._swap()
+        """Lend the average to the model."""
+        held = [parameter.data for parameter in self._trained]
+        for parameter, average in zip(self._trained, self.parameters(), strict=True):
+            parameter.data = average.data
         try:
             yield
         finally:
-            self._swap()
-
-    @torch.no_grad()
-    def _swap(self) -> None:
-        for value, parameter in zip(self.values, self._parameters, strict=True):
-            held = parameter.clone()
-            parameter.copy_(value)
-            value.copy_(held)
+            for parameter, data in zip(self._trained, held, strict=True):
+                parameter.data = data

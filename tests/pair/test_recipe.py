@@ -3,6 +3,7 @@ import random
 import runpy
 import shutil
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from itertools import product
 from math import prod
 from pathlib import Path
@@ -72,6 +73,20 @@ def test_later_turns_and_other_dialogues_change_no_probability(folder):
     at_once = model.network(encode(one + other, pairs, model.features, model.vectors)).sigmoid()
     assert max(online) - min(online) > 0.01
     assert at_once[-len(online) :].tolist() == pytest.approx(online, abs=1e-5)
+
+
+def test_forks_share_the_weights_and_no_dialogue(folder):
+    resolver = load_system(folder)
+
+    def judge(talk):
+        fork = resolver.fork()
+        assert fork.model is resolver.model
+        return [fork.probabilities(turn) for turn in utterances(talk)]
+
+    alone = [judge(talk) for talk in TALKS]
+    resolver.probabilities(utterances(TALKS[0])[0])
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(judge, TALKS * 3)) == alone * 3
 
 
 def test_a_task_or_subset_that_does_not_fit(folder, cli):

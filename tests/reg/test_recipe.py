@@ -42,6 +42,9 @@ def test_a_saved_model_has_learnt_the_rule(folder):
     reply = ("system", "yes,", [])
     assert pronoun_or_name(model, [("user", "did Ann call?", [ann]), reply], "a") == "pronoun"
     assert pronoun_or_name(model, [("user", "did Ann see Bo?", [ann, bo]), reply], "a") == "name"
+    assert (
+        pronoun_or_name(model.fork(), [("user", "did Ann call?", [ann]), reply], "a") == "pronoun"
+    )
     eager = load_system(folder, {"threshold": "0"})
     assert pronoun_or_name(eager, [("user", "did Ann see Bo?", [ann, bo]), reply], "a") == "pronoun"
 

@@ -1,8 +1,12 @@
+import json
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 import torch
 
 from corefbench import harness
 from corefbench.baselines.recipes import load_model, train_model
+from corefbench.baselines.span.resolvers import _likeliest
 from corefbench.errors import CorefbenchError
 from corefbench.protocols import OfflineResolver, Resolver
 from corefbench.schema import Utterance
@@ -71,6 +75,52 @@ def test_given_mentions_are_answered_exactly(recipe, offline, trained):
     for dialogue in [AWKWARD, tiny.dialogue(["A: no"]), tiny.dialogue(["A:"])]:
         found = answers(resolver, dialogue, gold_mentions=True)
         assert [spans(answer) for answer in found] == [spans(t.mentions) for t in dialogue.turns]
+
+
+def test_forks_share_the_weights_and_no_dialogue(trained):
+    resolver = load_model(trained("span-or-sg-sa"))
+    dialogues = [*tiny.DIALOGUES, AWKWARD] * 2
+    alone = [answers(resolver, dialogue) for dialogue in dialogues]
+
+    def resolve(dialogue):
+        fork = resolver.fork()
+        assert fork._network is resolver._network
+        return [fork.step(turn) for turn in utterances(dialogue)]
+
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(resolve, dialogues)) == alone
+
+
+def test_an_entitys_mentions_can_outweigh_a_likelier_single_choice():
+    antecedents, scores = [-1, 7, 3, 5], [0.0, -0.1, -0.2, -0.3]
+    assert _likeliest(antecedents, scores, {}) == -1
+    assert _likeliest(antecedents, scores, {7: 0, 3: 1, 5: 1}) == 3
+
+
+def test_a_folder_without_the_later_settings_is_read_as_it_was_built(bert, tmp_path):
+    built = {
+        "adam_epsilon": 1e-8,
+        "separate_head": False,
+        "feature_std": 1.0,
+        "feature_dropout": False,
+        "segment_distance": False,
+        "link_to_entities": False,
+        "split_encoder": False,
+        "cache_megabytes": 2000,
+        "unattended_score": True,
+    }
+    job = tiny.job("span-or-sg-sa", bert, tmp_path, settings=built | {"frozen_layers": 1})
+    with pytest.warns(match="meant to start from"):
+        train_model(job)
+    before = load_model(tmp_path)
+    manifest = json.loads((tmp_path / "corefbench.json").read_text())
+    manifest["format_version"] = 2
+    for key in built:
+        del manifest["settings"][key]
+    (tmp_path / "corefbench.json").write_text(json.dumps(manifest))
+    after = load_model(tmp_path)
+    assert after._network.settings == before._network.settings
+    assert answers(after, AWKWARD) == answers(before, AWKWARD)
 
 
 def test_the_end_of_a_turn_longer_than_the_window_is_read(trained):

@@ -12,7 +12,7 @@ from corefbench.baselines.span.candidates import Candidates, prune
 from corefbench.baselines.span.network import Ranking, SpanAttention
 from corefbench.baselines.span.resolvers import SpanResolver
 from corefbench.baselines.span.settings import presets
-from corefbench.baselines.span.windows import DialogueReader, Span
+from corefbench.baselines.span.windows import DialogueReader, PieceSpan
 from corefbench.baselines.training.encoders import training_encoder
 from corefbench.baselines.training.settings import choose_settings
 from corefbench.errors import CorefbenchWarning
@@ -87,7 +87,7 @@ def test_negative_sampling_balances_the_mention_loss(bert, monkeypatch, sampling
 
 
 def test_coreference_loss_is_the_marginal_likelihood():
-    # Candidate 2 has two right antecedents; candidate 1 has one, and may not look ahead.
+    # PieceSpan 2 has two right antecedents; candidate 1 has one, and may not look ahead.
     ranking = Ranking(
         torch.tensor([[0, 2], [0, 1], [0, 1]]),
         torch.tensor([[3.0, 0.0], [1.0, 2.0], [1.0, 1.0]]).log(),
@@ -104,6 +104,67 @@ def test_online_examples_have_gold_history_and_learn_the_latest_turn_only(bert):
     assert [span.turn for span in last.candidates.spans[: last.first_new]] == [0]
     assert {span.turn for span in last.candidates.spans[last.first_new :]} == {4}
     assert len(last.gold_scores) == 2
+
+
+@pytest.mark.parametrize("memory", [0, 3, 50])
+def test_every_training_turn_has_the_history_that_decoding_offers(bert, memory):
+    dialogue = tiny.dialogue(tiny.SCRIPTS[0] * 3)
+    model, batches, encoder = build(
+        "span-or", bert, [dialogue], window=24, windows_per_batch=3, memory=memory
+    )
+    taught = {}
+    for batch in batches:
+        for example in model._turn_examples(batch, model.encode(batch.windows)):
+            spans = example.candidates.spans
+            taught[spans[-1].turn] = spans[: example.first_new]
+    resolver = SpanResolver(model, encoder.pieces)
+    for turn in dialogue.turns:
+        resolver.step(Utterance.of(turn, gold_mentions=True))
+        offered = [span for span in resolver._lanes[0].entities if span.turn < turn.turn]
+        assert taught[turn.turn] == offered
+    assert len(batches) == 4
+
+
+@pytest.mark.parametrize("save", [tiny.save_bert, tiny.save_roberta])
+def test_a_split_encoder_gives_the_vectors_of_a_whole_one(save, tmp_path):
+    folder = save(tmp_path)
+    whole, batches, _ = build("span-or", folder, frozen_layers=1, split_encoder=False, window=64)
+    split, _, _ = build("span-or", folder, frozen_layers=1, window=64)
+    windows = [window for batch in batches for window in batch.windows]
+    wanted = whole.eval().encode(windows)
+    torch.testing.assert_close(split.eval().encode(windows), wanted)
+    split.train().encoder.encoder.layer[1].eval()
+    torch.testing.assert_close(split.encode(windows), wanted)
+
+
+@pytest.mark.parametrize(("megabytes", "passes"), [(1, 4), (0, 8)])
+def test_frozen_layers_read_a_window_once_if_there_is_room(bert, megabytes, passes):
+    model, [batch], _ = build(
+        "span-or", bert, tiny.DIALOGUES[:1], frozen_layers=1, cache_megabytes=megabytes
+    )
+    calls = []
+    model.encoder.encoder.layer[0].register_forward_hook(lambda *_: calls.append(1))
+    losses = []
+    for _ in range(2):
+        torch.manual_seed(0)
+        losses.append(model.train()(batch).item())
+    assert len(calls) == passes
+    assert losses[0] == losses[1]
+
+
+@pytest.mark.parametrize(("recipe", "used"), [("span-sr", 3), ("span-or", 1)])
+def test_segment_distance_counts_a_documents_segments(bert, recipe, used):
+    dialogues = [tiny.dialogue(tiny.SCRIPTS[0] * 2)]
+    model, batches, _ = build(recipe, bert, dialogues, segment_distance=True, window=16)
+    gradient = gradients(model, batches[0])["pair_scorer.segment_distance.weight"]
+    assert gradient.any(1).tolist() == [row < used for row in range(3)]
+
+
+@pytest.mark.parametrize("unattended", [False, True])
+def test_the_fine_score_is_of_the_attended_vectors(bert, unattended):
+    model, batches, _ = build("span-or-sg-sa", bert, unattended_score=unattended)
+    torch.nn.init.zeros_(model.self_attention.value)
+    assert gradients(model, batches[0])["pair_scorer.product.weight"].any() == unattended
 
 
 def test_the_online_input_is_equation_3(bert):
@@ -140,7 +201,7 @@ def test_a_long_turn_is_cut_at_sentences_and_spans_stay_inside_them(bert):
 
 def test_pruning_keeps_nested_spans_and_skips_crossing_ones():
     scored = {(0, 2): 5, (0, 4): 7, (1, 4): 9, (2, 3): 6, (3, 5): 8, (4, 5): 4, (5, 6): 3}
-    spans = [Span(0, start, end, start, end - 1, 0, 0, -1, 0) for start, end in scored]
+    spans = [PieceSpan(0, start, end, start, end - 1, 0, 0, -1, 0) for start, end in scored]
     kept = prune(Candidates(spans, torch.zeros(7, 1), torch.tensor([*scored.values()])), 4)
     assert [(s.start, s.end) for s in kept.spans] == [(0, 4), (1, 4), (2, 3), (4, 5)]
 
@@ -188,6 +249,9 @@ def test_the_paper_preset_is_appendix_a2():
     assert (online.window, online.max_width, online.antecedents, online.memory) == (384, 6, 20, 0)
     assert (online.mention_weight, online.speaker_weight) == (0.1, 0.1)
     assert online.windows_per_batch * online.batches_per_step == 16
+    assert (online.separate_head, online.adam_epsilon, online.feature_std) == (True, 1e-6, 0.02)
+    assert (online.feature_dropout, online.segment_distance) == (True, True)
+    assert (online.unattended_score, online.link_to_entities) == (False, False)
     other = presets("span-bl", "ontonotes-conv")["paper"]
     assert (other.max_width, other.antecedents, other.mention_weight) == (25, 50, 0)
 

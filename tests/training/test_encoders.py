@@ -1,12 +1,13 @@
 import shutil
 
 import pytest
+import transformers
 
 from corefbench.baselines.span.settings import presets
 from corefbench.baselines.training.encoders import training_encoder
 from corefbench.baselines.training.pieces import MAX_PIECES_PER_TOKEN
 from corefbench.baselines.training.settings import choose_settings
-from corefbench.errors import CorefbenchError
+from corefbench.errors import CorefbenchError, CorefbenchWarning
 from tests.training import tiny
 
 
@@ -61,3 +62,14 @@ def test_freezing_and_attention_dropout(bert):
     network = load(bert, freeze_embeddings=True).network
     frozen = [name for name, p in network.named_parameters() if not p.requires_grad]
     assert frozen == ["embeddings.word_embeddings.weight"]
+
+
+def test_layers_that_share_their_weights_stay_trainable(bert, tmp_path):
+    folder = shutil.copytree(bert, tmp_path / "albert")
+    sizes = {"embedding_size": 8, "hidden_size": 16, "intermediate_size": 16}
+    config = transformers.AlbertConfig(num_hidden_layers=3, num_attention_heads=2, **sizes)
+    transformers.AlbertModel(config).save_pretrained(folder)
+    with pytest.warns(CorefbenchWarning, match="freezes only its embeddings"):
+        network = load(folder, frozen_layers=1).network
+    for name, parameter in network.named_parameters():
+        assert parameter.requires_grad != name.startswith("embeddings."), name

@@ -13,7 +13,11 @@ from safetensors.torch import load_file
 from corefbench.baselines.model_folder import read_manifest
 from corefbench.baselines.recipes import checkpoint_path, load_model, train_model
 from corefbench.baselines.span.learning import SpanModel
+from corefbench.baselines.span.settings import presets
 from corefbench.baselines.training import processes, trainer
+from corefbench.baselines.training.cpu_arithmetic import bf16_linears
+from corefbench.baselines.training.encoders import training_encoder
+from corefbench.baselines.training.settings import choose_settings
 from corefbench.baselines.training.weights import MovingAverage
 from corefbench.errors import CorefbenchError
 from corefbench.fingerprints import data_fingerprint
@@ -137,12 +141,33 @@ def test_a_loss_that_is_not_a_number_stops_the_run(bert, tmp_path, monkeypatch):
         train_model(tiny.job("span-sr", bert, tmp_path / "m"))
 
 
+@pytest.mark.parametrize("separate", [False, True])
+def test_a_separate_head_has_its_own_clipping_and_no_warm_up_or_decay(bert, tmp_path, separate):
+    job = tiny.job("span-sr", bert, tmp_path, settings={"separate_head": separate})
+    settings = choose_settings(job, presets(job.recipe, "toy"))
+    encoder = training_encoder(job, settings)
+    model = SpanModel(encoder, settings)
+    run = trainer.Trainer(job, settings, encoder, model)
+    lower, head = model.encoder.embeddings.word_embeddings.weight, model.bilinear.weight
+    for parameter, norm in [(lower, 30), (head, 40)]:
+        parameter.grad = torch.full_like(parameter, norm / parameter.numel() ** 0.5)
+    run._clip_gradients()
+    norms = [parameter.grad.norm().item() for parameter in (lower, head)]
+    assert norms == pytest.approx([1, 1] if separate else [0.6, 0.8], rel=1e-4)
+    run._set_learning_rates(0.01)
+    [group] = [g for g in run.optimizer.param_groups if head in set(g["params"])]
+    expected = (0.99, 0) if separate else (0.1, 0.01)
+    assert (group["lr"] / settings.head_lr, group["weight_decay"]) == pytest.approx(expected)
+
+
 def test_the_moving_average_is_lent_to_the_model_and_taken_back():
     model = torch.nn.Linear(1, 1, bias=False)
     torch.nn.init.zeros_(model.weight)
     average = MovingAverage(model, 0.75)
+    for _ in range(30):
+        average.update()
     torch.nn.init.ones_(model.weight)
-    average.update(steps=1000)
+    average.update()
     with average.applied():
         assert model.weight.item() == 0.25
     assert model.weight.item() == 1
@@ -166,29 +191,42 @@ def test_a_gpu_gets_the_half_precision_that_it_has(monkeypatch, device, bf16, as
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="trains on the CPU")
-@pytest.mark.parametrize(
-    ("capable", "asked", "expected"),
-    [(True, True, torch.bfloat16), (False, True, torch.float32), (True, False, torch.float32)],
-)
-def test_a_cpu_trains_in_bf16_only_if_it_can(bert, tmp_path, monkeypatch, capable, asked, expected):
-    seen = set()
+@pytest.mark.parametrize(("capable", "asked"), [(True, True), (False, True), (True, False)])
+def test_a_cpu_trains_in_bf16_only_if_it_can(bert, tmp_path, monkeypatch, capable, asked):
+    rounded = set()
 
     def forward(model, _):
-        product = model.bilinear(model.bilinear.weight)
-        seen.add(product.dtype)
-        return product.sum().float()
+        product = model.pair_scorer.product(torch.randn(40, 256))
+        rounded.add(torch.equal(product, product.bfloat16().float()))
+        return product.sum()
 
     monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: capable)
     monkeypatch.setattr(SpanModel, "forward", forward)
-    settings = {"mixed_precision": asked}
+    settings = {"mixed_precision": asked, "span_size": 256, "hidden_size": 256}
     train_model(tiny.job("span-sr", bert, tmp_path / "m", epochs=1, settings=settings))
-    assert seen == {expected}
-    assert {weight.dtype for weight in weights(tmp_path / "m").values()} == {torch.float32}
+    assert rounded == {capable and asked}
+
+
+@pytest.mark.parametrize("shape", [(3,), (32,), (5, 9)])
+def test_bf16_gives_about_the_same_products_and_gradients(shape):
+    torch.manual_seed(0)
+    layer, inputs = torch.nn.Linear(256, 256), torch.randn(*shape, 256, requires_grad=True)
+
+    def results():
+        product = layer(inputs)
+        return product, *torch.autograd.grad(product.square().mean(), [inputs, layer.weight])
+
+    exact = results()
+    with bf16_linears(layer):
+        for found, wanted in zip(results(), exact, strict=True):
+            assert (found - wanted).norm() < 0.02 * wanted.norm()
+    torch.testing.assert_close(results(), exact, rtol=0, atol=0)
 
 
 _TRAIN_THEN_RUN = """
 import sys
 from pathlib import Path
+import torch
 from corefbench.baselines.recipes import train_model
 from corefbench.cli import main
 from tests.stream import toys
@@ -199,6 +237,8 @@ job = toys.job if recipe == "stream" else tiny.job
 settings = {"batches_per_step": 2, "mixed_precision": False}
 train_model(job(recipe, bert, Path(folder), settings=settings))
 assert "datasets" not in sys.modules
+backend = torch.distributed.group.WORLD._get_backend(torch.device("cpu"))
+assert backend.options._timeout.days >= 1
 sys.exit(main(["run", folder, "--corpus", turns, "-o", predictions]))
 """
 

@@ -35,7 +35,7 @@ SMALL = {
     "span_size": 32,
     "hidden_size": 32,
     "frozen_layers": 0,
-    "turn_stride": 1,
+    "ema_decay": 0,
     "max_width": 3,
     "keep_ratio": 0.6,
     "encoder_lr": 0.003,
