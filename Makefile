@@ -2,10 +2,15 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: demo test lint check-install
+.PHONY: demo quick test lint check-install
 
 demo: .venv/base-installed
 	$(BIN)/corefbench run rules --corpus sample
+
+# The baselines' tests are all slow. Not collecting them saves importing torch.
+quick: .venv/all-installed
+	$(BIN)/pytest --numprocesses 2 --dist loadfile -m 'not slow' \
+		$(addprefix --ignore tests/,pair reg span stream training)
 
 test: .venv/all-installed
 	$(BIN)/pytest --numprocesses 2 --dist loadfile

@@ -5,8 +5,8 @@ from typing import Any
 
 import msgspec
 
-from corefbench.atomic import write_chunks
-from corefbench.errors import CorefbenchError
+from corefbench.errors import CorefbenchError, argument
+from corefbench.formats.output import write_chunks
 
 MANIFEST = "corefbench.json"
 FORMAT_VERSION = 2
@@ -36,7 +36,7 @@ def read_manifest(folder: Path) -> Manifest:
     if not path.is_file():
         raise CorefbenchError(
             f"{folder} is not a trained model: it has no {MANIFEST}. "
-            "Make one with `corefbench train`, or finish an interrupted run with --resume."
+            f"Train one, or finish an interrupted run with {argument('resume', True)}."
         )
     content = path.read_bytes()
     try:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Protocol, cast
 
 from corefbench.baselines.model_folder import MANIFEST, Manifest, read_manifest
-from corefbench.errors import CorefbenchError
+from corefbench.errors import CorefbenchError, argument
 from corefbench.schema import Dialogue, Gold
 
 FAMILIES = {
@@ -111,15 +111,16 @@ def check_output(output: Path, *, resume: bool, overwrite: bool) -> None:
     checkpoint = checkpoint_path(output)
     if overwrite or (resume and checkpoint.exists()):
         return
+    anew = argument("overwrite", True)
     if checkpoint.exists():
         raise CorefbenchError(
             f"{checkpoint} holds an unfinished run. "
-            "Pass --resume to go on with it, or --overwrite to start again."
+            f"Pass {argument('resume', True)} to go on with it, or {anew} to start again."
         )
     if (output / MANIFEST).exists():
-        raise CorefbenchError(f"{output} holds a finished model. Pass --overwrite to replace it.")
+        raise CorefbenchError(f"{output} holds a finished model. Pass {anew} to replace it.")
     if output.exists() and any(output.iterdir()):
-        raise CorefbenchError(f"{output} is not empty. Pass --overwrite to write a model into it.")
+        raise CorefbenchError(f"{output} is not empty. Pass {anew} to write a model into it.")
 
 
 def load_model(folder: str | Path, options: Mapping[str, str] | None = None) -> object:

@@ -11,10 +11,10 @@ from pathlib import Path
 
 import numpy as np
 
-from corefbench.comparison import compare
 from corefbench.loaders import load_gold
-from corefbench.scoring import Evaluation
-from corefbench.tasks import evaluate
+from corefbench.reports.significance import compare
+from corefbench.tasks.evaluation import Evaluation
+from corefbench.tasks.scoring import evaluate
 
 
 def cpu_seconds(work: Callable[[], object]) -> float:

@@ -11,9 +11,8 @@ from pathlib import Path
 from corefbench import CorefbenchError, get_task, load_gold, load_system, run
 from corefbench.baselines.model_folder import MANIFEST
 from corefbench.baselines.recipes import TrainingJob, train_model
-from corefbench.cli.options import add_source_options
 from corefbench.schema import SPLITS
-from corefbench.tasks.subsets import SUBSETS, Subset, entities_by_place
+from corefbench.tasks.pairs.subsets import SUBSETS, Subset, entities_by_place
 from corefbench.terminal import print_table
 
 PAPER = {
@@ -35,7 +34,8 @@ def main() -> None:
     parser.add_argument("--recipe", choices=["pair", "pair-plus"], default="pair")
     parser.add_argument("--subset", action="append", choices=SUBSETS, help="default: all eight")
     parser.add_argument("--corpus", default="mudoco")
-    add_source_options(parser)
+    parser.add_argument("--data-dir", metavar="DIR")
+    parser.add_argument("--domain", action="append", dest="domains", metavar="NAME")
     args = parser.parse_args()
     train, validation, test = (
         load_gold(args.corpus, split, data_dir=args.data_dir, domains=args.domains)

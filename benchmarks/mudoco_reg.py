@@ -13,12 +13,11 @@ from numpy.typing import NDArray
 from corefbench import CorefbenchError, Scores, load_gold
 from corefbench.baselines.reg.features import PaperFeatures
 from corefbench.baselines.reg.model import DEFAULTS, Items, RegSettings, fit
-from corefbench.cli.options import add_source_options
-from corefbench.comparison import compare
-from corefbench.comparison.results import difference_table, system_table
 from corefbench.metrics.scores import Counts
+from corefbench.reports.comparison import difference_table, system_table
+from corefbench.reports.significance import compare
 from corefbench.schema import Dialogue
-from corefbench.scoring import Evaluation, Signature
+from corefbench.tasks.evaluation import Evaluation, Signature
 from corefbench.terminal import print_table
 
 FOLDS = 10
@@ -77,7 +76,8 @@ def report(
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--corpus", default="mudoco")
-    add_source_options(parser)
+    parser.add_argument("--data-dir", metavar="DIR")
+    parser.add_argument("--domain", action="append", dest="domains", metavar="NAME")
     parser.add_argument("--test", action="store_true", help="also train as usual, and score test")
     args = parser.parse_args()
     train, validation, test = (

@@ -40,8 +40,8 @@ from corefbench.baselines.training.pieces import WordPieces
 from corefbench.baselines.training.settings import TrainerSettings
 from corefbench.baselines.training.weights import MovingAverage, load_weights
 from corefbench.loaders import load_gold
-from corefbench.protocols import Resolver
 from corefbench.schema import Dialogue, Gold, Utterance
+from corefbench.systems.protocols import Resolver
 
 UNPACKED = "stream unpacked"
 PROBES = 100

@@ -16,6 +16,7 @@ __all__ = [
     "Conversation",
     "CorefbenchError",
     "CorefbenchWarning",
+    "CorpusSpec",
     "Dialogue",
     "Evaluation",
     "Gold",
@@ -27,13 +28,16 @@ __all__ = [
     "Resolver",
     "Run",
     "Scores",
+    "Summary",
     "TextMention",
     "Turn",
     "Utterance",
     "compare",
+    "corpus_stats",
     "evaluate",
     "export",
     "get_task",
+    "list_corpora",
     "load_conversation",
     "load_dataset",
     "load_dialogues",
@@ -43,31 +47,37 @@ __all__ = [
     "report",
     "run",
     "score",
+    "train",
 ]
 
 _MODULES = {
-    "baselines.systems": ["load_conversation", "load_system"],
-    "comparison": ["Comparison", "compare"],
-    "conversation": ["Conversation", "TextMention"],
+    "baselines.jobs": ["train"],
     "errors": ["CorefbenchError", "CorefbenchWarning"],
     "formats": ["export"],
-    "harness": ["CommandResolver", "PrefixResolver", "Run", "run"],
+    "harness": ["Run", "run"],
     "loaders": ["MissingDataError", "load_dataset", "load_dialogues", "load_gold", "prepare"],
+    "loaders.inventory": ["corpus_stats", "list_corpora"],
     "metrics": ["Scores", "score"],
-    "protocols": ["BatchResolver", "OfflineResolver", "Resolver"],
-    "reporting": ["report"],
+    "reports.comparison": ["Comparison"],
+    "reports.error_report": ["report"],
+    "reports.significance": ["compare"],
+    "reports.summary": ["Summary"],
     "schema": ["Dialogue", "Gold", "Mention", "PredictedMention", "Turn", "Utterance"],
-    "scoring": ["Evaluation"],
+    "systems.command": ["CommandResolver"],
+    "systems.conversation": ["Conversation", "TextMention", "load_conversation"],
+    "systems.loading": ["load_system"],
+    "systems.prefix": ["PrefixResolver"],
+    "systems.protocols": ["BatchResolver", "OfflineResolver", "Resolver"],
     "tasks": ["evaluate", "get_task"],
+    "tasks.evaluation": ["Evaluation"],
+    "tasks.gold": ["CorpusSpec"],
 }
 
 if TYPE_CHECKING:
-    from corefbench.baselines.systems import load_conversation, load_system
-    from corefbench.comparison import Comparison, compare
-    from corefbench.conversation import Conversation, TextMention
+    from corefbench.baselines.jobs import train
     from corefbench.errors import CorefbenchError, CorefbenchWarning
     from corefbench.formats import export
-    from corefbench.harness import CommandResolver, PrefixResolver, Run, run
+    from corefbench.harness import Run, run
     from corefbench.loaders import (
         MissingDataError,
         load_dataset,
@@ -75,12 +85,21 @@ if TYPE_CHECKING:
         load_gold,
         prepare,
     )
+    from corefbench.loaders.inventory import corpus_stats, list_corpora
     from corefbench.metrics import Scores, score
-    from corefbench.protocols import BatchResolver, OfflineResolver, Resolver
-    from corefbench.reporting import report
+    from corefbench.reports.comparison import Comparison
+    from corefbench.reports.error_report import report
+    from corefbench.reports.significance import compare
+    from corefbench.reports.summary import Summary
     from corefbench.schema import Dialogue, Gold, Mention, PredictedMention, Turn, Utterance
-    from corefbench.scoring import Evaluation
+    from corefbench.systems.command import CommandResolver
+    from corefbench.systems.conversation import Conversation, TextMention, load_conversation
+    from corefbench.systems.loading import load_system
+    from corefbench.systems.prefix import PrefixResolver
+    from corefbench.systems.protocols import BatchResolver, OfflineResolver, Resolver
     from corefbench.tasks import evaluate, get_task
+    from corefbench.tasks.evaluation import Evaluation
+    from corefbench.tasks.gold import CorpusSpec
 else:
 
     def __getattr__(name: str) -> object:

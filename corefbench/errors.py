@@ -1,6 +1,8 @@
 """Errors and warnings that are addressed to the user."""
 
 import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 SHOWN_PROBLEMS = 10
 ENOUGH_PROBLEMS = 1000
@@ -16,6 +18,31 @@ class CorefbenchWarning(UserWarning):
 
 def warn(message: str) -> None:
     warnings.warn(message, CorefbenchWarning, stacklevel=2)
+
+
+def _as_keyword(name: str, value: object) -> str:
+    return f"`{name}`" if value is None else f"{name}={value!r}"
+
+
+_spellings: list[Callable[[str, object], str]] = [_as_keyword]
+
+
+def argument(name: str, value: object = None) -> str:
+    """Name an argument in a message, as the caller writes it. The command line makes it a flag.
+
+    >>> argument("allow_missing", True), argument("split")
+    ('allow_missing=True', '`split`')
+    """
+    return _spellings[-1](name, value)
+
+
+@contextmanager
+def spelling_arguments(spell: Callable[[str, object], str]) -> Iterator[None]:
+    _spellings.append(spell)
+    try:
+        yield
+    finally:
+        _spellings.pop()
 
 
 def counted(count: int, noun: str, plural: str | None = None) -> str:

@@ -2,11 +2,24 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
-from typing import Self
+from typing import Literal, NamedTuple, Self, TypeAlias
 
 from msgspec import Struct
 
 SPLITS = ("train", "validation", "test")
+
+Scheme: TypeAlias = Literal["people", "all"]
+"""What a corpus marks: mentions of people only, or of anything."""
+Span: TypeAlias = tuple[int, int]
+"""The tokens `[start, end)`."""
+
+
+class Place(NamedTuple):
+    """A span and its turn, which together name a mention within its dialogue."""
+
+    turn: int
+    start: int
+    end: int
 
 
 class Mention(Struct, frozen=True):
@@ -63,6 +76,12 @@ class Gold(Struct, frozen=True, kw_only=True):
     """The chosen domains, sorted. Empty when nothing was left out."""
     variant: str = ""
     """Set when the data is not what its name promises, as with a split of our own making."""
+    scheme: Scheme | None = None
+    """None where it is not known."""
+    path: str | None = None
+    """Of a user's file, as it was named."""
+    is_key: bool = False
+    """Whether it is a file to be scored as it stands, as the reference scorer would."""
 
     @property
     def label(self) -> str:
@@ -119,7 +138,7 @@ class Utterance(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
 
 class PredictedMention(Struct, frozen=True):
-    """A system's claim that the tokens `[start, end)` of this turn refer to `entity`."""
+    """A system's answer that the tokens `[start, end)` of this turn refer to `entity`."""
 
     start: int
     end: int

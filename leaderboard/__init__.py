@@ -1,8 +1,8 @@
 """Submissions, their validation, and the site that ranks them."""
 
 from corefbench.leaderboard.boards import Leaderboard
+from corefbench.leaderboard.drafting import init_submission
 from corefbench.leaderboard.site import build_leaderboard
-from corefbench.leaderboard.starting import init_submission
 from corefbench.leaderboard.validation import Validation, validate_submissions
 
 __all__ = [

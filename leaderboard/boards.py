@@ -6,16 +6,15 @@ from math import comb
 
 from msgspec import Struct
 
-from corefbench.comparison import Comparison, Interval, compare
-from corefbench.comparison.bootstrap import SAMPLES
 from corefbench.leaderboard.reported import Reported, reported_figures
 from corefbench.leaderboard.submission import Metadata
 from corefbench.leaderboard.validation import CheckedResult, Latency, Validation
 from corefbench.loaders import CORPORA
-from corefbench.scoring.titles import conditions, headline_name
-from corefbench.tasks import TASKS
-
-_TASK_TITLES = {"coref": "", "pairs": ": mention pairs", "reg": ": referring expressions"}
+from corefbench.reports.bootstrap import SAMPLES, Interval
+from corefbench.reports.comparison import Comparison
+from corefbench.reports.significance import compare
+from corefbench.reports.titles import conditions, headline_name
+from corefbench.tasks import TASKS, get_task
 
 
 class Entry(Struct, frozen=True, kw_only=True):
@@ -62,7 +61,7 @@ class Section(Struct, frozen=True, kw_only=True):
 
     @property
     def title(self) -> str:
-        return self.corpus + _TASK_TITLES[self.task]
+        return ": ".join(filter(None, [self.corpus, get_task(self.task).title]))
 
 
 class Leaderboard(Struct, frozen=True, kw_only=True):
@@ -115,7 +114,9 @@ def _board(results: Mapping[str, CheckedResult]) -> Board:
     subset = evaluation.signature.subset if evaluation else claim.subset
     title = [
         "online" if claim.online else "offline",
-        "gold mentions given" if claim.gold_mentions and claim.task == "coref" else "",
+        "gold mentions given"
+        if claim.gold_mentions and not get_task(claim.task).gives_mentions
+        else "",
         f"subset {subset}" if subset else "",
         f"{claim.split} split",
         evaluation.signature.variant if evaluation else "unverified",

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from corefbench.errors import CorefbenchError, Problems, excerpt
+from corefbench.errors import CorefbenchError, Problems, argument, excerpt
 from corefbench.formats import Header, PredictionFile
+from corefbench.formats.json_rows import convert_rows, json_rows
 from corefbench.formats.predictions import HEADER_KEY, Row, split_header
-from corefbench.formats.source import MIB, convert_rows, json_rows, read_blocks
+from corefbench.formats.source import MIB, read_blocks
 from corefbench.leaderboard.submission import SUBMISSION_FILE
 from corefbench.schema import PredictedMention
 
@@ -17,10 +18,6 @@ MAX_BYTES = 16 * MIB
 PREDICTIONS_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._+-]*\.jsonl(\.gz)?")
 _OTHER_FILES = (SUBMISSION_FILE, "README.md", "LICENSE", ".DS_Store")
 _ID = re.compile(r"\S{0,40}")
-_COPY_ADVICE = (
-    "A submission holds offsets and no corpus text. To get such a copy of a file, keep it "
-    "elsewhere and pass it to `corefbench submission init --add`."
-)
 
 
 def plain_files(folder: Path, problems: list[str]) -> set[str]:
@@ -59,7 +56,10 @@ def read_offsets(path: Path, row_type: type[Row]) -> PredictionFile:
             problems.add(f"line {line}: {fault}")
         if problems.is_full:
             break
-    problems.hint(_COPY_ADVICE)
+    problems.hint(
+        "A submission holds offsets and no corpus text. To get such a copy of a file, keep it "
+        f"elsewhere and pass it to `submission init` with {argument('add')}."
+    )
     problems.raise_if_any()
     file = split_header(path, rows)
     convert_rows(path, file.rows, row_type)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from corefbench.leaderboard.boards import Board
 from corefbench.leaderboard.submission import Metadata
-from corefbench.reporting.charts import BOTTOM, LEFT, RIGHT, TOP, Axes
+from corefbench.reports.charts import BOTTOM, LEFT, RIGHT, TOP, Axes
 
 _LEAST_MS, _MOST_MS = 0.001, 1e7
 _LABEL_LENGTH = 20

@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping
 
-from corefbench.comparison.results import interval_text
-from corefbench.comparison.tables import Table, markdown_text
 from corefbench.leaderboard.boards import Board, Leaderboard
 from corefbench.leaderboard.submission import Metadata
-from corefbench.scoring.titles import metric_title, percent
+from corefbench.reports.comparison import interval_text
+from corefbench.reports.tables import Table, markdown_text
+from corefbench.reports.titles import metric_title, percent
 
 HOW_TO_READ = (
     "Every ranked score was computed again from its prediction file. Only scores in one table can "

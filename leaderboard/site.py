@@ -6,14 +6,14 @@ from pathlib import Path
 
 import msgspec
 
-from corefbench.atomic import refuse_existing, write_chunks
 from corefbench.errors import CorefbenchError, counted, excerpt, warn
+from corefbench.formats.output import refuse_existing, write_chunks
 from corefbench.leaderboard.boards import Leaderboard, arrange
 from corefbench.leaderboard.latency_plots import latency_plots
 from corefbench.leaderboard.markdown import HOW_TO_READ, leaderboard_markdown
 from corefbench.leaderboard.submission import SUBMISSION_FILE, is_web_address
 from corefbench.leaderboard.validation import Validation, validate_submissions
-from corefbench.reporting.pages import render_page
+from corefbench.reports.pages import render_page
 
 
 def build_leaderboard(

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, TypeVar
 import msgspec
 from msgspec import Meta, Struct
 
-from corefbench.errors import CorefbenchError, excerpt
+from corefbench.errors import CorefbenchError, argument, excerpt
 from corefbench.formats.source import MIB, read_text
 
 SUBMISSION_FILE = "submission.toml"
@@ -106,7 +106,7 @@ def checked_results(table: Mapping[str, Any], problems: list[str]) -> list[Resul
     if not isinstance(listed, list) or not 0 < len(listed) <= MAX_RESULTS:
         problems.append(
             f"{SUBMISSION_FILE} needs from 1 to {MAX_RESULTS} [[results]]. "
-            "`corefbench submission init --refresh` writes them from the prediction files."
+            f"`submission init` with {argument('refresh', True)} writes them from the predictions."
         )
         return []
     results = [

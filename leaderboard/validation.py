@@ -8,8 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from corefbench.comparison.systems import headline_parts
-from corefbench.errors import CorefbenchError, CorefbenchWarning, excerpt
+from corefbench.errors import CorefbenchError, CorefbenchWarning, argument, excerpt
 from corefbench.formats import Header, PredictionFile
 from corefbench.harness.runner import latency_summary
 from corefbench.leaderboard.folder import PREDICTIONS_NAME, plain_files, read_offsets
@@ -23,15 +22,16 @@ from corefbench.leaderboard.submission import (
     read_toml,
 )
 from corefbench.loaders import CORPORA, split_name
-from corefbench.scoring import Evaluation
-from corefbench.scoring.titles import headline_name
+from corefbench.reports.significance import headline_parts
+from corefbench.reports.titles import headline_name
 from corefbench.tasks import evaluate, get_task
+from corefbench.tasks.evaluation import Evaluation
 from corefbench.terminal import printable
 
 DIGITS = 6
 """To which scores are claimed, as fractions."""
 Status = Literal["verified", "unverified", "invalid"]
-_ALLOW_MISSING = re.compile(r" Pass --allow-missing.*")
+_ALLOW_MISSING = re.compile(r" Pass (--)?allow.missing.*")
 """Advice that does not hold here: a submission covers the whole split."""
 
 
@@ -138,7 +138,8 @@ def _unlisted(names: set[str], results: object) -> Iterator[str]:
     listed = [table.get("file") for table in tables if isinstance(table, dict)]
     for name in sorted(names):
         if PREDICTIONS_NAME.fullmatch(name) and name not in listed:
-            yield f"{name} is in no result. `corefbench submission init --refresh` adds it."
+            refresh = argument("refresh", True)
+            yield f"{name} is in no result. `submission init` with {refresh} adds it."
 
 
 def _repeated(claims: list[Result]) -> Iterator[str]:

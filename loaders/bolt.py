@@ -9,9 +9,10 @@ from collections import Counter
 from pathlib import Path
 
 from corefbench.errors import CorefbenchError, Problems, counted, excerpt, warn
+from corefbench.formats.format import Source
+from corefbench.formats.ldc_coref import COREF_SUFFIX, document_name, read_coref_files
 from corefbench.formats.source import read_text
 from corefbench.loaders.corpus import Corpus, Loaded, Request, Sources
-from corefbench.loaders.ldc_coref import COREF_SUFFIX, document_name, read_coref_files
 from corefbench.loaders.licensed import locate_licensed
 from corefbench.schema import SPLITS
 
@@ -72,7 +73,8 @@ def _read(paths: list[Path], request: Request) -> Loaded:
     chosen = {
         files[name]: genres[name] for name in sorted(names) if genres[name] in request.domains
     }
-    return Loaded(read_coref_files(chosen, "bolt"), variant)
+    sources = ((Source(path), domain) for path, domain in chosen.items())
+    return Loaded(read_coref_files(sources, "bolt"), variant)
 
 
 def _is_far(found: int, expected: int) -> bool:

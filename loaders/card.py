@@ -1,6 +1,5 @@
 """The dataset card: it tells `datasets` which files make each config, and people what they hold."""
 
-import json
 from collections.abc import Sequence
 
 from msgspec import Struct
@@ -30,22 +29,21 @@ class Section(Struct, frozen=True):
 
 def render_card(sections: Sequence[Section], configs: dict[str, dict[str, str]]) -> str:
     """Return README.md. `configs` gives each config's file for each split."""
-    licences = sorted({s.entry.licence_id if s.entry else "unknown" for s in sections})
-    # JSON is YAML too, and its quotes keep a config named `no` or `2024` a string.
-    lines = [
-        "---",
-        f"license: {json.dumps(licences)}",
-        "tags: [coreference-resolution]",
-        "configs:",
-    ]
-    for position, (config, files) in enumerate(configs.items()):
-        lines.append(f"- config_name: {json.dumps(config)}")
-        if position == 0:
-            lines.append("  default: true")
-        lines.append("  data_files:")
-        for split, path in files.items():
-            lines += [f"  - split: {split}", f"    path: {json.dumps(path)}"]
-    lines += ["---", MARK, "", "# Coreference in dialogue", "", _COLUMNS]
+    from huggingface_hub import DatasetCardData
+
+    metadata = DatasetCardData(
+        license=sorted({s.entry.licence_id if s.entry else "unknown" for s in sections}),
+        tags=["coreference-resolution"],
+        configs=[
+            {
+                "config_name": config,
+                **({} if position else {"default": True}),
+                "data_files": [{"split": split, "path": path} for split, path in files.items()],
+            }
+            for position, (config, files) in enumerate(configs.items())
+        ],
+    )
+    lines = ["---", metadata.to_yaml(), "---", MARK, "", "# Coreference in dialogue", "", _COLUMNS]
     for section in sections:
         lines += ["", *_describe(section)]
     return "\n".join(lines) + "\n"

@@ -6,7 +6,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from corefbench.errors import CorefbenchError
-from corefbench.schema import Dialogue
+from corefbench.schema import Dialogue, Scheme
 
 
 class MissingDataError(CorefbenchError):
@@ -52,6 +52,7 @@ class Corpus(Struct, frozen=True, kw_only=True):
     catalogue: str | None = None
     """The LDC catalogue number of a corpus that users bring themselves."""
     rankable: bool = True
+    scheme: Scheme = "all"
 
     @property
     def licensed(self) -> bool:

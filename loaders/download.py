@@ -2,15 +2,15 @@
 
 import hashlib
 import os
-from collections.abc import Callable
 from pathlib import Path, PurePosixPath
 
 from msgspec import Struct
 
-from corefbench.atomic import write_chunks
+from corefbench.formats.output import write_chunks
 
 GITHUB = "https://raw.githubusercontent.com"
 TIMEOUT_SECONDS = 20
+RETRIES = 4
 MAX_BYTES = 256 << 20
 
 
@@ -43,36 +43,40 @@ class Pin(Struct, frozen=True):
         return path.is_file() and self.matches(path.read_bytes())
 
 
-def download(pin: Pin, target: Path, on_progress: Callable[[float], None]) -> None:
-    """Put the pinned file at `target`. `on_progress` is told which share of it has arrived."""
+def download(pin: Pin, target: Path) -> None:
+    """Put the pinned file at `target`."""
     from filelock import FileLock
 
     target.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(target.with_name(f".{target.name}.lock")):
         if pin.is_at(target):  # Another process fetched it while this one waited.
             return
-        content = _receive(pin.url, on_progress)
+        content = _receive(pin.url)
         if not pin.matches(content):
             raise DownloadError(f"what {pin.url} sent is not the pinned file {pin.blob_id}")
         write_chunks(target, [content])
 
 
-def _receive(url: str, on_progress: Callable[[float], None]) -> bytes:
+def _receive(url: str) -> bytes:
     # These take longer to import than `eval` can spare when the files are on disk.
-    from http.client import HTTPException
-    from urllib.request import urlopen
+    import requests
+    import urllib3
 
-    content = bytearray()
+    retry = urllib3.Retry(
+        RETRIES,
+        connect=1,
+        backoff_factor=1,
+        status_forcelist=(429, 500, 502, 503, 504),
+        retry_after_max=120,
+    )
     try:
-        with urlopen(url, timeout=TIMEOUT_SECONDS) as response:
-            size = int(response.headers.get("Content-Length", 0))
-            while chunk := response.read(1 << 16):
-                content += chunk
-                if len(content) > MAX_BYTES:
-                    raise DownloadError(f"{url} sent more than {MAX_BYTES >> 20} MiB")
-                on_progress(len(content) / max(size, len(content)))
-    except (OSError, HTTPException, ValueError) as error:
+        with requests.Session() as session:
+            session.mount(
+                url.partition(":")[0] + "://", requests.adapters.HTTPAdapter(max_retries=retry)
+            )
+            with session.get(url, timeout=TIMEOUT_SECONDS, stream=True) as response:
+                response.raise_for_status()
+                # What is longer is cut here, and then fails the check of its id.
+                return response.raw.read(MAX_BYTES, decode_content=True)
+    except (requests.RequestException, urllib3.exceptions.HTTPError) as error:
         raise DownloadError(f"{url}: {error}") from None
-    if len(content) < size:
-        raise DownloadError(f"{url} broke off after {len(content):,} of {size:,} bytes")
-    return bytes(content)

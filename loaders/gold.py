@@ -3,10 +3,11 @@
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
-from corefbench.errors import CorefbenchError, counted, excerpt, warn
+from corefbench.errors import CorefbenchError, argument, counted, excerpt, warn
+from corefbench.formats import read_dialogues
+from corefbench.formats.source import STANDARD_STREAM
 from corefbench.loaders.corpus import Corpus, MissingDataError, Request
 from corefbench.loaders.locate import user_path
-from corefbench.loaders.own_file import read_own_file
 from corefbench.loaders.registry import CORPORA
 from corefbench.schema import SPLITS, Dialogue, Gold
 
@@ -30,7 +31,7 @@ def load_gold(
     split = split_name(split)
     entry = built_in(corpus)
     if entry is None:
-        return _load_own_file(user_path(corpus), domains, skip_unsupported)
+        return _load_own_file(corpus, domains, skip_unsupported)
 
     request = _request(entry, split, data_dir, domains, download)
     sources = entry.locate(request)
@@ -51,6 +52,7 @@ def load_gold(
         dialogues=loaded.dialogues,
         domains=() if set(request.domains) == set(entry.domains) else request.domains,
         variant="altered" if sources.altered else loaded.variant,
+        scheme=entry.scheme,
     )
 
 
@@ -132,7 +134,8 @@ def _request(
     folder = None if data_dir is None else user_path(data_dir)
     if folder and not folder.is_dir():
         raise MissingDataError(
-            f"--data-dir {folder} is not a folder. Name the one with the files of {entry.name}."
+            f"{argument('data_dir', str(folder))} is not a folder. "
+            f"Name the one with the files of {entry.name}."
         )
     chosen = _choose_domains(domains, entry.domains, entry.name)
     return Request(split=split, domains=chosen, data_dir=folder, download=download)
@@ -150,17 +153,21 @@ def _choose_domains(
     return tuple(sorted(chosen or known))
 
 
-def _load_own_file(path: Path, domains: Sequence[str] | None, skip_unsupported: bool) -> Gold:
+def _load_own_file(
+    named: str | Path, domains: Sequence[str] | None, skip_unsupported: bool
+) -> Gold:
+    path = user_path(named)
     if path.is_dir():
         raise CorefbenchError(
-            f"{path} is a folder. Name a file, or a built-in corpus with this folder as --data-dir."
+            f"{path} is a folder. Name a file, or a built-in corpus with this folder as "
+            f"{argument('data_dir')}."
         )
-    if not path.exists():
+    if not path.exists() and path != STANDARD_STREAM:
         raise CorefbenchError(
             f"{excerpt(str(path), 200)} is neither a file nor a built-in corpus "
             f"({', '.join(CORPORA)})."
         )
-    dialogues = read_own_file(path, skip_unsupported=skip_unsupported)
+    dialogues = read_dialogues(path, skip_unsupported=skip_unsupported)
     if not dialogues:
         raise CorefbenchError(f"{path} holds no dialogue.")
     known = {turn.domain for dialogue in dialogues for turn in dialogue.turns}
@@ -171,4 +178,5 @@ def _load_own_file(path: Path, domains: Sequence[str] | None, skip_unsupported: 
         split=None,
         dialogues=kept,
         domains=chosen if len(kept) < len(dialogues) else (),
+        path=str(named),
     )

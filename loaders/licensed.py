@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from corefbench.errors import argument
 from corefbench.loaders.corpus import MissingDataError, Request, Sources
 from corefbench.loaders.locate import source_folders
 
@@ -23,7 +24,8 @@ def locate_licensed(
     raise MissingDataError(
         f"{corpus}/{request.split} is not on disk. It is licensed by the Linguistic Data "
         f"Consortium as {catalogue}, so it cannot be downloaded.\n"
-        f"  Put your copy anywhere under {folders[0]}, or name its folder with --data-dir.\n"
+        f"  Put your copy anywhere under {folders[0]}, or name its folder with "
+        f"{argument('data_dir')}.\n"
         f"  Looked for {wanted}, in {', '.join(map(str, folders))}."
     )
 

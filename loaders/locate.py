@@ -1,11 +1,11 @@
-"""Where source files are looked for: `--data-dir`, `$COREFBENCH_DATA`, the cache, the network."""
+"""Where source files are looked for: `data_dir`, `$COREFBENCH_DATA`, the cache, the network."""
 
 import os
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from corefbench.errors import counted
+from corefbench.errors import argument, counted
 from corefbench.formats.source import read_bytes
 from corefbench.loaders.corpus import MissingDataError, Request, Sources
 from corefbench.loaders.download import DownloadError, Pin, download
@@ -88,14 +88,9 @@ def _try_downloads(corpus: str, pins: list[Pin], cache: Path, request: Request) 
         return "COREFBENCH_OFFLINE is set"
     print(f"Downloading {counted(len(pins), 'file')} of {corpus} to {cache}", file=sys.stderr)
     with progress_bar() as progress:
-        task = progress.add_task(corpus, total=len(pins))
-        for done, pin in enumerate(pins):
-
-            def show(share: float, done: int = done) -> None:
-                progress.update(task, completed=done + share)
-
+        for pin in progress.track(pins, description=corpus):
             try:
-                download(pin, cache / pin.name, show)
+                download(pin, cache / pin.name)
             except (DownloadError, OSError) as error:
                 return f"the download failed ({error})"
     return None
@@ -105,7 +100,7 @@ def _absence(label: str, absent: list[Pin], reason: str, folder: Path) -> list[s
     hidden = absent[_LISTED_FILES:]
     return [
         f"{label} lacks {counted(len(absent), 'source file')}, and {reason}.",
-        f"Put these in {folder}, or name a folder that has them with --data-dir:",
+        f"Put these in {folder}, or name a folder that has them with {argument('data_dir')}:",
         *(f"  {pin.name}, from {pin.url}" for pin in absent[:_LISTED_FILES]),
         *([f"  and from the same place: {', '.join(p.name for p in hidden)}"] if hidden else []),
     ]

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import get_args
 
-from corefbench.atomic import refuse_existing, write_chunks
 from corefbench.errors import CorefbenchError
 from corefbench.fingerprints import fingerprint
+from corefbench.formats.output import refuse_existing, write_chunks
 from corefbench.loaders.card import MARK, Section, render_card
 from corefbench.loaders.gold import built_in, load_splits
 from corefbench.loaders.locate import cache_folder, user_path
@@ -16,7 +16,7 @@ from corefbench.loaders.tables import Rows, dataset_split, to_table
 from corefbench.schema import Gold
 
 _CARD = "README.md"
-_LISTED_FILE = re.compile(r'path: "(data/[\w-]+/[a-z]+-[0-9a-f]{12}\.parquet)"')
+_LISTED_FILE = re.compile(r'path: "?(data/[\w-]+/[a-z]+-[0-9a-f]{12}\.parquet)')
 
 
 def prepare(
@@ -32,6 +32,7 @@ def prepare(
     Each corpus is a config of its own name, and `<name>-dialogues` has one row per dialogue. A
     split that cannot be had is left out with a warning. The default folder is in the cache.
 
+    >>> import datasets
     >>> datasets.load_dataset(prepare("sample"), "sample", split="test").num_rows
     54
     """

@@ -14,9 +14,9 @@ from a mention's words. Both kinds of label have MuDoCo's names.
 import re
 from pathlib import Path
 
+from corefbench.language.tokenizer import make_utterance
 from corefbench.loaders.corpus import Corpus, Loaded, Request, Sources
 from corefbench.schema import Dialogue, Mention, Turn, stretch
-from corefbench.tokenizer import make_utterance
 
 _MARKUP = re.compile(r"\[|\|(?P<entities>[^\]]+)\]|(?P<text>[^\[|]+)")
 _SIGILS = {"@": "location", "~": "time"}

@@ -1,15 +1,32 @@
-"""Small corpora and prediction files for tests."""
+"""The dialogues, corpora and prediction files that tests are made of."""
 
 import json
+import random
 
-from corefbench.schema import Dialogue, Gold, Mention, Turn, join_tokens, stretch
+import msgspec
+
+from corefbench import run
+from corefbench.schema import Dialogue, Gold, Mention, Turn, Utterance, join_tokens, stretch
+
+ENTITY_TYPES = {"P": "person", "L": "location", "E": "entity", "T": "time"}
+REFERENCE_TYPES = {
+    "p": "personal_pronoun",
+    "l": "location_pronoun",
+    "m": "demonstrative_pronoun",
+    "d": "definite_determiner",
+    "c": "content_reference",
+    "o": "ordinal_reference",
+}
 
 
-def dialogue(name, *turns):
-    """Each turn is (speaker, text, mentions), and each mention is (start, end, *entities)."""
+def dialogue(name, *turns, domain="chat", sentences=False):
+    """Each turn is (speaker, text or tokens, mentions), a mention (start, end, *entities).
+
+    With `sentences`, a full stop ends one.
+    """
     rows = []
     for number, (speaker, line, spans) in enumerate(turns):
-        tokens = line.split(" ") if line else []
+        tokens = line.split(" ") if line and isinstance(line, str) else [*line]
         text, offsets = join_tokens(tokens)
         rows.append(
             Turn(
@@ -17,16 +34,53 @@ def dialogue(name, *turns):
                 dialogue_id=name,
                 turn=number,
                 source_id=str(number),
-                domain="chat",
+                domain=domain,
                 speakers=[speaker] if speaker else [],
                 text=text,
                 tokens=tokens,
                 token_offsets=offsets,
-                sentence_starts=[0] if tokens else [],
-                mentions=[Mention(s, e, stretch(text, offsets, s, e), ids) for s, e, *ids in spans],
+                sentence_starts=[
+                    i for i in range(len(tokens)) if not i or (sentences and tokens[i - 1] == ".")
+                ],
+                mentions=[
+                    m
+                    if isinstance(m, Mention)
+                    else Mention(*m[:2], stretch(text, offsets, *m[:2]), [*m[2:]])
+                    for m in spans
+                ],
             )
         )
     return Dialogue("toy", name, rows)
+
+
+def marked(*lines, name="d", domain="reminders", sentences=False):
+    """A line is `speaker: words`. A mention is `word_word=entity/labels`, a letter for a label."""
+    turns = []
+    for line in lines:
+        speaker, _, words = line.partition(":")
+        tokens, mentions = [], []
+        for word in words.split():
+            text, _, note = word.partition("=")
+            start = len(tokens)
+            tokens += text.split("_")
+            if note:
+                entities, _, labels = note.partition("/")
+                types = [
+                    [names[label] for label in labels if label in names]
+                    for names in (ENTITY_TYPES, REFERENCE_TYPES)
+                ]
+                covered = " ".join(tokens[start:])
+                mentions.append(Mention(start, len(tokens), covered, entities.split("+"), *types))
+        turns.append((speaker, " ".join(tokens), mentions))
+    return dialogue(name, *turns, domain=domain, sentences=sentences)
+
+
+def gold_of(*dialogues):
+    return Gold(corpus="toy", split="test", dialogues=list(dialogues))
+
+
+def utterances(dialogue):
+    return [Utterance.of(turn, gold_mentions=True) for turn in dialogue.turns]
 
 
 TOY = Gold(
@@ -69,7 +123,7 @@ def perfect_rows(gold=TOY):
 
 
 def as_lines(rows):
-    return "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows)
+    return "".join(json.dumps(msgspec.to_builtins(row), ensure_ascii=False) + "\n" for row in rows)
 
 
 def save(path, content):
@@ -77,6 +131,10 @@ def save(path, content):
     content = as_lines(content) if isinstance(content, list) else content
     path.write_bytes(content.encode() if isinstance(content, str) else content)
     return path
+
+
+def save_turns(path, *dialogues):
+    return save(path, [turn for dialogue in dialogues for turn in dialogue.turns])
 
 
 def entities(documents):
@@ -88,3 +146,29 @@ def entities(documents):
             groups.setdefault(entity, []).append((start, end))
         found.append(sorted(groups.values()))
     return found
+
+
+class NoisyOracle:
+    """Reads the gold, and drops, isolates or misplaces about `noise` of its mentions."""
+
+    def __init__(self, gold, noise, seed):
+        self.turns = (turn for dialogue in gold.dialogues for turn in dialogue.turns)
+        self.noise = noise
+        self.rng = random.Random(seed)
+
+    def reset(self):
+        self.numbers = {}
+
+    def step(self, turn):
+        for mention in next(self.turns).singular_mentions:
+            entity = self.numbers.setdefault(mention.entities[0], len(self.numbers))
+            if self.rng.random() < self.noise:
+                entity = self.rng.choice([None, 0, self.rng.randrange(1000, 10**6)])
+            if entity is not None:
+                yield {"start": mention.start, "end": mention.end, "entity": entity}
+
+
+def write_predictions(path, gold, noise, *, seed=0, **header):
+    given = header.pop("gold_mentions", False)
+    run(NoisyOracle(gold, noise, seed), gold, path, gold_mentions=given, provenance=header)
+    return path

@@ -66,6 +66,14 @@ def cli(capsys):
     return run
 
 
+def pytest_collection_modifyitems(items):
+    """Real data is slow to load, and so is torch."""
+    for item in items:
+        loads_torch = item.path.parent.name in ("pair", "reg", "span", "stream", "training")
+        if loads_torch or {"real_data", "real_extra"} & {*item.fixturenames}:
+            item.add_marker(pytest.mark.slow)
+
+
 def pytest_make_parametrize_id(val, argname):
     """Keep bytes out of test ids: gzip's hold the time, and workers must agree on the ids."""
     return argname if isinstance(val, bytes) else None

@@ -21,7 +21,7 @@ def test_every_public_name_exists_and_is_documented():
 def test_every_command_has_help(cli, command):
     result = cli(command, "--help")
     assert result.status == 0
-    assert result.out.startswith(f"usage: corefbench {command}")
+    assert result.out.startswith(f"Usage: corefbench {command}")
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
 from corefbench.baselines.pair.mentions import Candidate
-from corefbench.tasks.subsets import PRONOUN_TYPES
+from corefbench.tasks.pairs.subsets import PRONOUN_TYPES
 
 Words: TypeAlias = tuple[str, ...]
 """Stands for the mean of these words' vectors."""

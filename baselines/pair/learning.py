@@ -16,7 +16,7 @@ from corefbench.baselines.thresholds import Curve
 from corefbench.baselines.training.progress import Reporter
 from corefbench.errors import CorefbenchError
 from corefbench.schema import Dialogue, Utterance
-from corefbench.tasks.subsets import entities_by_place
+from corefbench.tasks.pairs.subsets import entities_by_place
 
 _WARMUP = 0.05
 _WEIGHT_DECAY = 0.1

@@ -3,9 +3,8 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from corefbench.pronouns import Pronoun, pronoun_of
-from corefbench.schema import GivenMention, Utterance
-from corefbench.tasks.subsets import Place
+from corefbench.language.pronouns import Pronoun, pronoun_of
+from corefbench.schema import GivenMention, Place, Utterance
 
 WINDOW = 5
 

@@ -9,7 +9,6 @@ import safetensors.torch
 from safetensors import SafetensorError
 from tokenizers import Tokenizer
 
-from corefbench.atomic import write_chunks
 from corefbench.baselines.model_folder import MANIFEST, Manifest, write_manifest
 from corefbench.baselines.pair.features import PAPER_FEATURES, FeatureSet
 from corefbench.baselines.pair.inputs import Sizes
@@ -18,7 +17,8 @@ from corefbench.baselines.pair.plus_features import PLUS_FEATURES
 from corefbench.baselines.pair.settings import PairSettings
 from corefbench.baselines.pair.vectors import WordVectors
 from corefbench.errors import CorefbenchError
-from corefbench.formats.source import read_json
+from corefbench.formats.json_rows import read_json
+from corefbench.formats.output import write_chunks
 
 WEIGHTS = "model.safetensors"
 VOCABULARY = "vocabulary.json"

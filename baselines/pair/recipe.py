@@ -23,7 +23,7 @@ from corefbench.baselines.training.cpu_arithmetic import flushing_denormals
 from corefbench.errors import CorefbenchError, warn
 from corefbench.fingerprints import data_fingerprint
 from corefbench.schema import Dialogue
-from corefbench.tasks.subsets import FULL_SUBSET, Subset
+from corefbench.tasks.pairs.subsets import FULL_SUBSET, Subset
 
 _PAPER_THRESHOLD = 0.5
 

@@ -11,8 +11,7 @@ from corefbench.baselines.pair.mentions import Candidate, candidates
 from corefbench.baselines.pair.model import PairModel
 from corefbench.baselines.pair.networks import PlusNetwork
 from corefbench.errors import CorefbenchError
-from corefbench.schema import PredictedMention, Utterance
-from corefbench.tasks.subsets import Place
+from corefbench.schema import Place, PredictedMention, Utterance
 
 
 class PairResolver:

@@ -5,8 +5,8 @@ Only tokens, speakers and the mentions of people are used, since a live dialogue
 
 from typing import NamedTuple
 
-from corefbench.pronouns import pronoun_of
-from corefbench.tasks.reg_items import (
+from corefbench.language.pronouns import pronoun_of
+from corefbench.tasks.reg.items import (
     PERSON,
     ContextTurn,
     RegContext,

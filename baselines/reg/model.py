@@ -20,7 +20,7 @@ from corefbench.baselines.reg.features import (
 )
 from corefbench.baselines.thresholds import Curve
 from corefbench.schema import Dialogue
-from corefbench.tasks.reg_items import RegContext, context_before, reg_items
+from corefbench.tasks.reg.items import RegContext, context_before, reg_items
 
 _Count: TypeAlias = Annotated[int, Meta(ge=1, le=100_000)]
 _Share: TypeAlias = Annotated[float, Meta(gt=0, le=1)]

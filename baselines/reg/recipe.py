@@ -10,7 +10,6 @@ import lightgbm
 import msgspec
 from msgspec import Meta, Struct
 
-from corefbench.atomic import write_chunks
 from corefbench.baselines.job_options import job_settings
 from corefbench.baselines.model_folder import MANIFEST, Manifest, read_manifest, write_manifest
 from corefbench.baselines.recipes import TrainingJob
@@ -19,7 +18,9 @@ from corefbench.baselines.settings import override
 from corefbench.baselines.thresholds import Curve
 from corefbench.errors import CorefbenchError, counted, warn
 from corefbench.fingerprints import data_fingerprint, fingerprint
-from corefbench.formats.source import read_bytes, read_json
+from corefbench.formats.json_rows import read_json
+from corefbench.formats.output import write_chunks
+from corefbench.formats.source import read_bytes
 from corefbench.schema import Dialogue
 
 TREES = "model.txt"

@@ -1,10 +1,11 @@
 """Links mentions by who speaks, who is spoken to, names, agreement and recency."""
 
 from dataclasses import dataclass
+from typing import Self
 
 from corefbench.baselines.rules import lexicon
 from corefbench.baselines.rules.spans import find_spans, is_vocative
-from corefbench.pronouns import Pronoun, pronoun_of
+from corefbench.language.pronouns import Pronoun, pronoun_of
 from corefbench.schema import PredictedMention, Utterance
 
 _SHORTEST_NICKNAME = 3
@@ -28,6 +29,9 @@ class RuleResolver:
 
     def __init__(self) -> None:
         self.reset()
+
+    def fork(self) -> Self:
+        return type(self)()
 
     def reset(self) -> None:
         self._count = 0

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 
 from corefbench.baselines.rules import lexicon
-from corefbench.pronouns import PRONOUNS
+from corefbench.language.pronouns import PRONOUNS
 from corefbench.schema import Utterance
 
 

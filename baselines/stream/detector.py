@@ -7,9 +7,9 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from corefbench.baselines.stream.markables import Span
 from corefbench.baselines.stream.reading import TurnInput
 from corefbench.baselines.stream.settings import WIDEST
+from corefbench.schema import Span
 
 _PRIOR = -3.0  # Few spans are mentions. Starting from that keeps the first steps cheap.
 _CASES = 6

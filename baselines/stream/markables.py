@@ -8,9 +8,8 @@ from itertools import accumulate
 
 from corefbench.baselines.stream.reading import TurnInput
 from corefbench.baselines.stream.turn_summary import ending_of
-from corefbench.pronouns import PRONOUNS, Pronoun
-
-Span = tuple[int, int]
+from corefbench.language.pronouns import PRONOUNS, Pronoun
+from corefbench.schema import Span
 
 
 class Kind(IntEnum):

@@ -20,7 +20,7 @@ from torch.nn.functional import (
 from corefbench.baselines.stream.detector import Detector, candidate_spans, choose_spans
 from corefbench.baselines.stream.encoding import CausalEncoder, Window
 from corefbench.baselines.stream.linker import Linker
-from corefbench.baselines.stream.markables import Span, markables_of
+from corefbench.baselines.stream.markables import markables_of
 from corefbench.baselines.stream.passages import Passage
 from corefbench.baselines.stream.reading import Reader, TurnInput
 from corefbench.baselines.stream.settings import StreamSettings
@@ -29,6 +29,7 @@ from corefbench.baselines.stream.upgrade import from_format_1
 from corefbench.baselines.training.encoders import Encoder
 from corefbench.baselines.training.weights import Weights
 from corefbench.errors import CorefbenchError
+from corefbench.schema import Span
 
 _PIECES_PER_UNIT_OF_LOSS = 10
 _TRAINING_THRESHOLD = -1.0

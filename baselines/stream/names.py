@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
 
-from corefbench.pronouns import PRONOUNS
+from corefbench.language.pronouns import PRONOUNS
 from corefbench.schema import Dialogue, Mention, Turn
 
 _FEWEST_LABELS = 5

@@ -6,10 +6,10 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
-from corefbench.baselines.stream.markables import Kind, Span, markables_of
+from corefbench.baselines.stream.markables import Kind, markables_of
 from corefbench.baselines.stream.reading import Reader, TurnInput
 from corefbench.baselines.stream.settings import WIDEST
-from corefbench.schema import Dialogue, Utterance
+from corefbench.schema import Dialogue, Span, Utterance
 
 _WIDTH_COVERAGE = 0.999
 

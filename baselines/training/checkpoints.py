@@ -6,8 +6,8 @@ from typing import Any
 
 import torch
 
-from corefbench.atomic import atomic_file
 from corefbench.errors import CorefbenchError
+from corefbench.formats.output import atomic_file
 
 _DAMAGE = (pickle.UnpicklingError, EOFError, LookupError, OSError, RuntimeError, TypeError)
 

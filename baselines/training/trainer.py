@@ -33,8 +33,8 @@ from corefbench.baselines.training.weights import (
 )
 from corefbench.errors import CorefbenchError
 from corefbench.fingerprints import data_fingerprint
-from corefbench.protocols import BatchResolver, Resolver
 from corefbench.schema import Gold
+from corefbench.systems.protocols import BatchResolver, Resolver
 
 Batch = TypeVar("Batch")
 _VALIDATION_LANES = 16

@@ -10,10 +10,10 @@ from safetensors import SafetensorError
 from torch import Tensor, nn
 from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
-from corefbench.atomic import write_chunks
 from corefbench.baselines.model_folder import MANIFEST, Manifest, read_manifest, write_manifest
 from corefbench.baselines.training.encoders import ENCODER_FOLDER, Encoder
 from corefbench.errors import CorefbenchError
+from corefbench.formats.output import write_chunks
 
 WEIGHTS = "model.safetensors"
 Weights: TypeAlias = dict[str, Tensor]

@@ -1,17 +1,15 @@
-"""The command line.
+"""The command line. A command parses, calls the library and prints."""
 
-Each command is a module here with `add_arguments(parser)` and `main(args)`. Only the chosen one is
-imported, so that no command pays for another's libraries.
-"""
-
-import argparse
 import importlib
 import os
 import sys
 import warnings
 from collections.abc import Sequence
 
+import click
+
 from corefbench import __version__
+from corefbench.cli.parsing import CONTEXT
 from corefbench.errors import CorefbenchError, CorefbenchWarning
 from corefbench.terminal import printable
 
@@ -29,17 +27,49 @@ COMMANDS = {
     "submission": "start or validate a leaderboard submission",
     "leaderboard": "build the leaderboard site",
 }
+"""Each is a module here with a `command`. Only the chosen one is imported."""
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [*COMMANDS]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = importlib.import_module(f"corefbench.cli.{cmd_name}").command
+        command.help = command.short_help = COMMANDS[cmd_name]
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl([*COMMANDS.items()])
+
+
+@click.group(cls=_Commands, context_settings=CONTEXT)
+@click.version_option(__version__, message="corefbench %(version)s")
+def program() -> None:
+    """Benchmark online coreference in dialogue."""
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """Run one command and return its exit status."""
-    args = _parse(sys.argv[1:] if argv is None else list(argv))
+    """Run one command and return its exit status. Help and a fault of usage raise SystemExit."""
+    if os.environ.get("_COREFBENCH_COMPLETE"):
+        program.main(prog_name="corefbench")
+    arguments = list(sys.argv[1:] if argv is None else argv)
     with warnings.catch_warnings():
         warnings.simplefilter("default", CorefbenchWarning)
         warnings.showwarning = _show_warning
         try:
-            status: int | None = args.command_main(args)
+            # `program.main` would give Ctrl-C and a closed pipe the status 1.
+            with program.make_context("corefbench", arguments or ["--help"]) as context:
+                status: int | None = program.invoke(context)
             sys.stdout.flush()
+        except click.ClickException as error:
+            error.show()
+            raise SystemExit(error.exit_code) from None
+        except click.exceptions.Exit as stop:
+            raise SystemExit(stop.exit_code) from None
         except BrokenPipeError:
             # The reader, such as `head`, has left. Python would complain again at exit.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -51,21 +81,6 @@ def main(argv: Sequence[str] | None = None) -> int:
             _show_error("Interrupted.", interrupt)
             return 130
     return status or 0
-
-
-def _parse(argv: list[str]) -> argparse.Namespace:
-    parser = argparse.ArgumentParser(
-        prog="corefbench", description="Benchmark online coreference in dialogue."
-    )
-    parser.add_argument("--version", action="version", version=f"corefbench {__version__}")
-    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for name, summary in COMMANDS.items():
-        command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
-        if argv[:1] == [name]:
-            module = importlib.import_module(f"corefbench.cli.{name}")
-            module.add_arguments(command)
-            command.set_defaults(command_main=module.main)
-    return parser.parse_args(argv or ["--help"])
 
 
 def _describe(error: Exception) -> str:

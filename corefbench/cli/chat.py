@@ -1,20 +1,23 @@
 """`corefbench chat`: type turns and see a system's links."""
 
-import argparse
 import io
 import re
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, redirect_stdout, suppress
+from contextlib import redirect_stdout, suppress
 from functools import partial
 
+import click
 from rich.console import Console
 from rich.text import Text
 
-from corefbench.cli.system_options import add_system_options, chosen_system
-from corefbench.conversation import Conversation, TextMention
-from corefbench.harness import CommandResolver
-from corefbench.harness.calls import call
+from corefbench.cli.options import SYSTEM_HELP, check_system
+from corefbench.cli.options import system as system_options
+from corefbench.cli.parsing import Command
+from corefbench.systems.calls import call
+from corefbench.systems.command import CommandResolver, started
+from corefbench.systems.conversation import Conversation, TextMention
+from corefbench.systems.loading import load_system
 from corefbench.terminal import printable
 
 _COLOURS = ("cyan", "yellow", "magenta", "green", "red", "blue")
@@ -22,19 +25,16 @@ _TURN = re.compile(r"([^\W\d][\w .'-]{0,39}):(?!//|\d)\s*(.*)")
 _HELP = "Type a turn as `Ann: I saw Bo.` /new starts another dialogue, and /quit or Ctrl-D ends."
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_system_options(parser)
-
-
-def main(args: argparse.Namespace) -> None:
-    system = chosen_system(args)
+@click.command(cls=Command, epilog=SYSTEM_HELP)
+@system_options
+def command(
+    system: str | None, program: str | None, options: dict[str, str], timeout: float | None
+) -> None:
+    check_system(system, program, options)
+    resolver = load_system(str(system), options) if program is None else CommandResolver(program)
     console = Console(file=sys.stdout, soft_wrap=True)
-    with ExitStack() as stack:
-        timeout = args.timeout
-        if isinstance(system, CommandResolver):
-            stack.enter_context(system.running(timeout))
-            timeout = None
-        conversation, _ = call(partial(Conversation, system), "at the start", timeout)
+    with started(resolver, timeout) as timeout:
+        conversation, _ = call(partial(Conversation, resolver), "at the start", timeout)
         numbers: dict[str, int] = {}
         speaker = None
         for line in _lines():

@@ -1,59 +1,135 @@
-"""Options that several commands share."""
+"""Options that several commands share. Each is named as the library's argument is."""
 
-import argparse
-import math
-from pathlib import Path
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import click
+
+from corefbench.cli.parsing import FileName, key_values, positive_number
+from corefbench.errors import CorefbenchError
+from corefbench.tasks.gold import CorpusSpec, GoldLike
+from corefbench.tasks.protocol import Task
+from corefbench.tasks.registry import DEFAULT_TASK, TASKS, get_task
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
 
 CORPUS_HELP = "a built-in name (see `corefbench corpora`) or the path of your own file"
+FILE = FileName()
+NAME = click.Path(readable=False)
+"""A name or a path, kept as it was typed."""
+COUNT = click.IntRange(min=1)
 
 
-def add_source_options(parser: argparse.ArgumentParser) -> None:
-    """Add `--data-dir` and `--domain`, which apply wherever a corpus is named."""
-    parser.add_argument(
-        "--data-dir", type=Path, metavar="DIR", help="the folder with this corpus's source files"
+def together(*options: Callable[[Any], Any]) -> Callable[[_Function], _Function]:
+    def decorate(function: _Function) -> _Function:
+        for option in reversed(options):
+            function = option(function)
+        return function
+
+    return decorate
+
+
+def flag(*names: str, help: str, **attributes: Any) -> Callable[[_Function], _Function]:
+    return click.option(*names, is_flag=True, help=help, **attributes)
+
+
+def output(metavar: str, help: str, *, required: bool = False) -> Callable[[_Function], _Function]:
+    return click.option("-o", "--output", type=FILE, metavar=metavar, required=required, help=help)
+
+
+as_json = flag("--json", "as_json", help="print JSON instead of a table")
+overwrite = flag("--overwrite", help="replace an existing output")
+skip_unsupported = flag(
+    "--skip-unsupported",
+    help="leave out CorefUD's discontinuous and empty-node mentions instead of refusing them",
+)
+domains = click.option(
+    "--domain", "domains", multiple=True, metavar="NAME", help="keep this domain; may be repeated"
+)
+source = together(
+    click.option("--data-dir", type=FILE, metavar="DIR", help="the folder with the corpus's files"),
+    domains,
+)
+data_dirs = click.option(
+    "--data-dir",
+    "data_dirs",
+    multiple=True,
+    callback=key_values,
+    metavar="CORPUS=DIR",
+    help="the folder with a corpus's source files; may be repeated",
+)
+key = click.option(
+    "--gold", type=FILE, metavar="FILE", help="a key to score against, singletons kept"
+)
+task = together(
+    click.option("--task", type=click.Choice([*TASKS]), help="default: coref"),
+    click.option("--subset", help="for --task pairs, such as core-ext-core"),
+)
+_RULES = {
+    "singletons": (["keep", "drop"], "score entities of one mention, or do not"),
+}
+rules = together(
+    *(click.option(f"--{n}", type=click.Choice(c), help=text) for n, (c, text) in _RULES.items())
+)
+predictions = together(
+    flag("--gold-mentions", default=None, help="declare that the system had the gold mentions"),
+    flag("--allow-missing", help="score missing dialogues and turns as empty"),
+)
+system = together(
+    click.argument("system", required=False, type=NAME),
+    click.option("--command", "program", help="an outside program to run instead, as 'prog args'"),
+    click.option(
+        "--option",
+        "options",
+        multiple=True,
+        callback=key_values,
+        metavar="KEY=VALUE",
+        help="a keyword for SYSTEM, such as device=cpu; may be repeated",
+    ),
+    click.option(
+        "--timeout",
+        type=positive_number,
+        default=300,
+        metavar="SECONDS",
+        help="the longest that one turn may take (default: 300)",
+    ),
+)
+SYSTEM_HELP = "SYSTEM is a built-in name, a trained model's folder, module:name or file.py:name."
+
+
+def corpus(*, required: bool = False) -> Callable[[_Function], _Function]:
+    return together(
+        click.option("--corpus", type=NAME, required=required, help=CORPUS_HELP),
+        click.option("--split", help="train, validation or test (the default)"),
+        source,
     )
-    parser.add_argument(
-        "--domain",
-        action="append",
-        dest="domains",
-        metavar="NAME",
-        help="keep this domain only; may be repeated",
+
+
+def take_corpus(arguments: dict[str, Any]) -> CorpusSpec:
+    """Remove the options of `corpus` from a command's arguments, and return what they name."""
+    return CorpusSpec(
+        *(arguments.pop(n) or None for n in ("corpus", "split", "data_dir", "domains"))
     )
 
 
-def add_skip_option(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--skip-unsupported",
-        action="store_true",
-        help="leave out CorefUD's discontinuous and empty-node mentions instead of refusing them",
-    )
+def take_gold(arguments: dict[str, Any]) -> GoldLike:
+    """Likewise, where `key` may stand in their place."""
+    path, spec = arguments.pop("gold", None), take_corpus(arguments)
+    if path and spec != CorpusSpec():
+        raise CorefbenchError(
+            "--gold is scored whole, so it takes no --corpus, --split, --domain or --data-dir."
+        )
+    return path or spec
 
 
-def add_json_option(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--json", action="store_true", help="print JSON instead of a table")
+def take_task(arguments: dict[str, Any]) -> Task:
+    """Likewise for the options of `task` and `rules`."""
+    name = arguments.pop("task") or DEFAULT_TASK
+    return get_task(name, subset=arguments.pop("subset"), **{n: arguments.pop(n) for n in _RULES})
 
 
-def add_overwrite_option(parser: argparse._ActionsContainer) -> None:
-    parser.add_argument("--overwrite", action="store_true", help="replace an existing output")
-
-
-def positive_int(text: str) -> int:
-    if not text.isdecimal() or int(text) < 1:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")
-    return int(text)
-
-
-def positive_float(text: str) -> float:
-    try:
-        if 0 < float(text) < math.inf:
-            return float(text)
-    except ValueError:
-        pass
-    raise argparse.ArgumentTypeError(f"{text!r} is not a number above 0")
-
-
-def key_value(text: str) -> tuple[str, str]:
-    key, equals, value = text.partition("=")
-    if not key or not equals:
-        raise argparse.ArgumentTypeError(f"{text!r} is not of the form KEY=VALUE")
-    return key, value
+def check_system(system: str | None, program: str | None, options: dict[str, str]) -> None:
+    if (system is None) == (program is None):
+        raise CorefbenchError("name one system: either SYSTEM, such as `rules`, or --command.")
+    if program is not None and options:
+        raise CorefbenchError("--option goes with SYSTEM. Put a program's options in --command.")

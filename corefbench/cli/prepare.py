@@ -1,28 +1,19 @@
 """`corefbench prepare`: write corpora as Parquet with a dataset card."""
 
-import argparse
-from pathlib import Path
+from typing import Any
 
-from corefbench.cli.options import CORPUS_HELP, add_overwrite_option, add_source_options
-from corefbench.loaders import prepare
+import click
+
+import corefbench
+from corefbench.cli import options
+from corefbench.cli.parsing import Command
 from corefbench.terminal import printable
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("corpora", nargs="+", metavar="CORPUS", help=CORPUS_HELP)
-    parser.add_argument(
-        "-o", "--output", type=Path, metavar="DIR", help="where to write (default: the cache)"
-    )
-    add_source_options(parser)
-    add_overwrite_option(parser)
-
-
-def main(args: argparse.Namespace) -> None:
-    folder = prepare(
-        args.corpora,
-        args.output,
-        data_dir=args.data_dir,
-        domains=args.domains,
-        overwrite=args.overwrite,
-    )
-    print(printable(folder))
+@click.command(cls=Command, epilog=f"Each CORPUS is {options.CORPUS_HELP}.")
+@click.argument("corpora", nargs=-1, required=True, type=options.NAME, metavar="CORPUS...")
+@options.output("DIR", "where to write (default: the cache)")
+@options.source
+@options.overwrite
+def command(corpora: tuple[str, ...], **arguments: Any) -> None:
+    print(printable(corefbench.prepare(corpora, **arguments)))

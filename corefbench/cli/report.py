@@ -1,45 +1,39 @@
 """`corefbench report`: write an HTML page of a system's errors."""
 
-import argparse
 import sys
 from pathlib import Path
+from typing import Any
 
-from corefbench.cli.options import add_overwrite_option
-from corefbench.cli.scoring_options import add_file_options, add_gold_options, chosen_gold
+import click
+
+import corefbench
+from corefbench.cli import options
+from corefbench.cli.parsing import Command
 from corefbench.errors import CorefbenchError
-from corefbench.formats import read_predictions
-from corefbench.reporting import report
 from corefbench.terminal import printable
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "files", nargs="+", type=Path, metavar="FILE", help="predictions of one system, or of two"
-    )
-    parser.add_argument("-o", "--output", required=True, type=Path, metavar="PAGE.html")
-    parser.add_argument(
-        "--name",
-        action="append",
-        dest="names",
-        metavar="NAME",
-        help="what to call the system; once for each FILE",
-    )
-    add_gold_options(parser)
-    add_file_options(parser)
-    add_overwrite_option(parser)
-
-
-def main(args: argparse.Namespace) -> None:
-    if args.names and not len(args.names) == len(set(args.names)) == len(args.files):
+@click.command(cls=Command, epilog="Each FILE holds the predictions of one system: one or two.")
+@click.argument("files", nargs=-1, required=True, type=options.FILE, metavar="FILE...")
+@options.output("PAGE.html", "the page to write; - is stdout", required=True)
+@click.option(
+    "--name",
+    "names",
+    multiple=True,
+    metavar="NAME",
+    help="what to call the system; once for each FILE",
+)
+@options.corpus()
+@options.rules
+@options.predictions
+@options.overwrite
+def command(
+    files: tuple[Path, ...], output: Path, names: tuple[str, ...], **arguments: Any
+) -> None:
+    if names and not len(names) == len(set(names)) == len(files):
         raise CorefbenchError("give --name once for each file, and another name each time.")
-    files = [read_predictions(path) for path in args.files]
-    report(
-        dict(zip(args.names, files, strict=True)) if args.names else files,
-        chosen_gold(args, files),
-        args.output,
-        singletons=args.singletons,
-        gold_mentions=args.gold_mentions,
-        allow_missing=args.allow_missing,
-        overwrite=args.overwrite,
+    gold = options.take_gold(arguments)
+    corefbench.report(
+        dict(zip(names, files, strict=True)) if names else files, gold, output, **arguments
     )
-    print(printable(f"Wrote {args.output}"), file=sys.stderr)
+    print(printable(f"Wrote {output}"), file=sys.stderr)

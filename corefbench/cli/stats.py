@@ -1,30 +1,28 @@
 """`corefbench stats`: count what a corpus holds."""
 
-import argparse
+from pathlib import Path
+from typing import Any
 
+import click
 from msgspec.structs import astuple
 
-from corefbench.cli.options import CORPUS_HELP, add_json_option, add_source_options
-from corefbench.loaders import CorpusCounts, count_corpus, load_gold, load_splits
+import corefbench
+from corefbench.cli import options
+from corefbench.cli.parsing import Command
+from corefbench.loaders import CorpusCounts
 from corefbench.terminal import print_json, print_table
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("corpus", metavar="CORPUS", help=CORPUS_HELP)
-    parser.add_argument("--split", help="train, validation or test (default: all that can be had)")
-    add_source_options(parser)
-    add_json_option(parser)
-
-
-def main(args: argparse.Namespace) -> None:
-    if args.split is None:
-        golds = load_splits(args.corpus, data_dir=args.data_dir, domains=args.domains)
-    else:
-        golds = [load_gold(args.corpus, args.split, data_dir=args.data_dir, domains=args.domains)]
-    counts = {gold.split or "all": count_corpus(gold.dialogues) for gold in golds}
-    if args.json:
+@click.command(cls=Command, epilog=f"CORPUS is {options.CORPUS_HELP}.")
+@click.argument("corpus", type=options.NAME)
+@click.option("--split", help="train, validation or test (default: all that can be had)")
+@options.source
+@options.as_json
+def command(corpus: str, as_json: bool, **arguments: Any) -> None:
+    counts = corefbench.corpus_stats(corpus, **arguments)
+    if as_json:
         print_json(counts)
         return
     names = [name.replace("_", " ") for name in CorpusCounts.__struct_fields__]
     columns = [[f"{number:,}" for number in astuple(split)] for split in counts.values()]
-    print_table([golds[0].corpus, *counts], zip(names, *columns, strict=True))
+    print_table([Path(corpus).name, *counts], zip(names, *columns, strict=True))

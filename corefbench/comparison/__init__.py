@@ -1,9 +1,9 @@
-"""How sure a score is, and whether two systems differ."""
+"""The public names of comparisons. Their code is in `corefbench.reports`."""
 
-from corefbench.comparison.bootstrap import Interval, interval
-from corefbench.comparison.groups import score_by
-from corefbench.comparison.results import Comparison, Difference, SystemResult
-from corefbench.comparison.systems import compare
+from corefbench.reports.bootstrap import Interval, interval
+from corefbench.reports.comparison import Comparison, Difference, SystemResult
+from corefbench.reports.groups import score_by
+from corefbench.reports.significance import compare
 
 __all__ = [
     "Comparison",

@@ -3,10 +3,9 @@
 from corefbench.formats.document import Document
 from corefbench.formats.predictions import Header, PredictionFile
 from corefbench.formats.reading import read_dialogues, read_documents, read_predictions
-from corefbench.formats.writing import FORMATS, export
+from corefbench.formats.writing import export
 
 __all__ = [
-    "FORMATS",
     "Document",
     "Header",
     "PredictionFile",

@@ -146,7 +146,7 @@ def write_brackets(document: Document, name: Callable[[int], str]) -> list[list[
         if ends and ends[-1] < end:
             raise CorefbenchError(
                 f"{document.name}: two mentions of one entity cross at token {start}, which "
-                "brackets cannot express. Use --format jsonlines or turns."
+                "brackets cannot express. Use the format jsonlines or turns."
             )
         ends.append(end)
         opens[start].append(f"({name(entity)}")

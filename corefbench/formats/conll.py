@@ -15,9 +15,10 @@ from corefbench.arrays import Flags, Ints, run_starts
 from corefbench.errors import CorefbenchError, Problems, excerpt
 from corefbench.formats import brackets
 from corefbench.formats.columns import Columns
-from corefbench.formats.document import UNNAMED, Document, join_speakers, split_speakers
+from corefbench.formats.document import UNNAMED, Document, flatten, join_speakers, split_speakers
+from corefbench.formats.format import Contents, Format, Reading, Source
 
-BEGIN = re.compile(rb"#\s*begin\s+document\b(.*)", re.IGNORECASE)
+_BEGIN = re.compile(rb"#\s*begin\s+document\b(.*)", re.IGNORECASE)
 _END = re.compile(rb"#\s*end\s+document\b", re.IGNORECASE)
 _PART = re.compile(r"(?:;|(?<=\)))\s{0,9}part\s{0,9}(\d{1,9});?$", re.IGNORECASE)
 _BRACKET = re.compile(r"\(([^()|*]+)(\)?)|([^()|*]+)\)|\|")
@@ -28,13 +29,13 @@ _WORD_COLUMN = np.array([0, 0, 0, 1, 2, 3])
 """By the number of columns. Rows of five or more have the word fourth, as in the shared task."""
 
 
-def read(path: Path, blocks: Iterable[bytes], *, speakers: bool) -> list[Document]:
-    reader = _Reader(path, speakers)
-    for block in blocks:
+def read(source: Source, reading: Reading) -> Contents:
+    reader = _Reader(source.path, speakers=reading.role == "corpus")
+    for block in source.blocks:
         reader.feed(block)
         if reader.problems.is_full:
             break
-    return reader.finish()
+    return Contents(documents=reader.finish())
 
 
 def write(documents: Iterable[Document]) -> Iterator[str]:
@@ -46,7 +47,7 @@ def write(documents: Iterable[Document]) -> Iterator[str]:
         if headers.setdefault((name, part), document.name) != document.name:
             raise CorefbenchError(
                 f"{headers[name, part]} and {document.name} would have the same name and part in "
-                "CoNLL-2012. Rename one, or use another --format."
+                "CoNLL-2012. Rename one, or use another format."
             )
         yield f"#begin document ({' '.join(name.split())}); part {part:03d}\n"
         label = _one_field(name).lstrip("#") or "-"
@@ -62,6 +63,14 @@ def write(documents: Iterable[Document]) -> Iterator[str]:
                 )
             yield "\n" if length else _EMPTY_TURN.decode() + "\n\n"
         yield "#end document\n"
+
+
+FORMAT = Format(
+    title="CoNLL-2012, which starts with `#begin document`",
+    recognises=lambda source: any(_BEGIN.match(c.strip()) for c in source.comments.splitlines()),
+    read=read,
+    write=lambda dialogues: write(flatten(dialogues, "conll")),
+)
 
 
 def _one_field(text: str) -> str:
@@ -89,7 +98,7 @@ def _parse_cell(cell: str) -> list[brackets.Bracket]:
 def _ends_in_cell(line: bytes) -> bool:
     cell = line.rsplit(None, 1)[-1].decode()
     try:
-        return not BEGIN.match(line) and (cell in ("-", "_") or bool(_parse_cell(cell)))
+        return not _BEGIN.match(line) and (cell in ("-", "_") or bool(_parse_cell(cell)))
     except ValueError:
         return False
 
@@ -262,7 +271,7 @@ class _Reader:
             draft.words.append((fields[column] if len(fields) > column + 1 else b"-") + b"\n")
 
     def _obey(self, comment: bytes, line: int, token: int) -> None:
-        if begin := BEGIN.match(comment):
+        if begin := _BEGIN.match(comment):
             self._refuse_unfinished()
             self.current = _Draft(_document_name(begin[1], len(self.drafts) + 1), line, token)
             self.drafts.append(self.current)

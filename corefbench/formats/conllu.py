@@ -7,9 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from corefbench.errors import Problems, counted, excerpt, warn
+from corefbench.errors import Problems, argument, counted, excerpt, warn
 from corefbench.formats import brackets
-from corefbench.formats.document import UNNAMED, Document, join_speakers, split_speakers
+from corefbench.formats.document import UNNAMED, Document, flatten, join_speakers, split_speakers
+from corefbench.formats.format import Contents, Format, Reading, Source
 from corefbench.formats.source import numbered_lines
 
 _COLUMNS = 10
@@ -19,17 +20,24 @@ _COMMENT = re.compile(
 _ENTITY = re.compile(rb"(?:^|\|)Entity=([^|]*)", re.IGNORECASE)
 _BRACKET = re.compile(r"\(([^()]+)(\)?)|([^()]+)\)")
 _PIECE = re.compile(r"\[(\d+)/\d+\]$")
+_ROW = re.compile(rb"[\d.-]+\s")
 _OTHER_ROW = re.compile(rb"\d+([-.])\d+")
 
 
-def read(path: Path, blocks: Iterable[bytes], *, skip_unsupported: bool) -> list[Document]:
+def recognises(source: Source) -> bool:
+    line = source.first_line
+    widths = (len(line.split()), line.strip().count(b"\t") + 1)
+    return b"# global.Entity" in source.comments or bool(_ROW.match(line) and _COLUMNS in widths)
+
+
+def read(source: Source, reading: Reading) -> Contents:
     """With `skip_unsupported`, discontinuous and empty-node mentions are left out, not refused."""
-    reader = _Reader(path, skip_unsupported)
-    for number, line in numbered_lines(blocks):
+    reader = _Reader(source.path, reading.skip_unsupported)
+    for number, line in numbered_lines(source.blocks):
         reader.feed(number, line.strip())
         if reader.problems.is_full:
             break
-    return reader.finish()
+    return Contents(documents=reader.finish())
 
 
 def write(documents: Iterable[Document]) -> Iterator[str]:
@@ -63,6 +71,14 @@ def write(documents: Iterable[Document]) -> Iterator[str]:
                 misc = f"Entity={cell}" if cell else "_"
                 yield f"{index}\t{tokens[token] or '_'}\t_\t_\t_\t_\t_\t_\t_\t{misc}\n"
             yield "\n"
+
+
+FORMAT = Format(
+    title="CoNLL-U, with ten columns",
+    recognises=recognises,
+    read=read,
+    write=lambda dialogues: write(flatten(dialogues, "conllu")),
+)
 
 
 def _parse_cell(cell: str) -> list[brackets.Bracket]:
@@ -208,6 +224,5 @@ class _Reader:
         else:
             self.problems.title = f"{self.path} has mentions that are not runs of words"
             self.problems.add(
-                f"{found}. "
-                "Pass --skip-unsupported (to `run`, `eval` or `export`) to leave them out."
+                f"{found}. Pass {argument('skip_unsupported', True)} to leave them out."
             )

@@ -1,10 +1,11 @@
 """A dialogue as the interchange formats and the scorer see it: one run of tokens, with spans."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
 from itertools import accumulate
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from msgspec import Struct
@@ -73,7 +74,7 @@ class Document(Struct, frozen=True, kw_only=True, eq=False):
             if end > offsets[turn + 1]:
                 raise CorefbenchError(
                     f"{self.name}: the mention at tokens [{start}, {end}) runs past the end of "
-                    f"turn {turn}. A mention must lie within one turn, except in `eval --gold`."
+                    f"turn {turn}. A mention must lie within one turn, except in a key."
                 )
             turns[turn].append((start - offsets[turn], end - offsets[turn], entity))
         return turns
@@ -108,6 +109,36 @@ class Document(Struct, frozen=True, kw_only=True, eq=False):
 
     def _entity(self, number: int) -> str:
         return str(number) if self.entity_names is None else self.entity_names[number]
+
+
+class DocumentDialogues(Sequence[Dialogue]):
+    """A key's dialogues. Scoring needs only its documents, so turns are made on first use."""
+
+    def __init__(self, documents: Sequence[Document], corpus: str) -> None:
+        self.documents, self._corpus = documents, corpus
+
+    @cached_property
+    def _dialogues(self) -> list[Dialogue]:
+        return [document.to_dialogue(corpus=self._corpus) for document in self.documents]
+
+    def __len__(self) -> int:
+        return len(self.documents)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._dialogues[index]
+
+
+def documents_of(dialogues: Sequence[Dialogue]) -> Sequence[Document]:
+    if isinstance(dialogues, DocumentDialogues):
+        return dialogues.documents
+    return [Document.of(dialogue) for dialogue in dialogues]
+
+
+def flatten(dialogues: Sequence[Dialogue], format: str) -> Iterator[Document]:
+    """Make documents to write in a format that has no plural mentions."""
+    if plurals := sum(m.is_plural for d in dialogues for turn in d.turns for m in turn.mentions):
+        warn(f"{counted(plurals, 'plural mention')} left out: {format} cannot hold them.")
+    return map(Document.of, dialogues)
 
 
 def pack_words(tokens: Iterable[str]) -> bytes:

@@ -10,13 +10,16 @@ import numpy as np
 from corefbench.errors import Problems, excerpt, warn
 from corefbench.formats.document import (
     Document,
+    flatten,
     join_speakers,
     mention_table,
     pack_words,
     settle_mentions,
     split_speakers,
 )
-from corefbench.formats.source import convert_rows
+from corefbench.formats.format import Contents, Format, Reading, Source
+from corefbench.formats.json_rows import convert_rows
+from corefbench.formats.predictions import PredictionFile
 
 _Clusters = list[list[tuple[int, int]]]
 
@@ -30,7 +33,16 @@ class _Record(msgspec.Struct):
     subtoken_map: Any = None
 
 
-def prediction_key(path: Path, rows: Iterable[tuple[int, Any]]) -> str:
+def read(source: Source, reading: Reading) -> Contents:
+    if reading.role != "predictions":
+        return Contents(documents=_documents(source.path, source.rows, predicted_in=None))
+    key = _prediction_key(source.path, source.rows)
+    documents = _documents(source.path, source.rows, predicted_in=key)
+    file = PredictionFile(source.path, None, documents=documents, clusters_key=key)
+    return Contents(documents=documents, predictions=file)
+
+
+def _prediction_key(path: Path, rows: Iterable[tuple[int, Any]]) -> str:
     """Decide for the whole file, lest a row that lacks its predictions be scored on its gold."""
     keys = {key for _, row in rows if isinstance(row, dict) for key in row}
     if "predicted_clusters" in keys:
@@ -43,7 +55,7 @@ def prediction_key(path: Path, rows: Iterable[tuple[int, Any]]) -> str:
     return "clusters"
 
 
-def read(
+def _documents(
     path: Path, rows: Iterable[tuple[int, Any]], *, predicted_in: str | None
 ) -> list[Document]:
     """Read gold, or the predictions under the key `predicted_in`, which need no `sentences`."""
@@ -99,6 +111,14 @@ def write(documents: Iterable[Document]) -> Iterator[str]:
         yield msgspec.json.encode(record).decode() + "\n"
 
 
+FORMAT = Format(
+    title="e2e-coref's jsonlines, whose rows have `doc_key`",
+    recognises=lambda source: "doc_key" in source.keys,
+    read=read,
+    write=lambda dialogues: write(flatten(dialogues, "jsonlines")),
+)
+
+
 def _faults(
     record: _Record, clusters: _Clusters | None, key: str, *, needs_words: bool
 ) -> Iterator[str]:
@@ -111,8 +131,8 @@ def _faults(
     size = 2**31 if record.sentences is None else sum(map(len, record.sentences))
     for start, last in (span for cluster in clusters or [] for span in cluster):
         if not 0 <= start <= last < size:
-            slip = " Ends are inclusive in this format." if last == size else ""
-            yield f"[{start}, {last}] is not a span of its {size:,} tokens.{slip}"
+            hint = " Ends are inclusive in this format." if last == size else ""
+            yield f"[{start}, {last}] is not a span of its {size:,} tokens.{hint}"
 
 
 def _speakers(record: _Record) -> list[list[str]] | None:

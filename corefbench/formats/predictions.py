@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from corefbench.errors import CorefbenchError
 from corefbench.formats.document import Document
-from corefbench.formats.source import convert_rows
+from corefbench.formats.json_rows import convert_rows
 from corefbench.schema import PredictedMention
 
 FORMAT_VERSION = 1
@@ -28,6 +28,8 @@ class Header(Struct, frozen=True, kw_only=True, omit_defaults=True):
     options: dict[str, str] | None = None
     model: str | None = None
     """The fingerprint of a trained model's manifest."""
+    code: str | None = None
+    """The fingerprint of the system's source, which tells a resumed run that it was edited."""
     corpus: str | None = None
     split: str | None = None
     domains: list[str] | None = None
@@ -84,18 +86,18 @@ def split_header(path: Path, rows: list[tuple[int, Any]]) -> PredictionFile:
 
 def merge_headers(headers: Iterable[tuple[str, Header | None]]) -> Header | None:
     """Join the headers of the shards of one run, each named by its place. They must agree."""
-    claims: dict[str, tuple[str, Any]] = {}
+    fields: dict[str, tuple[str, Any]] = {}
     for place, header in headers:
         for name, value in msgspec.to_builtins(header or {}).items():
-            first_place, first = claims.setdefault(name, (place, value))
-            if first != value and name in ("hardware", "batch_size"):
-                claims[name] = (place, None)
+            first_place, first = fields.setdefault(name, (place, value))
+            if first != value and name in ("hardware", "batch_size", "code"):
+                fields[name] = (place, None)
             elif first != value:
                 raise CorefbenchError(
                     f"{place} and {first_place} are not shards of one run: their {name} is "
                     f"{value!r} and {first!r}. To set systems side by side, use `compare`."
                 )
-    return Header(**{name: value for name, (_, value) in claims.items()}) if claims else None
+    return Header(**{name: value for name, (_, value) in fields.items()}) if fields else None
 
 
 def encode_rows(rows: Iterable[Row], header: Header | None = None) -> bytes:

@@ -1,4 +1,4 @@
-"""The turn schema as JSON Lines, a turn a line."""
+"""The turn schema as JSON Lines, a turn a line. Our predictions are such rows too."""
 
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
@@ -7,10 +7,12 @@ from typing import Any
 
 import msgspec
 
-from corefbench.errors import Problems, counted, excerpt
-from corefbench.formats.source import convert_rows
+from corefbench.errors import CorefbenchError, Problems, counted, excerpt
+from corefbench.formats.format import Contents, Format, Reading, Source
+from corefbench.formats.json_rows import convert_rows
+from corefbench.formats.predictions import HEADER_KEY, split_header
+from corefbench.language.tokenizer import align_tokens
 from corefbench.schema import Dialogue, Mention, Turn, join_tokens, stretch
-from corefbench.tokenizer import align_tokens
 
 
 class _Mention(msgspec.Struct):
@@ -38,7 +40,18 @@ class _Row(msgspec.Struct):
     sentence_starts: list[int] | None = None
 
 
-def read(path: Path, rows: Iterable[tuple[int, Any]], *, corpus: str) -> list[Dialogue]:
+def read(source: Source, reading: Reading) -> Contents:
+    if reading.role == "predictions":
+        return Contents(predictions=split_header(source.path, source.rows))
+    if HEADER_KEY in source.keys or ("tokens" not in source.keys and "mentions" in source.keys):
+        raise CorefbenchError(
+            f"{source.path} holds predictions, which have no tokens, so it cannot be the gold. "
+            "Are the two files swapped?"
+        )
+    return Contents(dialogues=_dialogues(source.path, source.rows, reading.corpus))
+
+
+def _dialogues(path: Path, rows: Iterable[tuple[int, Any]], corpus: str) -> list[Dialogue]:
     problems = Problems(f"{path} is not a valid file of turns")
     found: dict[str, dict[int, Turn | None]] = {}
     records = convert_rows(path, rows, _Row)
@@ -72,6 +85,14 @@ def write(dialogues: Iterable[Dialogue]) -> Iterator[str]:
     for dialogue in dialogues:
         for turn in dialogue.turns:
             yield msgspec.json.encode(turn).decode() + "\n"
+
+
+FORMAT = Format(
+    title="turns or predictions as JSON Lines, whose rows have `dialogue_id`",
+    recognises=lambda source: source.keys & {HEADER_KEY, "dialogue_id"},
+    read=read,
+    write=write,
+)
 
 
 def _turn(row: _Row, corpus: str) -> Turn:

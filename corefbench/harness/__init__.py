@@ -1,7 +1,5 @@
 """Runs a system online: it sees one turn at a time and cannot take an answer back."""
 
-from corefbench.harness.command import CommandResolver
-from corefbench.harness.prefix import PrefixResolver
 from corefbench.harness.runner import Run, run
 
-__all__ = ["CommandResolver", "PrefixResolver", "Run", "run"]
+__all__ = ["Run", "run"]

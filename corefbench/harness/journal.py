@@ -13,14 +13,14 @@ from pathlib import Path
 import msgspec
 from filelock import FileLock, Timeout
 
-from corefbench.atomic import write_chunks
-from corefbench.errors import CorefbenchError
+from corefbench.errors import CorefbenchError, warn
 from corefbench.formats import Header
+from corefbench.formats.json_rows import convert_rows, json_rows
+from corefbench.formats.output import write_chunks
 from corefbench.formats.predictions import Row, encode_rows, split_header
-from corefbench.formats.source import convert_rows, json_rows
 
-_MAY_CHANGE = {"corpus", "hardware", "batch_size"}
-"""A run may go on elsewhere, and on another gold over the same turns."""
+_MAY_CHANGE = {"corpus", "hardware", "batch_size", "code"}
+"""A run may go on elsewhere, on another gold over the same turns, and once a crash is mended."""
 _MEANINGS = {
     "fingerprint": "it was made on other turns",
     "input_fingerprint": "its system was shown other text, speakers or mentions",
@@ -66,6 +66,11 @@ def recover(
         if name not in _MAY_CHANGE and before[name] != value:
             cause = _MEANINGS.get(name, f"its {name} is {before[name]!r}, not {value!r}")
             raise CorefbenchError(f"cannot resume {path}: {cause}. Choose another output file.")
+    if file.header.code not in (None, header.code):
+        warn(
+            f"the system's code or settings have changed since {path} was begun. If its answers "
+            "have too, the file will mix two systems."
+        )
     found: dict[str, list[Row]] = {}
     for line, row in convert_rows(path, file.rows, row_type):
         rows = found.setdefault(str(row.dialogue_id), [])

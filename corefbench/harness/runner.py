@@ -1,41 +1,35 @@
 """Runs a system over a split: predicts, keeps what is finished, and scores."""
 
-import sys
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack, redirect_stdout
+import os
+import tempfile
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 import msgspec
 import numpy as np
 
-from corefbench.atomic import refuse_existing
-from corefbench.errors import CorefbenchError, counted, warn
+from corefbench.errors import CorefbenchError, argument, warn
 from corefbench.fingerprints import input_fingerprint
-from corefbench.formats import Document, Header, PredictionFile
-from corefbench.formats.predictions import FORMAT_VERSION, Row
-from corefbench.harness import journal
-from corefbench.harness.calls import OutOfStep
-from corefbench.harness.command import CommandResolver
-from corefbench.harness.coref import CorefTask
+from corefbench.formats import Header, PredictionFile
+from corefbench.formats.document import documents_of
+from corefbench.formats.output import refuse_existing, write_chunks
+from corefbench.formats.predictions import FORMAT_VERSION, Row, encode_rows
+from corefbench.formats.source import STANDARD_STREAM
 from corefbench.harness.hardware import describe_hardware
-from corefbench.harness.task import Conditions, Task
-from corefbench.schema import Dialogue, Gold
-from corefbench.scoring import Evaluation
-from corefbench.scoring.claims import turns_fingerprint
-from corefbench.terminal import progress_bar
-
-_Finished = dict[str, Sequence[Row]]
-
-
-class ProcessGroup(Protocol):
-    """The processes of one launch, as Accelerate's `PartialState` describes them."""
-
-    process_index: int
-    num_processes: int
-
-    def wait_for_everyone(self) -> None: ...
+from corefbench.harness.job import Job, ProcessGroup, in_parts
+from corefbench.harness.loop import Loop
+from corefbench.schema import Gold
+from corefbench.systems.identity import code_fingerprint
+from corefbench.systems.loading import header_fields, load_system
+from corefbench.systems.protocols import CorpusAware
+from corefbench.systems.sharing import Lease
+from corefbench.tasks.evaluation import Evaluation
+from corefbench.tasks.gold import CorpusSpec, find_gold
+from corefbench.tasks.headers import turns_fingerprint
+from corefbench.tasks.protocol import Task
+from corefbench.tasks.registry import DEFAULT_TASK, get_task
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,52 +58,85 @@ def latency_summary(times: Sequence[float]) -> dict[str, float] | None:
 
 def run(
     system: object,
-    gold: Gold,
+    gold: Gold | CorpusSpec,
     output: str | Path | None = None,
     *,
     name: str | None = None,
+    options: Mapping[str, str] | None = None,
     task: Task | None = None,
     gold_mentions: bool = False,
     batch_size: int = 1,
     timeout: float | None = None,
     resume: bool = False,
     overwrite: bool = False,
+    rescue: bool = False,
     progress: bool = False,
+    skip_unsupported: bool = False,
     provenance: Mapping[str, Any] | None = None,
     processes: ProcessGroup | None = None,
 ) -> Run:
     """Show `system` each turn of `gold` in order, time its answers, and score them.
 
-    `output` gets each dialogue as it is finished, and `resume` completes it after a stop.
-    `timeout` is in seconds for each turn. `provenance` sets fields of the file's header. With
-    `processes`, each takes a share of the dialogues, and the first joins and scores them.
+    `system` is an object, or what `load_system` takes with `options`. `output` gets each dialogue
+    as it is finished, and `resume` completes it after a stop. Without one, `rescue` leaves the
+    answers in a temporary file if the run fails or has nothing to score. `timeout` is in seconds
+    for each turn. `provenance` sets fields of the file's header. With `processes`, each takes a
+    share of the dialogues, and the first joins and scores them.
+
+    >>> run("rules", load_gold("sample", "test")).evaluation.scores.dialogues
+    8
     """
-    task = task or CorefTask()
-    conditions = Conditions(
-        gold_mentions=gold_mentions or task.gives_mentions, batch_size=batch_size, timeout=timeout
-    )
-    header = _header(system, name, task, gold, conditions)
-    header = msgspec.structs.replace(header, **(provenance or {}))
     path = None if output is None else Path(output)
-    if path is None and (resume or processes):
-        raise CorefbenchError("resuming, or running in several processes, needs an output file.")
+    to_stdout, is_kept = path == STANDARD_STREAM, path not in (None, STANDARD_STREAM)
+    if not is_kept and (resume or processes):
+        raise CorefbenchError(
+            f"resuming, or running in several processes, needs a file as {argument('output')}."
+        )
     if path is not None and not (resume and path.is_file()):
         _guard(path, overwrite)
-    job = _Job(system, task, header, conditions, progress, resume and not overwrite)
+    if not is_kept:
+        path = (
+            Path(tempfile.gettempdir(), f"corefbench-{os.urandom(6).hex()}.jsonl")
+            if rescue
+            else None
+        )
+    task = task or get_task(DEFAULT_TASK)
+    gold = find_gold(gold, skip_unsupported=skip_unsupported)
+    system, fields = _prepared(system, options, gold)
+    loop = Loop(
+        task=task,
+        respondent=task.respondent(system),
+        gold_mentions=gold_mentions or task.gives_mentions,
+        batch_size=batch_size,
+        timeout=timeout,
+    )
+    header = _header(
+        loop, gold, {**fields, **({"system": name} if name else {}), **(provenance or {})}
+    )
+    job = Job(system, loop, header, progress, resume and not overwrite)
 
     if path is not None and processes is not None:
-        finished = _in_parts(job, gold.dialogues, path, processes)
+        finished = in_parts(job, gold.dialogues, path, processes)
         if processes.process_index:
             return Run(header, [], None)
     else:
         finished = job.complete(gold.dialogues, path)
     rows = [row for dialogue in gold.dialogues for row in finished[dialogue.dialogue_id]]
-    if not any(turn.mentions for dialogue in gold.dialogues for turn in dialogue.turns):
+    if to_stdout:
+        write_chunks(STANDARD_STREAM, [encode_rows(rows, header)])
+    evaluation = None
+    if any(turn.mentions for dialogue in gold.dialogues for turn in dialogue.turns):
+        numbered = list(enumerate(msgspec.to_builtins(rows), 2))
+        evaluation = task.evaluate(
+            [PredictionFile(path or Path("the run"), header, numbered)], gold
+        )
+    else:
         warn(f"{gold.label} has no labels, so the predictions are not scored.")
-        return Run(header, rows, None)
-    numbered = list(enumerate(msgspec.to_builtins(rows), 2))
-    file = PredictionFile(path or Path("the run"), header, numbered)
-    return Run(header, rows, task.evaluate([file], gold))
+    if path is not None and not is_kept:
+        if not (evaluation or to_stdout):
+            raise CorefbenchError(f"there is nothing to score. The predictions are in {path}.")
+        path.unlink()
+    return Run(header, rows, evaluation)
 
 
 def _guard(path: Path, overwrite: bool) -> None:
@@ -117,114 +144,43 @@ def _guard(path: Path, overwrite: bool) -> None:
         refuse_existing(path, overwrite=overwrite)
     except CorefbenchError as error:
         if path.is_file():
-            error.add_note("To complete an unfinished run, pass --resume.")
+            error.add_note(f"To complete an unfinished run, pass {argument('resume', True)}.")
         raise
 
 
-def _header(
-    system: object, name: str | None, task: Task, gold: Gold, conditions: Conditions
-) -> Header:
-    return Header(
+def _prepared(
+    system: object, options: Mapping[str, str] | None, gold: Gold
+) -> tuple[object, dict[str, object]]:
+    """Return the object to run, and what the header says of it."""
+    if isinstance(system, type):
+        raise CorefbenchError(f"pass an instance, {system.__name__}(), not the class.")
+    if isinstance(system, str | Path):
+        reference, system = system, load_system(system, options)
+        fields = header_fields(reference, options)
+    elif options:
+        raise CorefbenchError(f"{argument('options')} goes with a system that is given by name.")
+    else:
+        reference, fields = "", {"system": type(system).__name__}
+    fields["code"] = code_fingerprint(system, str(reference))
+    if isinstance(system, CorpusAware):
+        system = system.for_corpus(gold.corpus, gold.scheme)
+    Lease(system)  # Ends that of any conversation, whose dialogue the run is about to reset.
+    return system, fields
+
+
+def _header(loop: Loop, gold: Gold, fields: Mapping[str, Any]) -> Header:
+    header = Header(
         format_version=FORMAT_VERSION,
-        task=task.name,
-        subset=task.subset,
-        system=name or type(system).__name__,
-        corpus=gold.corpus,
+        task=loop.task.name,
+        subset=loop.task.subset,
+        corpus=gold.path or gold.corpus,  # As it was named, so that `evaluate` finds it again.
         split=gold.split,
         domains=list(gold.domains),
-        fingerprint=turns_fingerprint(map(Document.of, gold.dialogues)),
-        input_fingerprint=input_fingerprint(gold.dialogues, gold_mentions=conditions.gold_mentions),
-        gold_mentions=conditions.gold_mentions,
-        online=task.is_online(system, conditions),
-        batch_size=conditions.batch_size,
+        fingerprint=turns_fingerprint(documents_of(gold.dialogues)),
+        input_fingerprint=input_fingerprint(gold.dialogues, gold_mentions=loop.gold_mentions),
+        gold_mentions=loop.gold_mentions,
+        online=loop.is_online,
+        batch_size=loop.batch_size,
         hardware=describe_hardware(),
     )
-
-
-@dataclass(frozen=True)
-class _Job:
-    system: object
-    task: Task
-    header: Header
-    conditions: Conditions
-    progress: bool
-    resume: bool
-
-    def recover(self, dialogues: Sequence[Dialogue], path: Path) -> _Finished:
-        counts = {dialogue.dialogue_id: self.task.row_count(dialogue) for dialogue in dialogues}
-        return journal.recover(path, self.header, self.task.row_type, counts)
-
-    def complete(self, dialogues: Sequence[Dialogue], path: Path | None) -> _Finished:
-        if path is None:
-            return self._predict(dialogues, {}, lambda rows: None)
-        with journal.exclusive(path):
-            finished = self.recover(dialogues, path) if self.resume and path.exists() else {}
-            before = len(finished)
-
-            def keep(rows: Sequence[Row]) -> None:
-                # An old file stays as it is until the system has shown that it works.
-                if len(finished) == before:
-                    journal.rewrite(path, self.header, [*finished.values(), rows])
-                else:
-                    journal.append(path, rows)
-
-            try:
-                self._predict(dialogues, finished, keep)
-            except BaseException as error:
-                if isinstance(error, OutOfStep) and len(finished) > before:
-                    aside = path.replace(path.with_name(f"{path.name}.untrusted"))
-                    error.add_note(f"So that they are not resumed, the answers are now in {aside}.")
-                elif 0 < len(finished) < len(dialogues):
-                    error.add_note(
-                        f"{path} holds {len(finished):,} of {counted(len(dialogues), 'dialogue')}. "
-                        "To go on, run the same command with that file as -o, and --resume."
-                    )
-                raise
-            journal.rewrite(path, self.header, [finished[d.dialogue_id] for d in dialogues])
-        return finished
-
-    def _predict(
-        self,
-        dialogues: Sequence[Dialogue],
-        finished: _Finished,
-        keep: Callable[[Sequence[Row]], None],
-    ) -> _Finished:
-        remaining = [dialogue for dialogue in dialogues if dialogue.dialogue_id not in finished]
-        with ExitStack() as stack:
-            # A system's prints must not land in the results.
-            stack.enter_context(redirect_stdout(sys.stderr))
-            bar = stack.enter_context(progress_bar(enabled=self.progress))
-            turns = bar.add_task(
-                str(self.header.system), total=sum(len(d.turns) for d in remaining)
-            )
-            conditions = self.conditions
-            if isinstance(self.system, CommandResolver):
-                stack.enter_context(self.system.running(conditions.timeout))
-                conditions = Conditions(gold_mentions=conditions.gold_mentions)
-            for dialogue, rows in self.task.predict(self.system, remaining, conditions):
-                keep(rows)
-                finished[dialogue.dialogue_id] = rows
-                bar.advance(turns, len(dialogue.turns))
-        return finished
-
-
-def _in_parts(
-    job: _Job, dialogues: Sequence[Dialogue], path: Path, processes: ProcessGroup
-) -> _Finished:
-    """Each process writes a file of its own beside `path`, so all must share that folder."""
-    count, index = processes.num_processes, processes.process_index
-    parts = [path.with_name(f"{path.name}.part{i + 1}of{count}") for i in range(count)]
-    finished = job.recover(dialogues, path) if job.resume and path.exists() else {}
-    shares = [
-        [d for d in dialogues[i::count] if d.dialogue_id not in finished] for i in range(count)
-    ]
-    job.complete(shares[index], parts[index])
-    processes.wait_for_everyone()
-    if index == 0:
-        for share, part in zip(shares, parts, strict=True):
-            finished |= job.recover(share, part)
-        rows = [finished.setdefault(dialogue.dialogue_id, []) for dialogue in dialogues]
-        journal.rewrite(path, job.header, rows)
-        for part in parts:
-            part.unlink()
-    return finished
+    return msgspec.structs.replace(header, **fields)

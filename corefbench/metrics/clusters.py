@@ -2,16 +2,14 @@
 
 from collections.abc import Hashable, Iterable, Mapping
 from contextlib import suppress
-from typing import Any, Literal, TypeAlias, cast
+from typing import Any, cast
 
 import numpy as np
 
 from corefbench.errors import CorefbenchError, counted, excerpt, warn
-from corefbench.metrics.definitions import score_partitions
-from corefbench.metrics.overlap import Partition
+from corefbench.metrics.overlap import Partition, Singletons
+from corefbench.metrics.registry import score_partitions
 from corefbench.metrics.scores import Scores
-
-Singletons: TypeAlias = Literal["keep", "drop"]
 
 
 def score(
@@ -31,17 +29,7 @@ def score(
     spans: dict[Hashable, int] = {}
     key = _partition(key_clusters, spans, "key")
     response = _partition(response_clusters, spans, "response")
-    return score_with_rule(key, response, 1, singletons)
-
-
-def score_with_rule(
-    key: Partition, response: Partition, dialogues: int, singletons: Singletons
-) -> Scores:
-    if singletons not in ("keep", "drop"):
-        raise CorefbenchError(f"singletons must be 'keep' or 'drop', not {singletons!r}.")
-    if singletons == "drop":
-        key, response = key.without_singletons(), response.without_singletons()
-    return score_partitions(key, response, dialogues)
+    return score_partitions(key.scored(singletons), response.scored(singletons), 1)
 
 
 def _partition(

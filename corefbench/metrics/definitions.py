@@ -4,14 +4,8 @@ import numpy as np
 
 from corefbench.arrays import Floats, Ints
 from corefbench.metrics.assignment import best_matching
-from corefbench.metrics.overlap import Overlap, Partition, Side
-from corefbench.metrics.scores import Counts, Ratio, Scores
-
-
-def score_partitions(key: Partition, response: Partition, dialogues: int) -> Scores:
-    overlap = Overlap.of(key, response, dialogues)
-    metrics = (muc, b_cubed, ceaf_e, ceaf_m, lea, blanc_links, blanc_non_links, mentions)
-    return Scores({metric.__name__: metric(overlap) for metric in metrics})
+from corefbench.metrics.overlap import Overlap, Side
+from corefbench.metrics.scores import Counts, Ratio
 
 
 def mentions(overlap: Overlap) -> Counts:

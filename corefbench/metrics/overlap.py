@@ -1,11 +1,14 @@
 """The sparse key-by-response table from which every metric is read."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Literal, Self, TypeAlias
 
 import numpy as np
 
-from corefbench.arrays import Floats, Ints, first_occurrence, pair_keys
+from corefbench.arrays import Flags, Floats, Ints, first_occurrence, pair_keys
+from corefbench.errors import CorefbenchError
+
+Singletons: TypeAlias = Literal["keep", "drop"]
 
 
 @dataclass(frozen=True)
@@ -18,9 +21,19 @@ class Partition:
     entity: Ints
     """Counted from 0, and never shared between dialogues."""
 
-    def without_singletons(self) -> Self:
-        kept = np.bincount(self.entity)[self.entity] > 1
-        return type(self)(self.dialogue[kept], self.span[kept], self.entity[kept])
+    def is_scored(self, singletons: Singletons) -> Flags:
+        """Mark the mentions that the rule on singletons leaves."""
+        if singletons not in ("keep", "drop"):
+            raise CorefbenchError(f"singletons must be 'keep' or 'drop', not {singletons!r}.")
+        return np.bincount(self.entity)[self.entity] > (singletons == "drop")
+
+    def scored(self, singletons: Singletons) -> Self:
+        kept = self.is_scored(singletons)
+        return (
+            self
+            if kept.all()
+            else type(self)(self.dialogue[kept], self.span[kept], self.entity[kept])
+        )
 
     @property
     def singletons(self) -> int:

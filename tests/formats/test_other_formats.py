@@ -129,7 +129,7 @@ def test_a_users_turns_need_only_tokens(tmp_path):
         ([{"dialogue_id": "d", "turn": 0, "mentions": []}], "swapped"),
         ([{**TURN, "mentions": [MENTION]}, {**TURN, "turn": 1}], "line 2: .*lacks `mentions`"),
         ([{**TURN, "speaker": "Ann"}], "The field is `speakers`"),
-        ([{"id": 1}], "expected an object with `dialogue_id`"),
+        ([{"id": 1}], "starts no format that we read"),
     ],
 )
 def test_json_faults(tmp_path, rows, message):

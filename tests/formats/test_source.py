@@ -8,7 +8,8 @@ import warnings
 import pytest
 
 from corefbench import CorefbenchError, evaluate, export
-from corefbench.formats import FORMATS, read_dialogues, read_predictions, source
+from corefbench.formats import read_dialogues, read_predictions, source
+from corefbench.formats.registry import writable_formats
 from tests.builders import TOY, as_lines, perfect_rows, save
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*plural mention")
@@ -25,7 +26,7 @@ SAVINGS = {
 }
 
 
-@pytest.fixture(params=[*FORMATS, "predictions"])
+@pytest.fixture(params=[*writable_formats(), "predictions"])
 def text(request, tmp_path):
     if request.param == "predictions":
         return as_lines(perfect_rows())
@@ -49,7 +50,7 @@ def test_any_saving_gives_the_same_score(tmp_path, text, saving):
         ("{}".encode("utf-16-le"), "UTF-16 without a byte order mark"),
         ("{}".encode("utf-16")[:-1], "damaged UTF-16"),
         (gzip.compress(b"{}\n" * 99)[:-9], "cut-off or damaged gzip"),
-        (lzma.compress(b"{}"), "xz archive"),
+        (lzma.compress(b"{}"), "an archive other than gzip"),
         (b'{"dialogue_id": "a"}\n{"dialogue_id": "a", "tu', "line 2: the JSON is cut off"),
         (b"{'dialogue_id': 'a'}", "Python dicts"),
         (b'{\n "dialogue_id": "a"\n}', "each record on one line"),

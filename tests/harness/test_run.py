@@ -125,7 +125,7 @@ def test_a_fault_names_its_turn_and_the_run_resumes(tmp_path, misdeed, message):
     assert "holds 1 of 2 dialogues" in caught.value.__notes__[0]
     mended = Echo()
     assert answers(run(mended, TOY, path, resume=True)) == answers(run(Echo(), TOY))
-    assert mended.seen.count("reset") == 1
+    assert mended.seen.count("reset") == 2  # One dialogue is replayed.
 
 
 @pytest.mark.parametrize("name", ["out.jsonl", "out.jsonl.gz"])
@@ -140,7 +140,7 @@ def test_resuming_after_a_cut_anywhere_in_the_last_write(tmp_path, name):
         save(path, content[:size])
         system = Echo()
         assert answers(run(system, TOY, path, resume=True)) == answers(whole)
-        assert system.seen.count("reset") <= 1
+        assert system.seen.count("reset") <= 2
         assert evaluate(path, TOY).to_dict() == whole.evaluation.to_dict()
 
 
@@ -150,7 +150,7 @@ def test_an_existing_file_is_never_lost(tmp_path):
     before = path.read_bytes()
     fewer = msgspec.structs.replace(TOY, dialogues=TOY.dialogues[:1])
     for gold, options, message in [
-        (TOY, {}, "--overwrite"),
+        (TOY, {}, "Pass overwrite=True"),
         (TOY, {"resume": True, "name": "other"}, "its system is 'Echo', not 'other'"),
         (TOY, {"resume": True, "gold_mentions": True}, "its gold_mentions is False"),
         (fewer, {"resume": True}, "other turns"),
@@ -265,6 +265,7 @@ def test_systems_that_cannot_be_loaded(project, cli, system, message):
 @pytest.mark.parametrize(
     ("stop", "status"), [(signal.SIGKILL, -9), (signal.SIGINT, 130), (signal.SIGTERM, 130)]
 )
+@pytest.mark.slow
 def test_resuming_after_a_signal(project, cli, stop, status):
     arguments = ["run", "my_resolver.py:Mine", "--corpus", "toy.jsonl", "-o", "p.gz"]
     stopped = subprocess.run(
@@ -277,7 +278,7 @@ def test_resuming_after_a_signal(project, cli, stop, status):
     assert (stopped.returncode, stopped.stdout) == (status, "")
     assert "Traceback" not in stopped.stderr
     resumed = cli(*arguments, "--resume")
-    assert (resumed.status, resumed.err.count("thinking")) == (0, 3)
+    assert (resumed.status, resumed.err.count("thinking")) == (0, 3 + 3)  # With the replay.
 
 
 def test_a_corpus_without_labels_is_predicted_but_not_scored(project, cli):

@@ -8,7 +8,7 @@ import tomli_w
 
 from corefbench.leaderboard import init_submission
 from corefbench.loaders import load_gold
-from tests.comparison.systems import write_predictions
+from tests.builders import write_predictions
 
 FILE = "sample-test.jsonl.gz"
 METADATA = {

@@ -6,7 +6,7 @@ from corefbench import evaluate
 from corefbench.harness import run
 from corefbench.loaders import load_gold
 from corefbench.tasks import get_task
-from tests.comparison.systems import write_predictions
+from tests.builders import write_predictions
 from tests.leaderboard.folders import (
     FILE,
     METADATA,

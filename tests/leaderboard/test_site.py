@@ -13,7 +13,7 @@ from corefbench.leaderboard.site import leaderboard_page
 from corefbench.loaders import CORPORA, load_gold
 from corefbench.tasks import get_task
 from tests.leaderboard.folders import AlwaysPronoun, claim_licensed, edit, finish, submit
-from tests.reporting.browser import MARKUP, PHONE, opened
+from tests.reports.browser import MARKUP, PHONE, opened
 
 
 @pytest.fixture(scope="module")
@@ -100,6 +100,7 @@ def test_reported_figures_agree_with_their_own_parts():
             assert headline == pytest.approx(mean, abs=0.14)
 
 
+@pytest.mark.slow
 def test_tables_sort_in_a_browser(leaderboard, site):
     with opened(site / "index.html") as page:
         table = page.locator("#sample-coref .sortable").first
@@ -115,6 +116,7 @@ def test_tables_sort_in_a_browser(leaderboard, site):
         assert "Xu and Choi" in page.locator("#friends-coref .reported").text_content()
 
 
+@pytest.mark.slow
 def test_markup_and_script_links_stay_text(leaderboard, tmp_path):
     links = {MARKUP: "javascript:window.ran=1", "code": "https://example.org/?a=1&b='2'"}
     texts = dict.fromkeys(["system", "description", "training_data", "command"], MARKUP)

@@ -4,7 +4,7 @@ import pytest
 
 from corefbench.errors import CorefbenchError
 from corefbench.schema import SPLITS
-from tests.loaders.builders import load_noting, write
+from tests.loaders.sources import load_noting, write
 
 TINY = '<DOC>\n<TEXT PARTNO="000">\n<COREF ID="1" TYPE="IDENT">I</COREF> see\n</TEXT>\n</DOC>\n'
 
@@ -20,6 +20,7 @@ def names_of(gold):
     return [dialogue.dialogue_id.removesuffix("_0") for dialogue in gold.dialogues]
 
 
+@pytest.mark.slow
 def test_a_release_of_the_true_size(tmp_path):
     names = release(tmp_path, 700, 477, 207)
     seeded = [load_noting("bolt", split, data_dir=tmp_path) for split in SPLITS]

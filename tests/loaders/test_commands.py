@@ -1,7 +1,7 @@
 import json
 
 from corefbench.loaders import CORPORA
-from tests.loaders.builders import friends_file, mudoco_files, write
+from tests.loaders.sources import friends_file, mudoco_files, write
 
 
 def test_corpora(cli, tmp_path, monkeypatch):

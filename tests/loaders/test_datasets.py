@@ -10,9 +10,10 @@ from corefbench import load_dataset, prepare
 from corefbench.errors import CorefbenchError, CorefbenchWarning
 from corefbench.loaders import MissingDataError, load_dialogues, load_gold
 from corefbench.schema import SPLITS, Dialogue, Turn
-from tests.loaders.builders import COREF, friends_file, mudoco_files, turns_of, write
+from tests.loaders.sources import COREF, friends_file, mudoco_files, turns_of, write
 from tests.loaders.test_ontonotes import concatenated
 
+pytestmark = pytest.mark.slow
 ignore_our_warnings = pytest.mark.filterwarnings("ignore::corefbench.errors.CorefbenchWarning")
 
 
@@ -121,7 +122,7 @@ def test_nothing_is_overwritten_unasked(tmp_path):
     write(tmp_path / "notes.txt", "mine")
     before = files_in(prepare("sample", tmp_path))
     assert files_in(prepare("sample", tmp_path)) == before
-    with pytest.raises(CorefbenchError, match="--overwrite"):
+    with pytest.raises(CorefbenchError, match="overwrite=True"):
         prepare("sample", tmp_path, domains=["chat"])
     assert files_in(tmp_path) == before
     assert "notes.txt" in files_in(prepare("sample", tmp_path, domains=["chat"], overwrite=True))

@@ -21,13 +21,14 @@ PIN = Pin("owner/repo", "abc", "texts/hello.txt", "3b18e512dba79e4c8300dd08aeb37
 
 @pytest.fixture
 def server(monkeypatch):
-    """Change `body`, `length`, `status` or `delay` to make it misbehave."""
-    state = SimpleNamespace(body=CONTENT, length=None, status=200, delay=0, requests=[])
+    """Change `body`, `length`, `status`, `delay` or `busy` to make it misbehave."""
+    state = SimpleNamespace(body=CONTENT, length=None, status=200, delay=0, busy=0, requests=[])
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             state.requests.append(self.path)
-            self.send_response(state.status)
+            self.send_response(429 if len(state.requests) <= state.busy else state.status)
+            self.send_header("Retry-After", "1")
             self.send_header("Content-Length", state.length or len(state.body))
             self.end_headers()
             time.sleep(state.delay)
@@ -65,10 +66,10 @@ def test_a_file_is_downloaded_once(server, capsys):
     ("fault", "message"),
     [
         ({"body": b"hello wrold\n"}, "is not the pinned file"),
-        ({"body": CONTENT[:5], "length": len(CONTENT)}, "broke off after 5 of 12 bytes"),
+        ({"body": CONTENT[:5], "length": len(CONTENT)}, "5 bytes read, 7 more expected"),
         ({"status": 404}, "404"),
         ({"delay": 0.6}, "timed out"),
-        ({"body": CONTENT * 100}, "sent more than"),
+        ({"body": CONTENT * 100}, "is not the pinned file"),
     ],
 )
 def test_a_failed_download_leaves_nothing(server, monkeypatch, fault, message):
@@ -109,10 +110,11 @@ def test_concurrent_downloads_share_one_request(server):
     assert (len(server.requests), cached()) == (1, ["hello.txt"])
 
 
-def test_progress_is_reported(server, tmp_path):
-    shares = []
-    download.download(PIN, tmp_path / "hello.txt", shares.append)
-    assert shares[-1] == 1
+@pytest.mark.slow
+def test_a_busy_server_is_asked_again(server):
+    server.busy = 1
+    assert fetch().read_bytes() == CONTENT
+    assert len(server.requests) == 2
 
 
 def test_offline_the_error_says_which_file_to_put_where(server):

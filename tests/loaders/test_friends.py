@@ -3,7 +3,7 @@ import pytest
 from corefbench.errors import CorefbenchError
 from corefbench.fingerprints import input_fingerprint
 from corefbench.loaders import load_gold
-from tests.loaders.builders import (
+from tests.loaders.sources import (
     check_schema,
     friends_file,
     load_noting,

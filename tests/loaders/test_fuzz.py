@@ -7,7 +7,7 @@ import random
 import pytest
 
 from corefbench.errors import CorefbenchError
-from tests.loaders.builders import (
+from tests.loaders.sources import (
     COREF,
     check_schema,
     friends_file,
@@ -18,6 +18,7 @@ from tests.loaders.builders import (
 from tests.loaders.test_ldc_coref import PARSE
 from tests.loaders.test_ontonotes import RECORDS
 
+pytestmark = pytest.mark.slow
 ROUNDS = 300
 PIECES = [
     *"<>/\"'= \n\t*0-()[]{},:\\\xa0\u2028",

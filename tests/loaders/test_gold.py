@@ -11,7 +11,7 @@ import pytest
 from corefbench.errors import CorefbenchError
 from corefbench.loaders import CORPORA, MissingDataError, is_on_disk, load_dialogues, load_gold
 from corefbench.schema import SPLITS
-from tests.loaders.builders import check_schema, friends_file, load_noting, turns_of, write
+from tests.loaders.sources import check_schema, friends_file, load_noting, turns_of, write
 
 TEST_FILE = "character-identification-tst.json"
 
@@ -55,7 +55,7 @@ def test_domains_are_named_only_when_some_are_left_out():
         ({"corpus": "."}, "is a folder"),
         ({"corpus": "sample", "split": "tst"}, "no split 'tst'. Use train, validation, test"),
         ({"corpus": "mudoco", "domains": ["jazz"]}, "no domain 'jazz'. It has 'calling', "),
-        ({"corpus": "friends", "data_dir": "nowhere"}, "nowhere is not a folder"),
+        ({"corpus": "friends", "data_dir": "nowhere"}, "nowhere' is not a folder"),
     ],
 )
 def test_bad_names(arguments, message):

@@ -5,7 +5,7 @@ import pytest
 from corefbench.errors import CorefbenchError
 from corefbench.formats import Document
 from corefbench.loaders import load_gold
-from tests.loaders.builders import COREF, check_schema, load_noting, mentions_of, turns_of, write
+from tests.loaders.sources import COREF, check_schema, load_noting, mentions_of, turns_of, write
 
 PARSE = """\
 (TOP (S (NP (PRP You)) (VP (VBP hope) (S (NP (-NONE- *PRO*-1))

@@ -1,7 +1,7 @@
 import pytest
 
 from corefbench.errors import CorefbenchError
-from tests.loaders.builders import (
+from tests.loaders.sources import (
     check_schema,
     load_noting,
     mentions_of,

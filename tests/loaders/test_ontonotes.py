@@ -7,7 +7,7 @@ import pytest
 
 from corefbench.errors import CorefbenchError
 from corefbench.loaders import MissingDataError
-from tests.loaders.builders import check_schema, load_noting, mentions_of, turns_of, write
+from tests.loaders.sources import check_schema, load_noting, mentions_of, turns_of, write
 
 
 def sentence(part, speaker, text, *spans):

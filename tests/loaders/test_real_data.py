@@ -7,7 +7,7 @@ from msgspec.structs import astuple
 
 from corefbench.fingerprints import data_fingerprint
 from corefbench.loaders import MissingDataError, count_corpus, load_gold
-from tests.loaders.builders import MUDOCO_AT_HAND, check_schema, load_noting, turns_of
+from tests.loaders.sources import MUDOCO_AT_HAND, check_schema, load_noting, turns_of
 
 
 @pytest.mark.parametrize(
@@ -53,7 +53,7 @@ def test_a_file_in_the_layout_of_friends(real_extra):
 
 
 def test_absent_mudoco_domains_are_named(real_data):
-    with pytest.raises(MissingDataError, match=r"calling, messaging.* --domain music --domain"):
+    with pytest.raises(MissingDataError, match=r"calling, messaging.* domains=\['music', 'news'"):
         load_gold("mudoco", data_dir=real_data("mudoco"))
 
 

@@ -10,8 +10,8 @@ from scipy.optimize import linear_sum_assignment
 
 from corefbench import CorefbenchError, CorefbenchWarning, score
 from corefbench.metrics.assignment import best_matching
-from corefbench.metrics.definitions import score_partitions
 from corefbench.metrics.overlap import Partition
+from corefbench.metrics.registry import score_partitions
 
 clusterings = st.dictionaries(st.integers(0, 11), st.integers(0, 4)).map(
     lambda entity_of: [

@@ -4,9 +4,9 @@ import pytest
 
 from corefbench.baselines.pair import features, plus_features
 from corefbench.baselines.pair.mentions import candidates
-from tests.tasks.dialogues import dialogue, utterances
+from tests.builders import marked, utterances
 
-TALK = dialogue(
+TALK = marked(
     "user: I=u/Pp want the=1/d third=2/o song=s/Ec by Ann_Lee=a/P on my=u/Pp list=l/Ec",
     "system: I=y/Pp found these=3/m Songs=s/Ec by Lee=a/P , shall she=a/Pp sing for you=u/Pp ?",
     "user: that=s/m is Blue=s/E , Bleu=s/E",
@@ -72,7 +72,7 @@ def test_the_pair_features_of_the_paper(name, holds, fails):
 
 
 def test_the_bins_of_the_paper():
-    turns = utterances(dialogue(*["user: it=x/p"] * 13))
+    turns = utterances(marked(*["user: it=x/p"] * 13))
     mentions = [mention for turn in turns for mention in candidates(turn)]
     pairs = [features.pair_features(mentions, 0, later) for later in range(1, 13)]
     assert [p.turn_difference.index(True) for p in pairs[:7]] == [1, 2, 2, 2, 2, 3, 3]
@@ -164,6 +164,6 @@ def test_each_added_pair_feature(name):
 
 
 def test_nested_mentions():
-    (turn,) = utterances(dialogue("user: my_old_list=l/E"))
+    (turn,) = utterances(marked("user: my_old_list=l/E"))
     turn.mentions.append(type(turn.mentions[0])(0, 1))
     assert plus_features.pair_features(candidates(turn), 0, 1).nested

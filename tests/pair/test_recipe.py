@@ -17,11 +17,11 @@ from corefbench.baselines.pair import learning
 from corefbench.baselines.pair.inputs import all_pairs, encode
 from corefbench.baselines.pair.networks import JoinedLinear, chain_probabilities
 from corefbench.baselines.recipes import TrainingJob, train_model
-from tests.tasks.dialogues import dialogue, gold, utterances
+from tests.builders import gold_of, marked, utterances
 
 BENCHMARK = Path(__file__).parents[2] / "benchmarks" / "mudoco_pairs.py"
 TALKS = [
-    dialogue(
+    marked(
         f"user: play {song}=s/E by {singer}=a/P for me=u/Pp",
         "system:",
         "system: I=y/Pp found the=1/d song=s/Ec for you=u/Pp",
@@ -45,7 +45,7 @@ def vectors(tmp_path_factory):
 
 def train(recipe, folder, **options):
     options = {"train": TALKS * 4, "settings": SMALL} | options
-    train_model(TrainingJob(recipe=recipe, validation=gold(*TALKS), output=folder, **options))
+    train_model(TrainingJob(recipe=recipe, validation=gold_of(*TALKS), output=folder, **options))
     return folder
 
 
@@ -56,8 +56,8 @@ def folder(request, vectors, tmp_path_factory):
 
 def test_a_saved_model_has_learnt_its_pairs_and_resolves_given_mentions(folder):
     model = load_system(folder)
-    assert run(model, gold(*TALKS), task=get_task("pairs")).evaluation.scores.headline == 1
-    assert run(model, gold(*TALKS), gold_mentions=True).evaluation.scores.conll_f1 == 1
+    assert run(model, gold_of(*TALKS), task=get_task("pairs")).evaluation.scores.headline == 1
+    assert run(model, gold_of(*TALKS), gold_mentions=True).evaluation.scores.conll_f1 == 1
     assert {path.suffix for path in folder.iterdir()} == {".json", ".safetensors"}
 
 
@@ -164,7 +164,7 @@ def test_chain_probabilities_equal_the_sum_over_all_choices():
         ({"preset": "cpu"}, "no use for --preset"),
         ({"encoder": "bert"}, "Choose one"),
         ({"subset": "core"}, "unknown subset"),
-        ({"train": [dialogue("user: Ann=a she=a")]}, "training data has no coreferent pairs"),
+        ({"train": [marked("user: Ann=a she=a")]}, "training data has no coreferent pairs"),
         ({"settings": {"dropout": "1"}}, "bad setting"),
     ],
 )

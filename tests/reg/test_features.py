@@ -14,7 +14,7 @@ from corefbench.baselines.reg.features import (
     word_class,
     word_features,
 )
-from tests.tasks.dialogues import dialogue, gold
+from tests.builders import gold_of, marked
 
 
 def contexts(*lines):
@@ -26,7 +26,7 @@ def contexts(*lines):
             shown.append(context)
             return True
 
-    run(Spy(), gold(dialogue(*lines)), task=get_task("reg"))
+    run(Spy(), gold_of(marked(*lines)), task=get_task("reg"))
     return shown
 
 

@@ -14,17 +14,17 @@ from corefbench.baselines.recipes import TrainingJob, train_model
 from corefbench.baselines.reg.model import Items, RegSettings, fit
 from corefbench.baselines.thresholds import Curve
 from corefbench.tasks.live import pronoun_or_name
-from tests.tasks.dialogues import dialogue, gold
+from tests.builders import gold_of, marked
 
 BENCHMARK = Path(__file__).parents[2] / "benchmarks" / "mudoco_reg.py"
 ALONE = ("user: did Ann=a/P call ?", "system: yes , she=a/Pp did")
 RIVALS = ("user: did Ann=a/P see Bo=b/P ?", "system: yes , Ann=a/P did")
-TALKS = [dialogue(*lines, name=str(n)) for n, lines in enumerate([ALONE, RIVALS] * 20)]
+TALKS = [marked(*lines, name=str(n)) for n, lines in enumerate([ALONE, RIVALS] * 20)]
 
 
 def train(recipe, folder, dialogues=TALKS, **options):
     job = TrainingJob(
-        recipe=recipe, train=dialogues, validation=gold(*TALKS[:4]), output=folder, **options
+        recipe=recipe, train=dialogues, validation=gold_of(*TALKS[:4]), output=folder, **options
     )
     train_model(job)
     return folder
@@ -37,7 +37,7 @@ def folder(request, tmp_path_factory):
 
 def test_a_saved_model_has_learnt_the_rule(folder):
     model = load_system(folder)
-    assert run(model, gold(*TALKS[:6]), task=get_task("reg")).evaluation.scores.headline == 1
+    assert run(model, gold_of(*TALKS[:6]), task=get_task("reg")).evaluation.scores.headline == 1
     ann, bo = TextMention(4, 7, "Ann", "a"), TextMention(12, 14, "Bo", "b")
     reply = ("system", "yes,", [])
     assert pronoun_or_name(model, [("user", "did Ann call?", [ann]), reply], "a") == "pronoun"
@@ -102,7 +102,7 @@ def test_the_curve_and_its_thresholds():
 
 
 def test_the_default_threshold_gives_up_recall_for_precision():
-    doubtful = [dialogue(RIVALS[0], ALONE[1])] * 12
+    doubtful = [marked(RIVALS[0], ALONE[1])] * 12
     items = Items.of("reg", TALKS + doubtful)
     for settings, called in [(RegSettings(), 20), (RegSettings(beta=2), 52)]:
         assert fit("reg", settings, items, items, 0)[0].decide(items).sum() == called
@@ -110,7 +110,7 @@ def test_the_default_threshold_gives_up_recall_for_precision():
 
 def test_cross_validation_keeps_dialogues_apart():
     benchmark = runpy.run_path(str(BENCHMARK))["out_of_fold"]
-    items, judged = Items.of("reg", [dialogue(*ALONE, *RIVALS)] * 20), []
+    items, judged = Items.of("reg", [marked(*ALONE, *RIVALS)] * 20), []
 
     class Spy:
         def __init__(self, train, tuning):

@@ -3,7 +3,7 @@ import io
 import pytest
 
 import corefbench
-from corefbench.tokenizer import make_utterance
+from corefbench.language.tokenizer import make_utterance
 
 
 def groups(*turns):

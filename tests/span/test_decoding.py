@@ -8,8 +8,8 @@ from corefbench import harness
 from corefbench.baselines.recipes import load_model, train_model
 from corefbench.baselines.span.resolvers import _likeliest
 from corefbench.errors import CorefbenchError
-from corefbench.protocols import OfflineResolver, Resolver
 from corefbench.schema import Utterance
+from corefbench.systems.protocols import OfflineResolver, Resolver
 from tests.training import tiny
 
 AWKWARD = tiny.dialogue(

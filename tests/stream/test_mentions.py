@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from corefbench.baselines.stream.detector import candidate_spans, choose_spans
 from corefbench.baselines.stream.markables import Kind, markables_of
-from corefbench.tokenizer import make_utterance
+from corefbench.language.tokenizer import make_utterance
 from tests.stream import toys
 
 

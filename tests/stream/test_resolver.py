@@ -12,8 +12,8 @@ from corefbench.baselines.recipes import load_model
 from corefbench.baselines.stream.resolver import StreamResolver
 from corefbench.baselines.stream.settings import Options
 from corefbench.errors import CorefbenchError
-from corefbench.protocols import BatchResolver
 from corefbench.schema import Gold
+from corefbench.systems.protocols import BatchResolver
 from tests.stream import toys
 from tests.training import tiny
 

@@ -10,14 +10,14 @@ import pytest
 from msgspec.structs import replace
 
 from corefbench import CorefbenchError, CorefbenchWarning, evaluate, get_task, load_gold, run
-from corefbench.tasks.subsets import SUBSETS, Subset, entities_by_place
-from tests.tasks.dialogues import dialogue, gold, write_corpus, write_rows
+from corefbench.tasks.pairs.subsets import SUBSETS, Subset, entities_by_place
+from tests.builders import gold_of, marked, save, save_turns
 
-CALL = dialogue(
+CALL = marked(
     "user: call Ann=a/P for me=u/Pp", "system: I=s/Pp told her=a/Pp you=u/Pp rang", name="call"
 )
-SONG = dialogue("user: play Blue=b/E", "system: got it=b/p", name="song", domain="music")
-GOLD = gold(CALL, SONG)
+SONG = marked("user: play Blue=b/E", "system: got it=b/p", name="song", domain="music")
+GOLD = gold_of(CALL, SONG)
 ANN, ME, HER, YOU = [0, 1, 2], [0, 3, 4], [1, 2, 3], [1, 3, 4]
 
 
@@ -33,7 +33,7 @@ def rows(*pairs):
 @pytest.fixture
 def score(tmp_path):
     def score(rows, gold=GOLD, **options):
-        return evaluate(write_rows(tmp_path / "p.jsonl", rows), gold, task="pairs", **options)
+        return evaluate(save(tmp_path / "p.jsonl", rows), gold, task="pairs", **options)
 
     return score
 
@@ -48,7 +48,7 @@ class AllPairs:
 
 
 def kept(subset, *lines, **options):
-    turns = Subset.named(subset).apply(dialogue(*lines, **options)).turns
+    turns = Subset.named(subset).apply(marked(*lines, **options)).turns
     return [f"{m.text}={m.entities[0]}" for turn in turns for m in turn.mentions]
 
 
@@ -108,8 +108,8 @@ def test_the_signature_names_the_subset_and_covers_links_and_labels(score):
     signatures = [str(score(rows(), subset=subset).signature) for subset in SUBSETS]
     assert all(f"|subset:{s}|" in text for s, text in zip(SUBSETS, signatures, strict=True))
     seconds = ["system: got it=b/p", "system: got it=c/p", "system: got it=b/m"]
-    songs = [dialogue("user: play Blue=b/E", second, name="song") for second in seconds]
-    assert len({score(rows(), gold(CALL, song)).signature.gold for song in songs}) == 3
+    songs = [marked("user: play Blue=b/E", second, name="song") for second in seconds]
+    assert len({score(rows(), gold_of(CALL, song)).signature.gold for song in songs}) == 3
 
 
 def test_a_repeated_pair_counts_once(score):
@@ -132,7 +132,7 @@ def test_a_repeated_pair_counts_once(score):
         (rows() + rows()[:1], "is repeated"),
         ([*rows(), {"dialogue_id": "x", "turn": 0, "pairs": []}], "'x' is not in the gold"),
         ([{"dialogue_id": "call", "turn": 0, "mentions": []}], "missing required field `pairs`"),
-        ([{"corefbench": {"task": "reg"}}, *rows()], "made for --task reg, not pairs"),
+        ([{"corefbench": {"task": "reg"}}, *rows()], "made for task='reg', not pairs"),
         ([{"corefbench": {"split": "train"}}, *rows()], "wrong split"),
         ([{"doc_key": "call", "sentences": [["a"]], "clusters": []}], "holds coreference clusters"),
     ],
@@ -145,17 +145,17 @@ def test_bad_files_are_refused(score, lines, message):
 def test_the_wrong_subset_is_named(score):
     lines = rows()
     lines[3]["pairs"] = [[[0, 1, 2], [1, 1, 2]]]
-    with pytest.raises(CorefbenchError, match="made for another --subset"):
+    with pytest.raises(CorefbenchError, match="made for another subset"):
         score(lines, subset="ext-core-core")
     headed = [{"corefbench": {"task": "pairs", "subset": "ext-core-core"}}, *rows()]
     assert score(headed).signature.subset == "ext-core-core"
-    with pytest.raises(CorefbenchError, match="--subset ext-core-core, not ext-ext-ext"):
+    with pytest.raises(CorefbenchError, match="subset='ext-core-core', not ext-ext-ext"):
         score(headed, subset="ext-ext-ext")
     for name in ("core", ""):
         with pytest.raises(CorefbenchError, match="unknown subset"):
             get_task("pairs", subset=name)
     with pytest.raises(CorefbenchError, match="no coreferent pairs in the subset"):
-        score(rows()[2:], gold(SONG), subset="core-ext-ext")
+        score(rows()[2:], gold_of(SONG), subset="core-ext-ext")
 
 
 def test_missing_turns_are_empty_on_request(score):
@@ -197,10 +197,10 @@ def test_bad_answers_stop_the_run(answer, message):
 def test_systems_that_do_not_fit_are_refused():
     task, special = get_task("pairs"), AllPairs()
     special.subset = "core-core-core"
-    for system, message in [(object(), "link"), (AllPairs, "instance"), (special, "Pass --subset")]:
+    for system, message in [(object(), "link"), (AllPairs, "instance"), (special, "Pass subset=")]:
         with pytest.raises(CorefbenchError, match=message):
             run(system, GOLD, task=task)
-    with pytest.raises(CorefbenchError, match="--batch-size goes with"):
+    with pytest.raises(CorefbenchError, match="no `step_batch` for task='pairs'"):
         run(AllPairs(), GOLD, task=task, batch_size=2)
 
 
@@ -229,7 +229,7 @@ def test_a_stopped_run_resumes(tmp_path):
             assert self.dialogues <= self.limit
 
     again = replace(CALL, dialogue_id="2", turns=[replace(t, dialogue_id="2") for t in CALL.turns])
-    three, task = gold(SONG, CALL, again), get_task("pairs", subset="core-ext-ext")
+    three, task = gold_of(SONG, CALL, again), get_task("pairs", subset="core-ext-ext")
     path, failing, system = tmp_path / "p.jsonl.gz", Counting(), Counting()
     failing.limit = 1
     with pytest.raises(CorefbenchError, match="dialogue 2 turn 0"):
@@ -237,7 +237,7 @@ def test_a_stopped_run_resumes(tmp_path):
     with pytest.raises(CorefbenchError, match="its subset is"):
         run(system, three, path, task=get_task("pairs"), resume=True)
     result = run(system, three, path, task=task, resume=True)
-    assert system.dialogues == 1
+    assert system.dialogues == 2  # One is replayed.
     assert result.evaluation.scores.metrics["pairs"].precision == 4 / 20
     assert evaluate(path, three).to_dict() == result.evaluation.to_dict()
 
@@ -249,7 +249,7 @@ def test_an_outside_program_can_enter(cli, tmp_path):
         f"    pairs = [[{ANN}, {HER}]] if len(turn['mentions']) == 3 else []\n"
         "    print(json.dumps({'pairs': pairs}), flush=True)"
     )
-    corpus, output = write_corpus(tmp_path / "c.jsonl", CALL, SONG), tmp_path / "p.jsonl"
+    corpus, output = save_turns(tmp_path / "c.jsonl", CALL, SONG), tmp_path / "p.jsonl"
     command = shlex.join([sys.executable, "-c", program])
     cli("run", "--command", command, "--task", "pairs", "--corpus", corpus, "-o", output)
     result = json.loads(cli("eval", output, "--json").out)
@@ -257,5 +257,8 @@ def test_an_outside_program_can_enter(cli, tmp_path):
 
 
 def test_scoring_coreference_imports_neither_task():
-    code = "import sys, corefbench.cli.eval; print([m for m in sys.modules if '.tasks.' in m])"
+    code = (
+        "import sys, corefbench.cli.eval; corefbench.get_task('coref')\n"
+        "print([m for m in sys.modules if m.endswith(('.tasks.pairs', '.tasks.reg'))])"
+    )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"

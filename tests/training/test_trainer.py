@@ -61,7 +61,7 @@ def test_a_resumed_run_equals_an_unbroken_one(bert, tmp_path, monkeypatch, after
     whole = train_model(job)
     job = replace(job, output=tmp_path / "broken")
     interrupt(job, monkeypatch, after_batches)
-    with pytest.raises(CorefbenchError, match="--resume"):
+    with pytest.raises(CorefbenchError, match="resume"):
         load_model(job.output)
     resumed = train_model(replace(job, resume=True))
     torch.testing.assert_close(weights(job.output), weights(tmp_path / "whole"), rtol=0, atol=0)

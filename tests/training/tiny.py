@@ -2,13 +2,13 @@
 
 import string
 
-import msgspec
 import torch
 import transformers
 from tokenizers import pre_tokenizers
 
 from corefbench.baselines.recipes import TrainingJob
-from corefbench.schema import Dialogue, Gold, Mention, Turn, join_tokens
+from corefbench.schema import Gold
+from tests.builders import marked, save_turns
 
 # A mention is written word_word=entity.
 SCRIPTS = [
@@ -51,33 +51,7 @@ _SIZES = {
 
 
 def dialogue(lines, name="d"):
-    turns = []
-    for number, line in enumerate(lines):
-        speaker, _, words = line.partition(":")
-        tokens, spans = [], []
-        for word in words.split():
-            text, _, entity = word.partition("=")
-            start = len(tokens)
-            tokens += text.split("_")
-            if entity:
-                spans.append(Mention(start, len(tokens), " ".join(tokens[start:]), [entity]))
-        text, offsets = join_tokens(tokens)
-        turns.append(
-            Turn(
-                corpus="toy",
-                dialogue_id=name,
-                turn=number,
-                source_id=str(number),
-                domain="chat",
-                speakers=[speaker] if speaker else [],
-                text=text,
-                tokens=tokens,
-                token_offsets=offsets,
-                sentence_starts=[i for i in range(len(tokens)) if i == 0 or tokens[i - 1] == "."],
-                mentions=spans,
-            )
-        )
-    return Dialogue("toy", name, turns)
+    return marked(*lines, name=name, domain="chat", sentences=True)
 
 
 DIALOGUES = [dialogue(lines, f"d{number}") for number, lines in enumerate(SCRIPTS)]
@@ -85,9 +59,7 @@ GOLD = Gold(corpus="toy", split=None, dialogues=DIALOGUES)
 
 
 def write_turns(path, dialogues):
-    turns = [turn for dialogue in dialogues for turn in dialogue.turns]
-    path.write_bytes(msgspec.json.Encoder().encode_lines(turns))
-    return path
+    return save_turns(path, *dialogues)
 
 
 def vocabulary():

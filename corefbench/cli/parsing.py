@@ -1,0 +1,94 @@
+"""What every command adds to click: stricter flags, lists after a flag, and flags in messages."""
+
+import math
+import shlex
+from collections import Counter
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import click
+
+from corefbench.errors import spelling_arguments
+
+CONTEXT = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
+_JOINT = "\0"  # No argument can hold it.
+
+
+class ListOption(click.Option):
+    """Takes all the words up to the next flag, as in `--add a b`. Gives a list for each use."""
+
+    def __init__(self, declarations: list[str], **attributes: Any) -> None:
+        super().__init__(declarations, multiple=True, **attributes)
+        self.callback = lambda context, option, uses: [use.split(_JOINT) for use in uses]
+
+
+class Command(click.Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        args = self._joined(args)
+        uses = Counter(self.make_parser(ctx).parse_args([*args])[2])
+        for option, count in uses.items():
+            single = isinstance(option, click.Option) and not (option.multiple or option.is_flag)
+            if single and count > 1 and not ctx.resilient_parsing:
+                raise click.UsageError(f"{option.opts[-1]} takes one value, and has {count}.", ctx)
+        return super().parse_args(ctx, args)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        with spelling_arguments(self._flag):
+            return super().invoke(ctx)
+
+    def _joined(self, args: list[str]) -> list[str]:
+        lists = {flag for p in self.params if isinstance(p, ListOption) for flag in p.opts}
+        joined: list[str] = []
+        for word in args:
+            is_value = word == "-" or not word.startswith("-")
+            if is_value and len(joined) > 1 and joined[-2] in lists:
+                joined[-1] += _JOINT + word
+            else:
+                # click would take the = of `-o=FILE` for part of the name.
+                joined.append("--output" + word[2:] if word.startswith("-o=") else word)
+        return joined
+
+    def _flag(self, name: str, value: object) -> str:
+        """Spell an argument of the library as this command takes it."""
+        options = [p for p in self.params if p.name == name and isinstance(p, click.Option)]
+        flag = options[0].opts[-1] if options else "--" + _FLAGS.get(name, name.replace("_", "-"))
+        if isinstance(value, bool) or value is None:
+            return _OPPOSITES.get(name, f"no {flag}") if value is False else flag
+        if isinstance(value, Mapping):
+            value = [f"{key}={item}" for key, item in value.items()]
+        values = value if isinstance(value, list) else [value]
+        return " ".join(f"{flag} {shlex.quote(str(item))}" for item in values)
+
+
+_FLAGS = {"domains": "domain", "options": "option", "settings": "set"}
+"""For a message that names a flag of another command."""
+_OPPOSITES = {"online": "--offline"}
+
+
+def refuse_together(**given: object) -> None:
+    if len(flags := [f"--{name}" for name, value in given.items() if value]) > 1:
+        raise click.UsageError(f"{' and '.join(flags)} cannot go together.")
+
+
+class FileName(click.Path):
+    """Left for the library to check, so that its errors hold here too. `-` is stdin or stdout."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        path = Path(value)
+        return path.absolute() if str(path) == "-" != str(value) else path
+
+
+def key_values(
+    context: click.Context, option: click.Parameter, texts: tuple[str, ...]
+) -> dict[str, str]:
+    for text in texts:
+        if text.find("=") < 1:
+            raise click.BadParameter(f"{text!r} is not of the form KEY=VALUE")
+    return dict(text.split("=", 1) for text in texts)
+
+
+def positive_number(text: str) -> float:
+    if not 0 < float(text) < math.inf:
+        raise ValueError(f"{text!r} is not a number above 0")
+    return float(text)

@@ -1,0 +1,44 @@
+"""The table of formats."""
+
+import importlib
+from collections.abc import Iterator
+
+from corefbench.errors import CorefbenchError, excerpt
+from corefbench.formats.format import Format, Source
+
+FORMATS = (
+    "conll",
+    "conllu",
+    "turns",
+    "jsonlines",
+    "friends",
+    "mudoco",
+    "ldc_coref",
+)
+"""Each is a module here with a `FORMAT`. They are imported, and tried on a file, in this order."""
+
+
+def _formats() -> Iterator[tuple[str, Format]]:
+    return ((n, importlib.import_module(f"corefbench.formats.{n}").FORMAT) for n in FORMATS)
+
+
+def writable_formats() -> dict[str, Format]:
+    return {name: format for name, format in _formats() if format.write}
+
+
+def recognise(source: Source) -> Format:
+    for _, format in _formats():
+        if format.recognises(source):
+            return format
+    if not source.first_line:
+        only = ", but for comments" if source.comments.strip() else ""
+        raise CorefbenchError(f"{source.path} is empty{only}.")
+    line, found = source.comments.count(b"\n") + 1, excerpt(source.first_line.decode())
+    if source.first_line.startswith((b"{", b"[")):
+        # Broken JSON gets its own error here.
+        line, first = source.rows[0]
+        found = excerpt([*source.keys] or first)
+    titles = "".join(f"\n  {format.title}" for _, format in _formats())
+    raise CorefbenchError(
+        f"{source.path} line {line}: {found} starts no format that we read:{titles}"
+    )

@@ -1,0 +1,1 @@
+"""What corefbench knows of English: its tokens and its pronouns."""

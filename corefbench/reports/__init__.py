@@ -1,0 +1,1 @@
+"""All that shows a result: score tables, comparisons and the error report."""

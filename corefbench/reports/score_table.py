@@ -1,0 +1,25 @@
+"""The score table of `run` and `eval`."""
+
+from corefbench.errors import counted
+from corefbench.reports.titles import conditions, headline_name, metric_title, percent
+from corefbench.tasks.evaluation import Evaluation
+from corefbench.terminal import print_table, printable
+
+
+def print_evaluation(evaluation: Evaluation) -> None:
+    scores, signature, header = evaluation.scores, evaluation.signature, evaluation.header
+    rows = [
+        [metric_title(name), *map(percent, (score.precision, score.recall, score.f1))]
+        for name, score in scores.metrics.items()
+    ]
+    if len(scores.headline_metrics) > 1:
+        rows.append([metric_title(headline_name(signature.task)), "", "", percent(scores.headline)])
+    print_table(["Metric", "Precision", "Recall", "F1"], rows)
+    missing = evaluation.missing_turns
+    notes = [
+        *conditions(signature, scores.dialogues),
+        "OFFLINE: the system saw later turns" if header and header.online is False else "",
+        f"{counted(missing, 'missing turn')} scored as empty" if missing else "",
+    ]
+    print(f"\n{'; '.join(filter(None, notes))}.")
+    print(printable(f"Signature: {signature}"))

@@ -1,0 +1,164 @@
+"""Scores several systems on one gold and tests every pair."""
+
+from collections.abc import Mapping, Sequence
+from itertools import combinations
+from pathlib import Path
+from statistics import fmean, stdev
+from typing import Any, TypeAlias
+
+from corefbench.errors import CorefbenchError, argument, counted, excerpt, warn
+from corefbench.formats import PredictionFile, read_predictions
+from corefbench.metrics import Scores, Singletons
+from corefbench.reports import bootstrap
+from corefbench.reports.comparison import Comparison, Difference, SystemResult
+from corefbench.reports.naming import names_of
+from corefbench.tasks.evaluation import Evaluation
+from corefbench.tasks.gold import GoldLike, find_gold
+from corefbench.tasks.scoring import evaluate
+
+_Run: TypeAlias = str | Path | PredictionFile | Evaluation
+
+
+def compare(
+    systems: Mapping[str, _Run | Sequence[_Run]] | Sequence[str | Path],
+    gold: GoldLike = None,
+    *,
+    task: str | None = None,
+    subset: str | None = None,
+    singletons: Singletons | None = None,
+    gold_mentions: bool | None = None,
+    allow_missing: bool = False,
+    samples: int = bootstrap.SAMPLES,
+    seed: int = bootstrap.SEED,
+    alpha: float = bootstrap.ALPHA,
+    **options: Any,
+) -> Comparison:
+    """Give each system a 95% interval, and each pair a significance test.
+
+    `systems` lists prediction files, or maps names to files or to results of `evaluate`. Several
+    under one name are runs with different seeds. Files are scored against `gold` by `evaluate`.
+
+    >>> runs = {"old": "old.jsonl", "new": ["seed1.jsonl", "seed2.jsonl"]}
+    >>> compare(runs, load_gold("sample")).systems[0].better_than
+    ['old']
+    """
+    if not 0 < alpha < 1:
+        raise CorefbenchError(f"{argument('alpha')} must lie between 0 and 1, not {alpha}.")
+    if not isinstance(systems, Mapping):
+        paths = [Path(p) for p in ([systems] if isinstance(systems, str | Path) else systems)]
+        systems = dict(zip(names_of(paths), paths, strict=True))
+    read = {
+        name: [
+            run if isinstance(run, Evaluation) else read_predictions(run)
+            for run in ([runs] if isinstance(runs, _Run) else runs)
+        ]
+        for name, runs in systems.items()
+    }
+    if files := [run for runs in read.values() for run in runs if isinstance(run, PredictionFile)]:
+        gold = find_gold(gold, files)
+    options |= {"task": task, "subset": subset, "singletons": singletons}
+    options |= {"gold_mentions": gold_mentions, "allow_missing": allow_missing}
+    evaluations = {
+        name: [r if isinstance(r, Evaluation) else evaluate(r, gold, **options) for r in runs]
+        for name, runs in read.items()
+    }
+    refuse_incomparable(evaluations)
+    return _compare(evaluations, samples, seed, alpha)
+
+
+def refuse_incomparable(systems: Mapping[str, Sequence[Evaluation]]) -> None:
+    if not systems or not all(systems.values()):
+        raise CorefbenchError("there is nothing to compare: each system needs a prediction file.")
+    (first, wanted), *others = ((n, run.signature) for n, runs in systems.items() for run in runs)
+    for name, signature in others:
+        if signature != wanted:
+            raise CorefbenchError(
+                "these scores cannot be compared, because their signatures differ:\n"
+                f"  {excerpt(first)}: {wanted}\n  {excerpt(name)}: {signature}"
+            )
+
+
+def _compare(
+    systems: Mapping[str, Sequence[Evaluation]], samples: int, seed: int, alpha: float
+) -> Comparison:
+    scores = {name: [*map(bootstrap.in_name_order, runs)] for name, runs in systems.items()}
+    resampled = bootstrap.resample([*scores.values()], samples=samples, seed=seed)
+    estimates = dict(sorted(zip(scores, resampled, strict=True), key=lambda item: -item[1].value))
+    differences = _test_pairs(estimates, scores, seed, alpha)
+    if len(differences) / (samples + 1) >= alpha:
+        enough = argument("samples", round(10 * len(differences) / alpha))
+        warn(
+            f"with {samples:,} samples, none of {counted(len(differences), 'pair')} can be "
+            f"significant. Pass {enough} or more."
+        )
+    wins = [(pair.first, pair.second) for pair in differences if pair.significant]
+    first = next(iter(systems.values()))[0]
+    return Comparison(
+        signature=first.signature,
+        dialogues=first.scores.dialogues,
+        samples=samples,
+        seed=seed,
+        alpha=alpha,
+        systems=[_result(name, systems[name], estimates[name], wins) for name in estimates],
+        differences=differences,
+    )
+
+
+def _test_pairs(
+    estimates: Mapping[str, bootstrap.Estimate],
+    scores: Mapping[str, Sequence[Scores]],
+    seed: int,
+    alpha: float,
+) -> list[Difference]:
+    tests = []
+    for first, second in combinations(estimates, 2):
+        gap = estimates[first] - estimates[second]
+        p = bootstrap.p_value(gap, scores[first], scores[second], seed)
+        tests.append((first, second, gap.value, gap.interval(lowest=-1.0), p))
+    adjusted = bootstrap.holm([p for *_, p in tests])
+    return [
+        Difference(
+            first=first,
+            second=second,
+            difference=difference,
+            interval=interval,
+            p_value=p,
+            p_adjusted=p_adjusted,
+            significant=p_adjusted < alpha,
+        )
+        for (first, second, difference, interval, p), p_adjusted in zip(
+            tests, adjusted, strict=True
+        )
+    ]
+
+
+def _result(
+    name: str,
+    runs: Sequence[Evaluation],
+    estimate: bootstrap.Estimate,
+    wins: Sequence[tuple[str, str]],
+) -> SystemResult:
+    parts = [headline_parts(run.scores) for run in runs]
+    headlines = [run.scores.headline for run in runs]
+    online = {run.header and run.header.online for run in runs}
+    return SystemResult(
+        name=name,
+        rank=1 + sum(loser == name for _, loser in wins),
+        score=fmean(headlines),
+        interval=estimate.interval(),
+        parts={part: fmean(values[part] for values in parts) for part in parts[0]},
+        runs=headlines,
+        deviation=stdev(headlines) if len(runs) > 1 else None,
+        better_than=[loser for winner, loser in wins if winner == name],
+        online=False if False in online else None if None in online else True,
+        missing_turns=sum(run.missing_turns for run in runs),
+    )
+
+
+def headline_parts(scores: Scores) -> dict[str, float]:
+    """The figures that stand beside the headline in a table."""
+    names = scores.headline_metrics
+    if len(names) > 1:
+        return {name: scores.metrics[name].f1 for name in names}
+    only = scores.metrics[names[0]]
+    return {"precision": only.precision, "recall": only.recall}

@@ -1,0 +1,50 @@
+"""The shapes that a coreference system can take."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Protocol, Self, TypeAlias, runtime_checkable
+
+from corefbench.schema import PredictedMention, Scheme, Utterance
+
+Answer: TypeAlias = Iterable[PredictedMention | Mapping[str, Any]]
+"""The mentions of one turn. A plain dict with `start`, `end` and `entity` serves as well."""
+
+
+@runtime_checkable
+class Resolver(Protocol):
+    """Sees one turn at a time, and says at once what each of its mentions refers to."""
+
+    def reset(self) -> None:
+        """A new dialogue begins."""
+
+    def step(self, turn: Utterance) -> Answer: ...
+
+
+@runtime_checkable
+class BatchResolver(Resolver, Protocol):
+    """A resolver that can also advance several dialogues by one turn each."""
+
+    def step_batch(self, turns: Mapping[int, Utterance]) -> Mapping[int, Answer]:
+        """Answer for each lane. A lane holds one dialogue at a time; turn 0 starts a new one."""
+
+
+@runtime_checkable
+class OfflineResolver(Protocol):
+    """Sees a whole dialogue before it answers. Its predictions are marked as offline."""
+
+    def resolve_dialogue(self, turns: Sequence[Utterance]) -> Sequence[Answer]: ...
+
+
+@runtime_checkable
+class SharedResolver(Resolver, Protocol):
+    """A resolver that keeps its weights apart from a dialogue, so that it can serve many."""
+
+    def fork(self) -> Self:
+        """Return a resolver with the same weights and no dialogue. It must be cheap."""
+
+
+@runtime_checkable
+class CorpusAware(Protocol):
+    """A system that follows what a corpus marks."""
+
+    def for_corpus(self, corpus: str, scheme: Scheme | None) -> Self:
+        """Return the system to run on it. `scheme` is None for a user's file."""

@@ -1,0 +1,59 @@
+"""Link scores: is each later mention tied to the right earlier one?
+
+Unlike the cluster metrics, they have an outcome for each mention, so they can be split by its kind.
+"""
+
+from collections.abc import Hashable, Iterable, Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from corefbench.metrics.scores import Counts, Score, Scores
+from corefbench.schema import Span
+
+
+class Link(NamedTuple):
+    """What is known of an anaphor, which is a mention whose entity has an earlier mention."""
+
+    antecedent: Span
+    """The nearest earlier mention of its entity, on this side."""
+    right: bool
+    """Whether the predictions tie it to a mention of its gold entity."""
+
+
+class Links(NamedTuple):
+    """One dialogue's links, each under its anaphor."""
+
+    gold: dict[Span, Link]
+    predicted: dict[Span, Link]
+
+
+def find_links(gold: Mapping[Span, Hashable], predicted: Mapping[Span, Hashable]) -> Links:
+    """Both arguments give the entity of each mention of one dialogue, by spans over all of it."""
+    guessed = _antecedents(predicted)
+    right = {
+        anaphor
+        for anaphor, antecedent in guessed.items()
+        if anaphor in gold and antecedent in gold and gold[anaphor] == gold[antecedent]
+    }
+    return Links(
+        gold={span: Link(earlier, span in right) for span, earlier in _antecedents(gold).items()},
+        predicted={span: Link(earlier, span in right) for span, earlier in guessed.items()},
+    )
+
+
+def link_score(gold: Iterable[Link], predicted: Iterable[Link]) -> Score:
+    """Recall is over the gold's links and precision over the predicted ones."""
+    found, correct = [link.right for link in gold], [link.right for link in predicted]
+    table = np.array([[sum(found)], [len(found)], [sum(correct)], [len(correct)]], dtype=np.float64)
+    return Scores({"links": Counts.from_table(table)}).metrics["links"]
+
+
+def _antecedents(entities: Mapping[Span, Hashable]) -> dict[Span, Span]:
+    latest: dict[Hashable, Span] = {}
+    antecedents = {}
+    for span in sorted(entities):
+        if entities[span] in latest:
+            antecedents[span] = latest[entities[span]]
+        latest[entities[span]] = span
+    return antecedents

@@ -1,0 +1,186 @@
+"""Places predicted mentions, from files of any format, on the tokens of the gold."""
+
+from collections.abc import Sequence
+from itertools import groupby
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from corefbench.arrays import Ints
+from corefbench.errors import counted, excerpt, warn
+from corefbench.formats import Document, PredictionFile
+from corefbench.formats.document import UNNAMED, mention_table, settle_mentions
+from corefbench.formats.predictions import TurnPrediction
+from corefbench.tasks.coref.offset_errors import cause_of_bad_spans
+from corefbench.tasks.coverage import Coverage, Placed
+
+
+class _Row(TurnPrediction, frozen=True, kw_only=True):
+    tokens: Any = None
+    """Present where predictions were added to exported turns."""
+
+
+class Response(NamedTuple):
+    mentions: list[Ints]
+    """For each gold document, rows of start, end and entity, as in `Document.mentions`."""
+    missing_turns: int
+    times: dict[tuple[int, int], float | None]
+
+
+def read_response(
+    files: Sequence[PredictionFile],
+    gold: Sequence[Document],
+    label: str,
+    *,
+    allow_missing: bool = False,
+) -> Response:
+    """Check the shards of one run against the gold. An error lists all that does not fit."""
+    coverage = Coverage(files, gold, label)
+    if {"clusters", "predicted_clusters"} <= {file.clusters_key for file in files}:
+        lacking = next(file.path for file in files if file.clusters_key == "clusters")
+        coverage.problems.add(f"{lacking} lacks `predicted_clusters`, which other shards have")
+    rows = [row for file in files for row in coverage.rows(_as_predictions(file), _Row)]
+    rows.sort(key=lambda placed: (placed.dialogue, placed.row.turn))
+    if not coverage.counts_turns_from_one:
+        _check_spans(rows, coverage)
+    differences = [] if coverage.counts_turns_from_one else _check_tokens(rows, coverage)
+    pairs = [pair for file in files for pair in _pair_documents(file, coverage)]
+    missing_turns = coverage.finish(allow_missing=allow_missing)
+
+    mentions = _mentions_of_rows(rows, gold, coverage.name)
+    for index, document, line in pairs:
+        mentions[index] = document.mentions
+        found = _differences(document, gold[index])
+        differences += [f"{document.name} ({line}), whose {difference}" for difference in found]
+    if differences:
+        count = counted(len(differences), "word")
+        warn(f"{coverage.name} differs from the gold in {count}, first in {differences[0]}.")
+    return Response(mentions, missing_turns, {(i, row.turn): row.ms for i, row, _ in rows})
+
+
+def _as_predictions(file: PredictionFile) -> PredictionFile:
+    """Let exported turns stand as predictions: a gold mention of one entity predicts that one."""
+
+    def is_gold(mention: object) -> bool:
+        return (
+            isinstance(mention, dict)
+            and "entity" not in mention
+            and isinstance(mention.get("entities"), list)
+            and len(mention["entities"]) > 0
+        )
+
+    rows, plurals = [], 0
+    for line, row in file.rows:
+        listed = row.get("mentions") if isinstance(row, dict) else None
+        if isinstance(listed, list) and listed and all(map(is_gold, listed)):
+            kept = [{**m, "entity": m["entities"][0]} for m in listed if len(m["entities"]) == 1]
+            plurals += len(listed) - len(kept)
+            row = {**row, "mentions": kept}
+        rows.append((line, row))
+    if plurals:
+        warn(f"{file.path}: {counted(plurals, 'plural mention')} left out, as in the gold.")
+    return PredictionFile(file.path, file.header, rows)
+
+
+def _check_spans(rows: Sequence[Placed[_Row]], coverage: Coverage) -> None:
+    spans = []
+    offsets = {index: coverage.gold[index].turn_offsets for index in {r.dialogue for r in rows}}
+    for dialogue, row, place in rows:
+        offset, length = offsets[dialogue][row.turn], coverage.gold[dialogue].turn_lengths[row.turn]
+        for mention in row.mentions:
+            spans.append((mention.start, mention.end, offset, length))
+            if fault := mention.fault(length):
+                coverage.problems.add(f"{place}: {fault}")
+    # As objects, since a faulty offset may be past 64 bits.
+    if cause := cause_of_bad_spans(np.array(spans, dtype=object).reshape(-1, 4)):
+        coverage.problems.hint(cause)
+
+
+def _check_tokens(rows: Sequence[Placed[_Row]], coverage: Coverage) -> list[str]:
+    """Hold the tokens that rows list against the gold's. Return where their words differ."""
+    differences = []
+    for index, placed in groupby(rows, key=lambda placed: placed.dialogue):
+        gold = coverage.gold[index]
+        tokens, offsets = gold.tokens, gold.turn_offsets
+        for _, row, place in placed:
+            if not (isinstance(row.tokens, list) and all(isinstance(t, str) for t in row.tokens)):
+                continue
+            expected = tokens[offsets[row.turn] : offsets[row.turn + 1]]
+            if len(row.tokens) != len(expected):
+                count = counted(len(row.tokens), "token")
+                coverage.problems.add(f"{place} has {count} and the gold has {len(expected):,}")
+            differences += [f"{place}, whose {d}" for d in _other_words(row.tokens, expected)]
+    return differences
+
+
+def _mentions_of_rows(
+    rows: Sequence[Placed[_Row]], gold: Sequence[Document], name: str
+) -> list[Ints]:
+    table, owners, places = [], [], []
+    entities: dict[str, int] = {}
+    offsets = {index: gold[index].turn_offsets for index in {r.dialogue for r in rows}}
+    for dialogue, row, place in rows:
+        offset = offsets[dialogue][row.turn]
+        for mention in row.mentions:
+            entity = entities.setdefault(str(mention.entity), len(entities))
+            table.append((offset + mention.start, offset + mention.end, entity))
+            owners.append(dialogue)
+            places.append(place)
+    return settle_mentions(
+        name, mention_table(table), np.array(owners, dtype=np.int64), len(gold), places.__getitem__
+    )
+
+
+def _pair_documents(file: PredictionFile, coverage: Coverage) -> list[tuple[int, Document, str]]:
+    pairs = []
+    for document in file.documents:
+        line = coverage.line(file.path, document.line)
+        alone = len(file.documents) == len(coverage.gold) == 1
+        if alone and any(d.name.startswith(UNNAMED) for d in (document, coverage.gold[0])):
+            index: int | None = 0
+        else:
+            index = coverage.find(document.name, line)
+        if index is None or not coverage.cover_dialogue(index, line):
+            continue
+        size = coverage.gold[index].token_count
+        if document.turn_lengths and document.token_count != size:
+            coverage.problems.add(
+                f"{line}: {document.name} has {counted(document.token_count, 'token')} and the "
+                f"gold has {size:,}{_first_difference(document, coverage.gold[index])}"
+            )
+        elif not document.turn_lengths and document.mentions[:, 1].max(initial=0) > size:
+            coverage.problems.add(f"{line}: {document.name} has a span past its {size:,} tokens")
+        elif not document.turn_lengths and document.entity_names is not None and size:
+            coverage.problems.add(f"{line}: {document.name} has no tokens; the gold has {size:,}")
+        else:
+            pairs.append((index, document, line))
+    return pairs
+
+
+def _differences(document: Document, gold: Document) -> list[str]:
+    if document.words == gold.words:
+        return []
+    words, gold_words = document.tokens, gold.tokens
+    return _other_words(words, gold_words) if _are_words(words) and _are_words(gold_words) else []
+
+
+def _other_words(words: Sequence[str], gold_words: Sequence[str]) -> list[str]:
+    return [
+        f"token {index} is {excerpt(word)} where the gold has {excerpt(gold_word)}"
+        for index, (word, gold_word) in enumerate(zip(words, gold_words, strict=False))
+        if word != gold_word and _spelling(word) != _spelling(gold_word)
+    ]
+
+
+def _first_difference(document: Document, gold: Document) -> str:
+    return "".join(f"; {difference}" for difference in _differences(document, gold)[:1])
+
+
+def _are_words(tokens: Sequence[str]) -> bool:
+    """Without a word column, its place holds a filler, the document's name, or numbers."""
+    return len(set(tokens)) > (len(tokens) > 1) and not all(map(str.isdigit, tokens))
+
+
+def _spelling(word: str) -> str:
+    """Forgive what CoNLL forces: `_` for a space, and OntoNotes' `/.`, `/?` and `/-`."""
+    return word[1:] if word in ("/.", "/?", "/-") else word.replace(" ", "_")

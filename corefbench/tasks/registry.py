@@ -1,0 +1,36 @@
+"""The table of tasks."""
+
+import dataclasses
+import pkgutil
+from typing import Any, cast
+
+from corefbench.errors import CorefbenchError, argument
+from corefbench.metrics import Singletons
+from corefbench.tasks.protocol import Task
+
+DEFAULT_TASK = "coref"
+TASKS = {
+    "coref": "corefbench.tasks.coref.task:CorefTask",
+    "pairs": "corefbench.tasks.pairs.task:PairsTask",
+    "reg": "corefbench.tasks.reg.task:RegTask",
+}
+"""A task's code is imported only when it is asked for."""
+
+
+def get_task(
+    name: str, *, subset: str | None = None, singletons: Singletons | None = None, **options: Any
+) -> Task:
+    """Return the task that `run` drives. An option that is None keeps its default."""
+    if name not in TASKS:
+        raise CorefbenchError(f"unknown task {name!r}. Choose from {', '.join(TASKS)}.")
+    options |= {"subset": subset, "singletons": singletons}
+    chosen = {option: value for option, value in options.items() if value is not None}
+    for option in sorted(chosen.keys() - _options_of(name)):
+        if owner := next((task for task in TASKS if option in _options_of(task)), None):
+            raise CorefbenchError(f"{argument(option)} goes with {argument('task', owner)} only.")
+        raise CorefbenchError(f"no task has the option {argument(option)}.")
+    return cast(Task, pkgutil.resolve_name(TASKS[name])(**chosen))
+
+
+def _options_of(name: str) -> set[str]:
+    return {field.name for field in dataclasses.fields(pkgutil.resolve_name(TASKS[name]))}
