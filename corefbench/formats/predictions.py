@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Struct
 
+from corefbench.credentials import public_options, public_setting
 from corefbench.errors import CorefbenchError
 from corefbench.formats.document import Document
 from corefbench.formats.json_rows import convert_rows
@@ -16,6 +17,9 @@ FORMAT_VERSION = 1
 HEADER_KEY = "corefbench"
 
 Milliseconds = Annotated[float, msgspec.Meta(ge=0, le=1e12)]
+Usage = dict[str, Annotated[int, msgspec.Meta(ge=0, le=10**15)]]
+"""Counts that a system reports, such as `requests` and `prompt_tokens`."""
+Count = Annotated[int, msgspec.Meta(ge=1)]
 
 
 class Header(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -33,6 +37,8 @@ class Header(Struct, frozen=True, kw_only=True, omit_defaults=True):
     corpus: str | None = None
     split: str | None = None
     domains: list[str] | None = None
+    max_dialogues: Count | None = None
+    """Set if the file holds only the first so many dialogues. The fingerprints are of those."""
     fingerprint: str | None = None
     """Of the turns' tokens, which is all that the offsets in the rows depend on."""
     input_fingerprint: str | None = None
@@ -40,7 +46,21 @@ class Header(Struct, frozen=True, kw_only=True, omit_defaults=True):
     gold_mentions: bool | None = None
     online: bool | None = None
     batch_size: int | None = None
+    concurrency: Count | None = None
+    """Set, in place of `batch_size`, if several dialogues were under way, each at its own pace."""
     hardware: str | None = None
+
+    @property
+    def is_timed_alone(self) -> bool:
+        """Whether each latency is that of a turn that had the system to itself."""
+        return self.batch_size == 1 and self.concurrency in (None, 1)
+
+    def without_secrets(self) -> "Header":
+        return msgspec.structs.replace(
+            self,
+            system=self.system and public_setting(self.system),
+            options=self.options and public_options(self.options),
+        )
 
 
 class Row(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -49,6 +69,8 @@ class Row(Struct, frozen=True, kw_only=True, omit_defaults=True):
     dialogue_id: str | int
     turn: int
     ms: Milliseconds | None = None
+    usage: Usage | None = None
+    """What this answer took."""
 
 
 class TurnPrediction(Row, frozen=True, kw_only=True, omit_defaults=True):
@@ -79,7 +101,8 @@ def split_header(path: Path, rows: list[tuple[int, Any]]) -> PredictionFile:
                 f"{FORMAT_VERSION}. Upgrade corefbench."
             )
     header = merge_headers(
-        (f"{path} line {line}", header) for line, header in convert_rows(path, marked, Header)
+        (f"{path} line {line}", header.without_secrets())
+        for line, header in convert_rows(path, marked, Header)
     )
     return PredictionFile(path, header, [(line, row) for line, row in rows if not _is_header(row)])
 
@@ -90,7 +113,9 @@ def merge_headers(headers: Iterable[tuple[str, Header | None]]) -> Header | None
     for place, header in headers:
         for name, value in msgspec.to_builtins(header or {}).items():
             first_place, first = fields.setdefault(name, (place, value))
-            if first != value and name in ("hardware", "batch_size", "code"):
+            if name == "concurrency":
+                fields[name] = (place, max(first, value))
+            elif first != value and name in ("hardware", "batch_size", "code"):
                 fields[name] = (place, None)
             elif first != value:
                 raise CorefbenchError(
