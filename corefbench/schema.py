@@ -1,10 +1,11 @@
 """The records that every part shares: turns as loaded, as shown to a system, and as answered."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple, Self, TypeAlias
 
 from msgspec import Struct
+from msgspec.structs import force_setattr
 
 SPLITS = ("train", "validation", "test")
 
@@ -58,10 +59,12 @@ class Turn(Struct, frozen=True, kw_only=True):
         return [mention for mention in self.mentions if not mention.is_plural]
 
 
-class Dialogue(Struct, frozen=True):
+class Dialogue(Struct, frozen=True, omit_defaults=True, repr_omit_defaults=True):
     corpus: str
     dialogue_id: str
     turns: list[Turn]
+    skipped: int = 0
+    """How many of the source's mentions were left out as unsupported. Signatures tell the sum."""
 
 
 class Gold(Struct, frozen=True, kw_only=True):
@@ -137,12 +140,39 @@ class Utterance(Struct, frozen=True, kw_only=True, omit_defaults=True):
         return self.token_offsets[start][0], self.token_offsets[end - 1][1]
 
 
-class PredictedMention(Struct, frozen=True):
-    """A system's answer that the tokens `[start, end)` of this turn refer to `entity`."""
+class PredictedMention(Struct, frozen=True, omit_defaults=True, repr_omit_defaults=True):
+    """A system's answer that the tokens `[start, end)` of this turn refer to `entity`.
+
+    A plural mention has `entities` in its place.
+
+    >>> PredictedMention(0, 1, entities=["Ann", "Bo"]).referents
+    ('Ann', 'Bo')
+    >>> PredictedMention(0, 1, entities=["Ann"])
+    PredictedMention(start=0, end=1, entity='Ann')
+    """
 
     start: int
     end: int
-    entity: str | int
+    entity: str | int | None = None
+    entities: Sequence[str | int] | None = None
+
+    def __post_init__(self) -> None:
+        if self.entity is None and (not self.entities or isinstance(self.entities, str)):
+            raise TypeError("a mention needs an `entity`, or a list of `entities`")
+        if self.entities is not None:
+            distinct = tuple({str(entity): entity for entity in self.entities}.values())
+            force_setattr(self, "entities", distinct if len(distinct) > 1 else None)
+            if self.entity is None and len(distinct) == 1:
+                force_setattr(self, "entity", distinct[0])
+
+    @property
+    def is_plural(self) -> bool:
+        return self.entity is None
+
+    @property
+    def referents(self) -> Sequence[str | int]:
+        """The one entity, or the several. Where a file gives both keys, `entity` counts."""
+        return (self.entities or ()) if self.entity is None else (self.entity,)
 
     def fault(self, turn_length: int) -> str | None:
         """Say why this is no span of a turn with so many tokens, if it is not."""

@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from corefbench.arrays import Ints, pair_keys, ranges, run_starts
-from corefbench.errors import CorefbenchError, Problems, excerpt
+from corefbench.errors import CorefbenchError, Problems, argument, counted, excerpt, warn
 from corefbench.formats.document import Document, settle_mentions
 
 OPEN, SINGLE, CLOSE = 1, 0, -1
@@ -67,6 +67,8 @@ class Paired(NamedTuple):
     mentions: Ints
     documents: Ints
     lines: Ints
+    unbalanced: Sequence[int] = ()
+    """The document of each bracket that was left out for lack of a partner."""
 
     def settle(self, path: Path, document_count: int) -> list[Ints]:
         return settle_mentions(
@@ -74,7 +76,9 @@ class Paired(NamedTuple):
         )
 
 
-def pair_brackets(path: Path, table: CellCodes, cells: Cells) -> Paired:
+def pair_brackets(
+    path: Path, table: CellCodes, cells: Cells, *, skip_unbalanced: bool = False
+) -> Paired:
     """Join brackets into mentions. A close belongs to its entity's latest unclosed open."""
     sizes = np.array(table.sizes, dtype=np.int64)
     per_cell = sizes[cells.codes]
@@ -87,10 +91,18 @@ def pair_brackets(path: Path, table: CellCodes, cells: Cells) -> Paired:
     by_chain = np.argsort(chain, kind="stable")
     halves, chain = halves[by_chain], chain[by_chain]
     depth = np.cumsum(kind[halves])
+    alone = halves[:0]
     if depth.min(initial=0) < 0 or depth[np.roll(run_starts(chain), -1)].any():
-        lines = cells.lines[cell[halves]]
+        alone = np.sort(halves[_without_partner(chain, kind[halves])])
         names = list(table.entity_numbers)
-        _explain_unbalanced(path, chain, kind[halves], lines, [names[e] for e in entity[halves]])
+        faults = [
+            f"line {cells.lines[cell[index]]}: {_lacks_partner(kind[index], names[entity[index]])}"
+            for index in alone
+        ]
+        _report_unbalanced(path, faults, skip=skip_unbalanced)
+        halves = halves[~np.isin(halves, alone)]
+        depth = np.cumsum(kind[halves])
+        kind[alone] = SINGLE
     too_deep = np.flatnonzero(np.cumsum(kind) > MAX_NESTING)
     if len(too_deep):
         raise CorefbenchError(
@@ -102,32 +114,44 @@ def pair_brackets(path: Path, table: CellCodes, cells: Cells) -> Paired:
     paired = halves[np.argsort(depth + (kind[halves] == CLOSE), kind="stable")]
     last_cell = cell.copy()
     last_cell[paired[0::2]] = cell[paired[1::2]]
+    kind[alone] = CLOSE
     opens = np.flatnonzero(kind != CLOSE)
     first_cell = cell[opens]
     mentions = np.column_stack(
         [cells.tokens[first_cell], cells.tokens[last_cell[opens]] + 1, entity[opens]]
     )
-    return Paired(mentions, cells.documents[first_cell], cells.lines[first_cell])
+    unbalanced = cells.documents[cell[alone]].tolist()
+    return Paired(mentions, cells.documents[first_cell], cells.lines[first_cell], unbalanced)
 
 
-def _explain_unbalanced(
-    path: Path, chains: Ints, kinds: Ints, lines: Ints, names: Sequence[str]
-) -> None:
-    unclosed: dict[int, list[tuple[int, str]]] = {}
-    faults = []
-    for chain, kind, line, name in zip(
-        chains.tolist(), kinds.tolist(), lines.tolist(), names, strict=True
-    ):
+def _without_partner(chains: Ints, kinds: Ints) -> list[int]:
+    unclosed: dict[int, list[int]] = {}
+    unopened = []
+    for index, (chain, kind) in enumerate(zip(chains.tolist(), kinds.tolist(), strict=True)):
         stack = unclosed.setdefault(chain, [])
         if kind == OPEN:
-            stack.append((line, f"{excerpt('(' + name)} is never closed"))
+            stack.append(index)
         elif stack:
             stack.pop()
         else:
-            faults.append((line, f"{excerpt(name + ')')} closes a mention that is not open"))
+            unopened.append(index)
+    return unopened + [index for stack in unclosed.values() for index in stack]
+
+
+def _lacks_partner(kind: int, name: str) -> str:
+    if kind == OPEN:
+        return f"{excerpt('(' + name)} is never closed"
+    return f"{excerpt(name + ')')} closes a mention that is not open"
+
+
+def _report_unbalanced(path: Path, faults: Sequence[str], *, skip: bool) -> None:
+    if skip:
+        warn(f"{path}: left out {counted(len(faults), 'unbalanced bracket')}; {faults[0]}.")
+        return
     problems = Problems(f"{path} has unbalanced brackets")
-    for line, fault in sorted(faults + [fault for stack in unclosed.values() for fault in stack]):
-        problems.add(f"line {line}: {fault}")
+    for fault in faults:
+        problems.add(fault)
+    problems.hint(f"Pass {argument('skip_unsupported', True)} to leave them out.")
     problems.raise_if_any()
 
 

@@ -188,7 +188,7 @@ class _Reader:
     def finish(self) -> list[Document]:
         self.problems.raise_if_any()
         cells = brackets.Cells(*np.array(self.cells, dtype=np.int64).reshape(-1, 4).T)
-        mentions, owners, lines = brackets.pair_brackets(self.path, self.table, cells)
+        mentions, owners, lines, _ = brackets.pair_brackets(self.path, self.table, cells)
         names = list(self.table.entity_numbers)
         pieces = [_PIECE.search(name) for name in names]
         is_piece = np.array([bool(piece) for piece in pieces], dtype=np.bool_)[mentions[:, 2]]

@@ -30,6 +30,8 @@ class Document(Struct, frozen=True, kw_only=True, eq=False):
     speakers: Sequence[list[str]] | None = None
     """For each turn. None if the file has none or they were not asked for."""
     line: int = 0
+    skipped: int = 0
+    """How many of the file's mentions were left out as unsupported. Signatures tell the sum."""
 
     @classmethod
     def of(cls, dialogue: Dialogue) -> Self:
@@ -48,6 +50,7 @@ class Document(Struct, frozen=True, kw_only=True, eq=False):
             mentions=mention_table(sorted(mentions)),
             entity_names=list(numbers),
             speakers=[turn.speakers for turn in dialogue.turns],
+            skipped=dialogue.skipped,
         )
 
     @property
@@ -105,7 +108,7 @@ class Document(Struct, frozen=True, kw_only=True, eq=False):
                     mentions=mentions,
                 )
             )
-        return Dialogue(corpus, self.name, turns)
+        return Dialogue(corpus, self.name, turns, self.skipped)
 
     def _entity(self, number: int) -> str:
         return str(number) if self.entity_names is None else self.entity_names[number]

@@ -3,12 +3,15 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from corefbench.arrays import Floats, Ints
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 CONLL_METRICS = ("muc", "b_cubed", "ceaf_e")
 
@@ -94,6 +97,15 @@ class Scores:
             **({"conll_f1": self.conll_f1} if "muc" in self.counts else {}),
             "metrics": {name: dict(vars(score)) for name, score in self.metrics.items()},
         }
+
+    def to_pandas(self) -> "pd.DataFrame":
+        """A row for each metric, and a last for a headline that is a mean of several."""
+        import pandas as pd
+
+        rows = {name: vars(score) for name, score in self.metrics.items()}
+        if len(self.headline_metrics) > 1:
+            rows["conll"] = {"f1": self.headline}
+        return pd.DataFrame.from_dict(rows, orient="index").rename_axis("metric")
 
     def __add__(self, other: Self) -> Self:
         if not isinstance(other, Scores) or self.counts.keys() != other.counts.keys():

@@ -10,7 +10,6 @@ from corefbench.schema import PredictedMention
 
 MAX_MENTIONS = 100_000
 """In one turn. It stops a generator that never ends."""
-_FIELDS = ("start", "end", "entity")
 
 
 def checked_answer(answer: object, turn_length: int) -> list[PredictedMention]:
@@ -27,18 +26,23 @@ def checked_answer(answer: object, turn_length: int) -> list[PredictedMention]:
 
 
 def _mention(item: Any) -> PredictedMention:
+    start, end, entity, entities = (
+        item.get(name) if isinstance(item, Mapping) else getattr(item, name, None)
+        for name in PredictedMention.__struct_fields__
+    )
     try:
-        start, end, entity = (
-            item[name] if isinstance(item, Mapping) else getattr(item, name) for name in _FIELDS
-        )
-        if isinstance(entity, str):
-            return PredictedMention(integer(start), integer(end), entity.encode().decode())
-        return PredictedMention(integer(start), integer(end), integer(entity))
-    except (AttributeError, KeyError, TypeError, UnicodeError):
+        if entity is not None or isinstance(entities, str | bytes | Mapping):
+            return PredictedMention(integer(start), integer(end), _entity(entity))
+        return PredictedMention(integer(start), integer(end), entities=[*map(_entity, entities)])
+    except (TypeError, UnicodeError):
         raise CorefbenchError(
             f"{excerpt(item, 100)} is not a mention, which has an integer `start` and `end`, and "
-            "a string or integer `entity`."
+            "a string or integer `entity`, or for a plural a list of those as `entities`."
         ) from None
+
+
+def _entity(value: Any) -> str | int:
+    return value.encode().decode() if isinstance(value, str) else integer(value)
 
 
 def integer(value: Any) -> int:

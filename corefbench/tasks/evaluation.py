@@ -1,13 +1,17 @@
 """A score together with what it may be compared with."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Protocol, Self
+from typing import TYPE_CHECKING, Any, Protocol, Self
 
 from corefbench.formats import Header
 from corefbench.formats.predictions import Row
 from corefbench.metrics import Scores, Singletons
 from corefbench.schema import Gold
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 SCORING_VERSION = 1
 """Raise this when a change gives another score for the same files."""
@@ -27,6 +31,10 @@ class Signature:
     domains: tuple[str, ...] = ()
     variant: str = ""
     singletons: Singletons | None = None
+    skipped: int = 0
+    """How many of the gold's mentions were left out as unsupported."""
+    skipped_predicted: int = field(default=0, compare=False)
+    """Likewise for the predictions. It is told, but each system has a number of its own."""
 
     @classmethod
     def of(cls, source: Gold, **fields: Any) -> Self:
@@ -51,6 +59,8 @@ class Signature:
             "gold": self.gold,
             "singletons": self.singletons,
             "mentions": "given" if self.gold_mentions else "predicted",
+            "skipped": self.skipped,
+            "skipped-predicted": self.skipped_predicted,
         }
         return "|".join(f"{name}:{value}" for name, value in parts.items() if value)
 
@@ -62,12 +72,20 @@ class Aligned(Protocol):
     def rows(self) -> Sequence[Row]:
         """In our own format, whatever the files' was, and without any text."""
 
+    @property
+    def answered(self) -> Iterable[Row]:
+        """The rows that the files themselves have, for their latency and usage."""
+
 
 @dataclass(frozen=True)
 class AlignedRows:
     """Where checking the rows is all the alignment that a task needs."""
 
     rows: Sequence[Row]
+
+    @property
+    def answered(self) -> Iterable[Row]:
+        return self.rows
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -82,6 +100,20 @@ class Evaluation:
     gold: Gold | None = field(default=None, repr=False)
     aligned: Aligned | None = field(default=None, repr=False)
 
+    @property
+    def usage(self) -> dict[str, int]:
+        """What the system used over all turns, such as requests and tokens, if it says."""
+        total: Counter[str] = Counter()
+        for row in self.aligned.answered if self.aligned else ():
+            total.update(row.usage or {})
+        return dict(total)
+
+    def to_pandas(self) -> "pd.DataFrame":
+        """A row for each metric, with `precision`, `recall` and `f1` as fractions."""
+        frame = self.scores.to_pandas()
+        frame.attrs["signature"] = str(self.signature)
+        return frame
+
     def to_dict(self) -> dict[str, Any]:
         """What `corefbench eval --json` prints."""
         result = {"signature": str(self.signature), **self.scores.to_dict()}
@@ -89,4 +121,6 @@ class Evaluation:
             result["online"] = self.header.online
         if self.missing_turns:
             result["missing_turns"] = self.missing_turns
+        if usage := self.usage:
+            result["usage"] = usage
         return result

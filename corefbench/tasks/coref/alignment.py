@@ -4,7 +4,7 @@ This is the one aligned result. Scores, reports and submissions are all read fro
 """
 
 from bisect import bisect_right
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress, pairwise
@@ -15,7 +15,7 @@ from msgspec import structs
 
 from corefbench.arrays import Ints, pair_keys, renumber
 from corefbench.formats import Document
-from corefbench.formats.predictions import TurnPrediction
+from corefbench.formats.predictions import Row, TurnPrediction
 from corefbench.metrics import Scores, Singletons
 from corefbench.metrics.overlap import Partition
 from corefbench.metrics.registry import score_partitions
@@ -62,8 +62,8 @@ class Alignment:
     predicted: Sequence[Ints]
     """Like `gold`, a table for each document, as in `Document.mentions`."""
     singletons: Singletons
-    times: Mapping[tuple[int, int], float | None]
-    """The latency of each dialogue's turns, where the file gives it."""
+    costs: Mapping[tuple[int, int], Row]
+    """The row of each dialogue's turns, where the file has rows, for its latency and usage."""
 
     @cached_property
     def key(self) -> Partition:
@@ -102,7 +102,8 @@ class Alignment:
                 TurnPrediction(
                     dialogue_id=document.name,
                     turn=turn,
-                    ms=self.times.get((index, turn)),
+                    ms=row.ms if (row := self.costs.get((index, turn))) else None,
+                    usage=row.usage if row else None,
                     mentions=[PredictedMention(*mention) for mention in mentions],
                 )
                 for turn, mentions in enumerate(
@@ -110,6 +111,10 @@ class Alignment:
                 )
             ]
         return rows
+
+    @property
+    def answered(self) -> Iterable[Row]:
+        return self.costs.values()
 
     def corpus_spans(self, side: Sequence[Ints]) -> Ints:
         """Rows of start and end, counted over the whole corpus."""

@@ -10,7 +10,7 @@ from corefbench.arrays import Ints
 from corefbench.errors import counted, excerpt, warn
 from corefbench.formats import Document, PredictionFile
 from corefbench.formats.document import UNNAMED, mention_table, settle_mentions
-from corefbench.formats.predictions import TurnPrediction
+from corefbench.formats.predictions import Row, TurnPrediction
 from corefbench.tasks.coref.offset_errors import cause_of_bad_spans
 from corefbench.tasks.coverage import Coverage, Placed
 
@@ -24,7 +24,7 @@ class Response(NamedTuple):
     mentions: list[Ints]
     """For each gold document, rows of start, end and entity, as in `Document.mentions`."""
     missing_turns: int
-    times: dict[tuple[int, int], float | None]
+    costs: dict[tuple[int, int], Row]
 
 
 def read_response(
@@ -39,7 +39,7 @@ def read_response(
     if {"clusters", "predicted_clusters"} <= {file.clusters_key for file in files}:
         lacking = next(file.path for file in files if file.clusters_key == "clusters")
         coverage.problems.add(f"{lacking} lacks `predicted_clusters`, which other shards have")
-    rows = [row for file in files for row in coverage.rows(_as_predictions(file), _Row)]
+    rows = [row for file in files for row in coverage.rows(file, _Row)]
     rows.sort(key=lambda placed: (placed.dialogue, placed.row.turn))
     if not coverage.counts_turns_from_one:
         _check_spans(rows, coverage)
@@ -55,31 +55,7 @@ def read_response(
     if differences:
         count = counted(len(differences), "word")
         warn(f"{coverage.name} differs from the gold in {count}, first in {differences[0]}.")
-    return Response(mentions, missing_turns, {(i, row.turn): row.ms for i, row, _ in rows})
-
-
-def _as_predictions(file: PredictionFile) -> PredictionFile:
-    """Let exported turns stand as predictions: a gold mention of one entity predicts that one."""
-
-    def is_gold(mention: object) -> bool:
-        return (
-            isinstance(mention, dict)
-            and "entity" not in mention
-            and isinstance(mention.get("entities"), list)
-            and len(mention["entities"]) > 0
-        )
-
-    rows, plurals = [], 0
-    for line, row in file.rows:
-        listed = row.get("mentions") if isinstance(row, dict) else None
-        if isinstance(listed, list) and listed and all(map(is_gold, listed)):
-            kept = [{**m, "entity": m["entities"][0]} for m in listed if len(m["entities"]) == 1]
-            plurals += len(listed) - len(kept)
-            row = {**row, "mentions": kept}
-        rows.append((line, row))
-    if plurals:
-        warn(f"{file.path}: {counted(plurals, 'plural mention')} left out, as in the gold.")
-    return PredictionFile(file.path, file.header, rows)
+    return Response(mentions, missing_turns, {(i, row.turn): row for i, row, _ in rows})
 
 
 def _check_spans(rows: Sequence[Placed[_Row]], coverage: Coverage) -> None:
@@ -122,6 +98,8 @@ def _mentions_of_rows(
     for dialogue, row, place in rows:
         offset = offsets[dialogue][row.turn]
         for mention in row.mentions:
+            if mention.is_plural:
+                continue
             entity = entities.setdefault(str(mention.entity), len(entities))
             table.append((offset + mention.start, offset + mention.end, entity))
             owners.append(dialogue)

@@ -13,7 +13,7 @@ from corefbench.formats import PredictionFile
 from corefbench.formats.document import documents_of
 from corefbench.formats.predictions import Row, TurnPrediction
 from corefbench.metrics import Scores, Singletons
-from corefbench.schema import Dialogue, Gold, Turn, Utterance
+from corefbench.schema import Dialogue, Gold, PredictedMention, Span, Turn, Utterance
 from corefbench.systems.answers import checked_answer
 from corefbench.systems.protocols import OfflineResolver, Resolver
 from corefbench.tasks.coref.alignment import Alignment
@@ -52,15 +52,13 @@ class CorefTask:
 
     def canonical(self, rows: Sequence[TurnPrediction]) -> list[TurnPrediction]:
         numbers: dict[str, int] = {}
+
+        def renamed(mention: PredictedMention) -> PredictedMention:
+            entities = sorted(numbers.setdefault(str(e), len(numbers)) for e in mention.referents)
+            return PredictedMention(mention.start, mention.end, entities=entities)
+
         return [
-            replace(
-                row,
-                mentions=[
-                    replace(m, entity=numbers.setdefault(str(m.entity), len(numbers)))
-                    for m in sorted(row.mentions, key=lambda m: (m.start, m.end))
-                ],
-            )
-            for row in rows
+            replace(row, mentions=[*map(renamed, sorted(row.mentions, key=_span))]) for row in rows
         ]
 
     def evaluate(
@@ -80,7 +78,7 @@ class CorefTask:
         header = checked_header(files, gold, documents, task=self.name, gold_mentions=gold_mentions)
         response = read_response(files, documents, gold.label, allow_missing=allow_missing)
         rule = self.singletons or ("keep" if gold.is_key else "drop")
-        aligned = Alignment(gold.dialogues, documents, key, response.mentions, rule, response.times)
+        aligned = Alignment(gold.dialogues, documents, key, response.mentions, rule, response.costs)
         scores = aligned.scores()
         if not scores.counts["mentions"].recall.denominator.any():
             raise CorefbenchError(
@@ -96,6 +94,8 @@ class CorefTask:
                 task=self.name,
                 gold=gold_fingerprint(documents, aligned.annotation()),
                 singletons=rule,
+                skipped=sum(document.skipped for document in documents),
+                skipped_predicted=sum(d.skipped for file in files for d in file.documents),
                 gold_mentions=bool(gold_mentions or (header and header.gold_mentions)),
             ),
             scores=scores,
@@ -105,6 +105,10 @@ class CorefTask:
             gold=gold,
             aligned=aligned,
         )
+
+
+def _span(mention: PredictedMention) -> Span:
+    return mention.start, mention.end
 
 
 def _row(turn: Turn, answer: object) -> TurnPrediction:

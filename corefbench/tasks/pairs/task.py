@@ -155,7 +155,7 @@ class _Clusters:
         number, length = turn.turn, len(turn.tokens)
         pairs = []
         for mention in checked_answer(self._resolver.step(turn), length):
-            if (mention.start, mention.end) in unplaced:
+            if (mention.start, mention.end) in unplaced and not mention.is_plural:
                 unplaced.remove((mention.start, mention.end))
                 place = Place(number, mention.start, mention.end)
                 members = self._members.setdefault(str(mention.entity), [])
