@@ -3,6 +3,8 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from math import comb
+from statistics import fmean
+from typing import TypeAlias
 
 from msgspec import Struct
 
@@ -16,6 +18,9 @@ from corefbench.reports.significance import compare
 from corefbench.reports.titles import conditions, headline_name
 from corefbench.tasks import TASKS, get_task
 
+_Runs: TypeAlias = Mapping[str, Sequence[CheckedResult]]
+"""Each system's results on one board, one for each seed."""
+
 
 class Entry(Struct, frozen=True, kw_only=True):
     submission: str
@@ -27,6 +32,11 @@ class Entry(Struct, frozen=True, kw_only=True):
     tied_with: list[str] = []
     """The submissions that the paired test cannot separate from it."""
     latency: Latency | None = None
+    runs: list[float] = []
+    """The headline of each seed. `scores` are their means."""
+    deviation: float | None = None
+    usage: dict[str, float] = {}
+    """Self-reported counts, such as tokens, for one run over the split."""
 
     @property
     def places(self) -> str:
@@ -73,9 +83,10 @@ class Leaderboard(Struct, frozen=True, kw_only=True):
 
 
 def arrange(validations: Sequence[Validation]) -> Leaderboard:
-    groups: dict[tuple[str, str], dict[tuple[object, ...], dict[str, CheckedResult]]]
-    groups = defaultdict(lambda: defaultdict(dict))
+    groups: dict[tuple[str, str], dict[tuple[object, ...], dict[str, list[CheckedResult]]]]
+    groups = defaultdict(lambda: defaultdict(lambda: defaultdict(list)))
     for validation in validations:
+        system = (validation.metadata and validation.metadata.seed_of) or validation.folder.name
         for result in validation.results:
             claim = result.claim
             # Also the order of the boards. Unverified, a signature is only a claim like the rest.
@@ -84,10 +95,11 @@ def arrange(validations: Sequence[Validation]) -> Leaderboard:
                 claim.split != "test",
                 claim.gold_mentions,
                 not claim.online,
+                claim.signature.count("|"),  # The default rules come first.
                 claim.signature,
                 *([] if result.evaluation else [claim.subset or "", *sorted(claim.domains)]),
             )
-            groups[claim.task, claim.corpus][key][validation.folder.name] = result
+            groups[claim.task, claim.corpus][key][system].append(result)
     figures = reported_figures()
     sections = [
         Section(
@@ -106,8 +118,8 @@ def arrange(validations: Sequence[Validation]) -> Leaderboard:
     )
 
 
-def _board(results: Mapping[str, CheckedResult]) -> Board:
-    first = next(iter(results.values()))
+def _board(results: _Runs) -> Board:
+    first = next(iter(results.values()))[0]
     claim, evaluation = first.claim, first.evaluation
     corpus, headline = CORPORA[claim.corpus], headline_name(claim.task)
     domains = [*evaluation.signature.domains] if evaluation else sorted(claim.domains)
@@ -130,7 +142,10 @@ def _board(results: Mapping[str, CheckedResult]) -> Board:
     else:
         note = f"Claimed and not ranked: {corpus.name} was not on disk to score these files again."
         entries = [
-            Entry(submission=name, scores={headline: results[name].claim.scores[headline]})
+            Entry(
+                submission=name,
+                scores={headline: fmean(r.claim.scores[headline] for r in results[name])},
+            )
             for name in sorted(results)
         ]
     return Board(
@@ -147,15 +162,15 @@ def _board(results: Mapping[str, CheckedResult]) -> Board:
     )
 
 
-def _compared(results: Mapping[str, CheckedResult]) -> Comparison:
-    evaluations = {name: result.evaluation for name, result in results.items() if result.evaluation}
+def _compared(results: _Runs) -> Comparison:
+    evaluations = {
+        name: [run.evaluation for run in runs if run.evaluation] for name, runs in results.items()
+    }
     # Holm's correction asks for a p-value below 0.05 / pairs, which takes enough samples.
     return compare(evaluations, samples=max(SAMPLES, 50 * comb(len(results), 2)))
 
 
-def _entries(
-    comparison: Comparison, results: Mapping[str, CheckedResult], *, ranked: bool
-) -> list[Entry]:
+def _entries(comparison: Comparison, results: _Runs, *, ranked: bool) -> list[Entry]:
     ties = {(p.first, p.second) for p in comparison.differences if ranked and not p.significant}
     names = [system.name for system in comparison.systems]
     return [
@@ -165,7 +180,9 @@ def _entries(
             interval=system.interval,
             rank=system.rank if ranked else None,
             tied_with=[n for n in names if (n, system.name) in ties or (system.name, n) in ties],
-            latency=results[system.name].latency,
+            latency=results[system.name][0].latency,
+            runs=system.runs,
+            deviation=system.deviation,
         )
         for system in comparison.systems
     ]

@@ -51,12 +51,14 @@ def init_submission(
     overwrite: bool = False,
     declared: Header | None = None,
     data_dirs: Mapping[str, str | Path] | None = None,
+    rules: Mapping[str, str] | None = None,
 ) -> list[Result]:
     """Write submission.toml, with a result for each prediction file in `folder`.
 
     `add` first copies files in, reduced to offsets; `overwrite` lets them replace others.
     `refresh` or `add` keeps the metadata of an existing submission.toml and writes its results
-    anew. `declared` gives the conditions of new files whose first line does not.
+    anew. `declared` gives the conditions of new files whose first line does not, and `rules`
+    how they are scored, such as `{"plurals": "split-antecedent"}`.
     """
     folder, golds = Path(folder), Golds(data_dirs)
     path = folder / SUBMISSION_FILE
@@ -75,7 +77,8 @@ def init_submission(
         advice = "Mend or delete them."
         raise CorefbenchError("\n  ".join([f"{path} has faulty results. {advice}", *faults]))
 
-    copies = [_copy_of(Path(source), declared, golds) for source in add]
+    rules = {name: value for name, value in (rules or {}).items() if value}
+    copies = [_copy_of(Path(source), declared, rules, golds) for source in add]
     targets = _targets(copies, {r.file: r.domains for r in earlier if r.file in names})
     for name in targets:
         refuse_existing(folder / name, overwrite=overwrite)
@@ -86,7 +89,7 @@ def init_submission(
         result
         for name in sorted(filter(PREDICTIONS_NAME.fullmatch, names))
         for result in _results(
-            folder / name, [r for r in earlier if r.file == name], declared, golds
+            folder / name, [r for r in earlier if r.file == name], declared, rules, golds
         )
     ]
     tables = "".join(map(_result_toml, results))
@@ -113,8 +116,12 @@ def _without_results(text: str, table: Mapping[str, Any]) -> str:
 
 def _result_toml(result: Result) -> str:
     fields = msgspec.to_builtins(result)
-    scores = "".join(f"scores.{tomli_w.dumps({k: v})}" for k, v in fields.pop("scores").items())
-    return f"\n[[results]]\n{tomli_w.dumps(fields)}{scores}"
+    dotted = [
+        f"{table}.{tomli_w.dumps({name: value})}"
+        for table in ("rules", "scores")
+        for name, value in fields.pop(table, {}).items()
+    ]
+    return f"\n[[results]]\n{tomli_w.dumps(fields)}{''.join(dotted)}"
 
 
 def _conditions(path: Path, sources: Iterable[Header | Result | None]) -> dict[str, Any]:
@@ -154,9 +161,11 @@ def _refuse_contradiction(path: Path, said: Mapping[str, Any], declared: Mapping
             )
 
 
-def _score(file: PredictionFile, gold: Gold, conditions: Mapping[str, Any]) -> Evaluation:
+def _score(
+    file: PredictionFile, gold: Gold, conditions: Mapping[str, Any], rules: Mapping[str, Any]
+) -> Evaluation:
     options = {name: conditions[name] for name in ("task", "subset", "gold_mentions")}
-    return evaluate(file, gold, **options)
+    return evaluate(file, gold, **options, **rules)
 
 
 def _absent(path: Path, corpus: str) -> str:
@@ -164,7 +173,9 @@ def _absent(path: Path, corpus: str) -> str:
     return f"{path} cannot be scored, since {corpus} is not on disk. Pass {remedy}."
 
 
-def _copy_of(source: Path, declared: Header | None, golds: Golds) -> _Copy:
+def _copy_of(
+    source: Path, declared: Header | None, rules: Mapping[str, Any], golds: Golds
+) -> _Copy:
     file = read_predictions(source)
     said = _own_conditions(file.header)
     conditions = _conditions(source, [said, declared])
@@ -173,7 +184,7 @@ def _copy_of(source: Path, declared: Header | None, golds: Golds) -> _Copy:
     gold = golds.load(corpus, split, conditions["domains"])
     if gold is None:
         raise CorefbenchError(_absent(source, corpus))
-    evaluation = _score(file, gold, conditions)
+    evaluation = _score(file, gold, conditions, rules)
     signature = evaluation.signature
     parts = [
         same_turns(corpus)[0],
@@ -181,6 +192,7 @@ def _copy_of(source: Path, declared: Header | None, golds: Golds) -> _Copy:
         "" if signature.subset == get_task(task).subset else signature.subset,
         split,
         "given" if signature.gold_mentions and not get_task(task).gives_mentions else "",
+        *rules.values(),
         "" if conditions["online"] else "offline",
     ]
     # The copy is for publication, and a command line or an option may hold a path or a key.
@@ -208,11 +220,16 @@ def _targets(copies: Iterable[_Copy], domains_of: Mapping[str, list[str]]) -> di
 
 
 def _results(
-    path: Path, earlier: list[Result], declared: Header | None, golds: Golds
+    path: Path,
+    earlier: list[Result],
+    declared: Header | None,
+    rules: Mapping[str, Any],
+    golds: Golds,
 ) -> list[Result]:
     header = _own_conditions(split_header(path, read_rows(path)).header)
     conditions = _conditions(path, [header, earlier[0] if earlier else declared])
     file = read_offsets(path, get_task(conditions["task"]).row_type)
+    rules = earlier[0].options if earlier else rules
     results = []
     for corpus in same_turns(conditions["corpus"]):
         gold = golds.load(corpus, conditions["split"], conditions["domains"])
@@ -221,7 +238,7 @@ def _results(
         if gold is None:
             warn(f"{_absent(path, corpus)} Its result is kept as it was.")
             return earlier
-        evaluation = _score(file, gold, conditions)
+        evaluation = _score(file, gold, conditions, rules)
         signature = evaluation.signature
         results.append(
             Result(
@@ -231,6 +248,7 @@ def _results(
                 corpus=corpus,
                 split=conditions["split"],
                 domains=[*signature.domains],
+                rules=cast(Any, {**rules}),
                 online=conditions["online"],
                 gold_mentions=signature.gold_mentions,
                 signature=str(signature),

@@ -3,21 +3,16 @@
 from collections.abc import Mapping
 
 from corefbench.leaderboard.boards import Board, Leaderboard
+from corefbench.leaderboard.explanations import HOW_TO_READ, TERMS
 from corefbench.leaderboard.submission import Metadata
 from corefbench.reports.comparison import interval_text
 from corefbench.reports.tables import Table, markdown_text
 from corefbench.reports.titles import metric_title, percent
 
-HOW_TO_READ = (
-    "Every ranked score was computed again from its prediction file. Only scores in one table can "
-    "be compared. A range of ranks is a tie: the paired bootstrap cannot separate those systems "
-    "at 5%, after Holm's correction. That a system was online, its training data and its latency "
-    "are its authors' word."
-)
-
 
 def leaderboard_markdown(leaderboard: Leaderboard) -> str:
-    blocks = ["# corefbench leaderboard", HOW_TO_READ]
+    terms = "\n".join(f"- **{term}.** {markdown_text(text)}" for term, text in TERMS.items())
+    blocks = ["# corefbench leaderboard", HOW_TO_READ, terms]
     for section in leaderboard.sections:
         blocks.append(f"## {section.title}")
         for board in section.boards:
@@ -45,5 +40,6 @@ def _table(board: Board, submissions: Mapping[str, Metadata]) -> Table:
         metadata = submissions[entry.submission]
         names = "yes" if metadata.speaker_names else "no"
         figures = [*map(percent, entry.scores.values()), interval_text(entry.interval)]
+        figures[0] += "" if entry.deviation is None else f" ± {percent(entry.deviation)}"
         rows.append([entry.places, metadata.system, metadata.training_data, names, *figures])
     return Table(header, rows, text_columns=4)

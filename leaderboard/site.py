@@ -1,7 +1,7 @@
 """Builds the static site from a folder of submissions."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import msgspec
@@ -9,9 +9,16 @@ import msgspec
 from corefbench.errors import CorefbenchError, counted, excerpt, warn
 from corefbench.formats.output import refuse_existing, write_chunks
 from corefbench.leaderboard.boards import Leaderboard, arrange
+from corefbench.leaderboard.explanations import (
+    HOW_TO_READ,
+    PAPERS,
+    PARTIAL_SET,
+    TERMS,
+    public_command,
+)
 from corefbench.leaderboard.latency_plots import latency_plots
-from corefbench.leaderboard.markdown import HOW_TO_READ, leaderboard_markdown
-from corefbench.leaderboard.submission import SUBMISSION_FILE, is_web_address
+from corefbench.leaderboard.markdown import leaderboard_markdown
+from corefbench.leaderboard.submission import SUBMISSION_FILE, Metadata, is_web_address
 from corefbench.leaderboard.validation import Validation, validate_submissions
 from corefbench.reports.pages import render_page
 
@@ -22,13 +29,15 @@ def build_leaderboard(
     *,
     data_dirs: Mapping[str, str | Path] | None = None,
     overwrite: bool = False,
+    manual: str | None = None,
 ) -> Leaderboard:
     """Validate each folder in `submissions`, and write the page, JSON and Markdown in `output`.
 
     One invalid submission stops the build, since leaving it out would change the others' ranks.
+    `manual` is the address of the built manual, for the page to link to.
     """
     writers: dict[Path, Callable[[Leaderboard], bytes]] = {
-        Path(output, "index.html"): leaderboard_page,
+        Path(output, "index.html"): lambda b: leaderboard_page(b, manual),
         Path(output, "leaderboard.json"): lambda b: msgspec.json.format(msgspec.json.encode(b)),
         Path(output, "leaderboard.md"): lambda b: leaderboard_markdown(b).encode(),
     }
@@ -46,24 +55,29 @@ def build_leaderboard(
     return leaderboard
 
 
-def leaderboard_page(leaderboard: Leaderboard) -> bytes:
+def leaderboard_page(leaderboard: Leaderboard, manual: str | None = None) -> bytes:
     return render_page(
         "corefbench.leaderboard",
         "leaderboard",
         sections=leaderboard.sections,
         submissions=leaderboard.submissions,
         how_to_read=HOW_TO_READ,
+        terms=TERMS,
+        papers=PAPERS,
+        partial_set=PARTIAL_SET,
+        public_command=public_command,
+        manual=manual and manual.rstrip("/") + "/",
         latency_plots=latency_plots,
         is_web_address=is_web_address,
         short_count=_short_count,
     )
 
 
-def _short_count(count: int) -> str:
+def _short_count(count: float) -> str:
     for size, letter in (10**12, "T"), (10**9, "B"), (10**6, "M"), (10**3, "k"):
         if count >= size:
             return f"{round(count / size, 1):g}{letter}"
-    return str(count)
+    return f"{count:.0f}"
 
 
 def _folders(root: Path) -> list[Path]:
@@ -85,6 +99,7 @@ def _refuse_invalid(validations: Sequence[Validation]) -> None:
         for name, count in names.items()
         if count > 1
     ]
+    problems += _unrelated_seeds({v.folder.name: v.metadata for v in validations if v.metadata})
     problems += [
         f"the folder {excerpt(v.folder.name)} needs a printable name."
         for v in validations
@@ -93,3 +108,15 @@ def _refuse_invalid(validations: Sequence[Validation]) -> None:
     if problems:
         heading = f"the leaderboard is not built ({counted(len(problems), 'problem')})"
         raise CorefbenchError("\n  ".join([heading, *(p.replace("\n", "\n  ") for p in problems)]))
+
+
+def _unrelated_seeds(submissions: Mapping[str, Metadata]) -> Iterator[str]:
+    """A seed changes its system's row, so it must be the same people's run of the same system."""
+    for name, seed in submissions.items():
+        if seed.seed_of is None:
+            continue
+        system = submissions.get(seed.seed_of)
+        if system is None or system.seed_of:
+            yield f"{name}: seed_of must name a system's first folder, not {excerpt(seed.seed_of)}."
+        elif (seed.authors, seed.speaker_names) != (system.authors, system.speaker_names):
+            yield f"{name}: a seed has the authors and speaker_names of {seed.seed_of}."

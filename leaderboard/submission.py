@@ -22,7 +22,9 @@ _MAX_DEPTH = 20
 _WEB_ADDRESS = re.compile(r"https?://[^\s/<>\"][^\s<>\"]*")
 
 _Name = Annotated[str, Meta(max_length=80)]
+_Word = Annotated[str, Meta(pattern="^[a-z-]{1,40}$")]
 _Text = Annotated[str, Meta(max_length=2_000)]
+_Rule = Literal["convention", "match", "singletons", "zeros", "plurals"]
 _Record = TypeVar("_Record", bound=Struct)
 
 
@@ -36,6 +38,8 @@ class Metadata(Struct, frozen=True, kw_only=True):
     speaker_names: bool
     command: _Text
     links: dict[_Name, _Text] = {}
+    seed_of: _Name | None = None
+    """The folder of the system of which this is one more training run."""
 
 
 class Result(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -47,10 +51,17 @@ class Result(Struct, frozen=True, kw_only=True, omit_defaults=True):
     corpus: str
     split: Literal["validation", "test"]
     domains: list[_Name] = []
+    rules: dict[_Rule, _Word] = {}
+    """Those that were chosen in place of the corpus's own."""
     online: bool
     gold_mentions: bool
     signature: Annotated[str, Meta(max_length=400)]
     scores: dict[_Name, Annotated[float, Meta(ge=0, le=1)]]
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """The rules, as keywords of the task."""
+        return {str(name): value for name, value in self.rules.items()}
 
 
 def is_web_address(text: str) -> bool:

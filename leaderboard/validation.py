@@ -160,7 +160,7 @@ def _check(
     try:
         if claim.file not in names or not PREDICTIONS_NAME.fullmatch(claim.file):
             raise CorefbenchError(f"{excerpt(claim.file)} is not a prediction file in this folder.")
-        task = get_task(claim.task, subset=claim.subset)
+        task = get_task(claim.task, subset=claim.subset, **claim.options)
         file = read_offsets(folder / claim.file, task.row_type)
         header = file.header or Header()
         faults += _contradictions(claim, header)
@@ -174,7 +174,12 @@ def _check(
             said = header.gold_mentions
             given = claim.gold_mentions if said is None else said
             evaluation = evaluate(
-                file, gold, task=claim.task, subset=claim.subset, gold_mentions=given
+                file,
+                gold,
+                task=claim.task,
+                subset=claim.subset,
+                gold_mentions=given,
+                **claim.options,
             )
             faults += _false_claims(claim, evaluation)
         else:
@@ -187,6 +192,8 @@ def _check(
 
 
 def _contradictions(claim: Result, header: Header) -> Iterator[str]:
+    if header.max_dialogues:
+        yield f"{claim.file} is a trial on the first dialogues. Submit a run on the whole split."
     for name in ("online", "gold_mentions"):
         claimed, said = getattr(claim, name), getattr(header, name)
         if said not in (None, claimed):
@@ -234,7 +241,7 @@ def _faults_without_gold(claim: Result, file: PredictionFile) -> Iterator[str]:
 def _latency(file: PredictionFile) -> Latency | None:
     times = [row.get("ms") for _, row in file.rows]
     header = file.header or Header()
-    if header.batch_size != 1 or not header.hardware or None in times:
+    if not header.is_timed_alone or not header.hardware or None in times:
         return None
     summary = latency_summary([float(ms) for ms in times])
     return None if summary is None else Latency(header.hardware, summary["p50"], summary["p95"])

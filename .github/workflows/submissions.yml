@@ -1,8 +1,15 @@
 # A pull request is untrusted. So the code that runs is the base branch's, the pull request
-# supplies data only, and the job has no secrets and a read-only token.
+# supplies data only, and the job has no secrets and a read-only token. GitHub takes this file from
+# the pull request, so a pass counts only if that changes nothing outside leaderboard/submissions.
 name: Submissions
 
 on:
+  # A run on main fills the cache of corpora, which pull requests can then read.
+  push:
+    branches: [main]
+    paths:
+      - leaderboard/submissions/**
+      - loaders/**
   pull_request:
     paths:
       - leaderboard/submissions/**
@@ -11,7 +18,7 @@ permissions:
   contents: read
 
 concurrency:
-  group: submissions-${{ github.event.pull_request.number }}
+  group: submissions-${{ github.event.pull_request.number || github.ref }}
   cancel-in-progress: true
 
 jobs:
@@ -22,7 +29,7 @@ jobs:
       - name: Check out the base branch's code
         uses: actions/checkout@v5
         with:
-          ref: ${{ github.event.pull_request.base.sha }}
+          ref: ${{ github.event.pull_request.base.sha || github.sha }}
           path: trusted
           persist-credentials: false
 
@@ -31,6 +38,14 @@ jobs:
           python-version: "3.11"
 
       - run: python -m pip install ./trusted
+
+      # Each file is checked against its pinned id whenever it is read.
+      - name: Keep the corpora between runs
+        uses: actions/cache@v4
+        with:
+          path: ~/.cache/corefbench/sources
+          key: corpora-${{ hashFiles('trusted/loaders/**') }}
+          restore-keys: corpora-
 
       - name: Check out the pull request's submissions
         uses: actions/checkout@v5

@@ -122,10 +122,14 @@ def take_gold(arguments: dict[str, Any]) -> GoldLike:
     return path or spec
 
 
+def take_rules(arguments: dict[str, Any]) -> dict[str, Any]:
+    return {name: arguments.pop(name) for name in _RULES}
+
+
 def take_task(arguments: dict[str, Any]) -> Task:
     """Likewise for the options of `task` and `rules`."""
     name = arguments.pop("task") or DEFAULT_TASK
-    return get_task(name, subset=arguments.pop("subset"), **{n: arguments.pop(n) for n in _RULES})
+    return get_task(name, subset=arguments.pop("subset"), **take_rules(arguments))
 
 
 def check_system(system: str | None, program: str | None, options: dict[str, str]) -> None:

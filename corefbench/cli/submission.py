@@ -20,7 +20,7 @@ command = click.Group()
 
 @command.command(
     cls=Command,
-    epilog="The options from --task on are for new files whose first line does not say.",
+    epilog="The options after --data-dir are for new files, where their first line does not say.",
 )
 @click.argument("folder", type=options.FILE, metavar="DIR")
 @click.option(
@@ -32,6 +32,7 @@ command = click.Group()
 @options.flag("--overwrite", help="let --add replace a file")
 @options.flag("--refresh", help="keep the metadata and write the results anew")
 @options.data_dirs
+@options.rules
 @options.task
 @click.option("--corpus", help="a built-in name")
 @click.option("--split", help="validation or test (the default)")
@@ -59,6 +60,7 @@ def init(
         add=[file for files in add for file in files],
         refresh=refresh,
         overwrite=overwrite,
+        rules=options.take_rules(declared),
         declared=Header(
             online=online if online or offline else None, domains=[*domains] or None, **declared
         ),

@@ -7,6 +7,9 @@ function sortKey(cell) {
   return value === "" ? null : Number(value);
 }
 
+// Equal cells keep the order of the ranking, whatever was sorted before.
+const ranking = new Map([...document.querySelectorAll(".sortable tbody tr")].map((row, i) => [row, i]));
+
 function sortBy(heading) {
   const reverse = { ascending: "descending", descending: "ascending" };
   const order = reverse[heading.getAttribute("aria-sort")] ?? heading.dataset.order;
@@ -15,7 +18,8 @@ function sortBy(heading) {
 
   const body = heading.closest("table").tBodies[0];
   const sign = order === "ascending" ? 1 : -1;
-  const rows = [...body.rows].sort((one, other) => {
+  const rows = [...body.rows].sort((one, other) => ranking.get(one) - ranking.get(other));
+  rows.sort((one, other) => {
     const [a, b] = [one, other].map((row) => sortKey(row.cells[heading.cellIndex]));
     if (a === null || b === null) return (a === null) - (b === null);
     return sign * (typeof a === "string" ? a.localeCompare(b, "en", { numeric: true }) : a - b);

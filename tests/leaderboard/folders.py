@@ -12,7 +12,7 @@ from tests.builders import write_predictions
 
 FILE = "sample-test.jsonl.gz"
 METADATA = {
-    "description": "Reads the gold, with slips.",
+    "description": "Reads the gold, with mistakes.",
     "authors": ["Tester"],
     "parameters": 1_500_000,
     "training_data": "None",

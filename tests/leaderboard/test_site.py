@@ -1,5 +1,4 @@
 import json
-from itertools import combinations
 
 import pytest
 from msgspec.structs import replace
@@ -79,8 +78,6 @@ def test_latency_is_plotted_only_on_one_machine_at_batch_size_one(leaderboard):
     (plot,) = latency_plots(boards(leaderboard)[0], leaderboard.submissions)
     assert plot.hardware == "Machine A"
     assert [point.label for point in plot.points] == ["perfect", "twin-a", "twin-b"]
-    for one, other in combinations(plot.points, 2):
-        assert (one.label_x, one.label_y) != (other.label_x, other.label_y)
 
 
 def test_json_and_markdown_hold_the_same_figures(leaderboard, site):

@@ -1,0 +1,41 @@
+"""What the page and the Markdown tell a newcomer."""
+
+import re
+
+HOW_TO_READ = (
+    "Every ranked score was computed again from its prediction file. Only scores in one table can "
+    "be compared. A range of ranks is a tie: the paired bootstrap cannot separate those systems "
+    "at 5%, after Holm's correction. That a system was online, its training data and its latency "
+    "are its authors' word."
+)
+TERMS = {
+    "Online": "The system sees one turn at a time, says at once what each mention refers to, and "
+    "may not take it back. An offline system reads the whole dialogue first, and is ranked apart.",
+    "CoNLL F1": "The mean F1 of three metrics: MUC, B-cubed and CEAF-e. 100 is perfect. A ± gives "
+    "the standard deviation over several trainings with other seeds, whose mean is shown.",
+    "Lumped": "Friends labels some mentions #GENERAL# or #OTHER#, which name no character. In "
+    "friends each is an entity of its own, as the corpus's authors intend. In friends-lumped each "
+    "label is one entity for the whole scene. The same predictions are scored on both.",
+    "Speaker names": "Yes if the system reads who is speaking by name, which tells it whom "
+    '"Ross!" addresses. No if it only tells speakers apart, as Xu and Choi\'s models do.',
+    "Plurals": 'Mentions such as "we", which refer to several entities. They are left out, except '
+    "in a table whose title names a rule for them.",
+}
+PAPERS = {
+    "Xu and Choi (2022)": "https://arxiv.org/abs/2205.10670",
+    "Martin, Poddar and Upasani (2020)": (
+        "http://www.lrec-conf.org/proceedings/lrec2020/pdf/2020.lrec-1.13.pdf"
+    ),
+}
+PARTIAL_SET = (
+    "friends-partial-train.json holds 342 of the 987 Friends training scenes: episodes 1 to 19 of "
+    "seasons 1 and 2, converted from Emory NLP's SemEval-2018 release, with no plural and almost "
+    "no generic mentions. It is not the official split, and you cannot download it."
+)
+_PARTIAL_FILE = re.compile(r"(?<=--train )\S*friends-partial-train\.json")
+
+
+def public_command(command: str) -> str | None:
+    """The same recipe on the official Friends split, if `command` needs the partial set."""
+    public, count = _PARTIAL_FILE.subn("friends", command)
+    return public if count else None
