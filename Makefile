@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: demo quick test lint check-install
+.PHONY: demo quick test lint manual site check-install
 
 demo: .venv/base-installed
 	$(BIN)/corefbench run rules --corpus sample
@@ -20,6 +20,13 @@ lint: .venv/all-installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+manual: .venv/all-installed
+	$(BIN)/mkdocs build --strict
+
+# The manual with the leaderboard in it. That scores every submission, so it needs the corpora.
+site: manual
+	$(BIN)/corefbench leaderboard build -o site/board --manual ..
 
 check-install: .venv/all-installed
 	bash .ci/check-install

@@ -1,0 +1,67 @@
+site_name: corefbench
+site_description: A benchmark toolkit for online coreference in dialogue
+strict: true
+# So that the site can be read straight from disk.
+use_directory_urls: false
+exclude_docs: site_pages.py
+hooks: [docs/site_pages.py]
+
+theme:
+  name: readthedocs
+  highlightjs: false
+
+validation:
+  omitted_files: warn
+  anchors: warn
+  unrecognized_links: warn
+
+markdown_extensions:
+  - pymdownx.superfences
+  - toc:
+      permalink: true
+
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [.]
+          options:
+            extensions: [docs/site_pages.py:FencedExamples]
+            heading_level: 2
+            members_order: source
+            filters: ["!^_"]
+            merge_init_into_class: true
+            separate_signature: true
+            show_bases: false
+            show_root_heading: true
+            show_signature_annotations: true
+            show_source: false
+
+nav:
+  - index.md
+  - tutorial.md
+  - Scoring:
+      - scoring.md
+      - perl-scorer.md
+      - compare.md
+      - report.md
+  - Systems:
+      - systems.md
+  - Data:
+      - corpora.md
+      - datasets.md
+      - formats.md
+      - mudoco-tasks.md
+  - Baselines:
+      - stream-model.md
+      - span-model.md
+      - mudoco-baselines.md
+      - training.md
+  - leaderboard.md
+  - Python:
+      - python-api.md
+      - api-reference.md
+  - Project:
+      - contributing.md
+      - development.md
