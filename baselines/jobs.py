@@ -7,6 +7,7 @@ from typing import Any
 from corefbench.baselines.model_folder import Manifest
 from corefbench.baselines.recipes import TrainingJob, check_output, train_model
 from corefbench.errors import CorefbenchError, argument, counted, warn
+from corefbench.formats.format import take_reading
 from corefbench.loaders import load_gold
 from corefbench.schema import Dialogue, Gold
 
@@ -29,10 +30,12 @@ def train(
     `data_dir` and `domains` describe. `job` has the other fields of a `TrainingJob`.
     """
 
+    reading = take_reading(job)
+
     def load(source: str | Path, split: str) -> Gold:
         if source != corpus:
-            return load_gold(source, split)
-        return load_gold(source, split, data_dir=data_dir, domains=domains)
+            return load_gold(source, split, **reading)
+        return load_gold(source, split, data_dir=data_dir, domains=domains, **reading)
 
     check_output(Path(output), resume=resume, overwrite=overwrite)
     validation = load(corpus, "validation")

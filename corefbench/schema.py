@@ -2,7 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
-from typing import Literal, NamedTuple, Self, TypeAlias
+from typing import Any, Literal, NamedTuple, Self, TypeAlias
 
 from msgspec import Struct
 from msgspec.structs import force_setattr
@@ -85,6 +85,10 @@ class Gold(Struct, frozen=True, kw_only=True):
     """Of a user's file, as it was named."""
     is_key: bool = False
     """Whether it is a file to be scored as it stands, as the reference scorer would."""
+    reading: dict[str, Any] = {}
+    """The options that a user's file was read with."""
+    inputs: tuple[str, ...] = ()
+    """The files or the folder that it was read from, which no output may replace."""
 
     @property
     def label(self) -> str:

@@ -21,6 +21,7 @@ def load_dataset(
     domains: Sequence[str] | None = None,
     rows: Rows = "turns",
     streaming: bool = False,
+    **reading: Any,
 ) -> Any:
     """Load a corpus with one row per turn, or per dialogue with `rows="dialogues"`.
 
@@ -40,8 +41,8 @@ def load_dataset(
         return dataset.to_iterable_dataset() if streaming else dataset
 
     if split is not None:
-        return build(load_gold(corpus, split, data_dir=data_dir, domains=domains))
-    golds = load_splits(corpus, data_dir=data_dir, domains=domains)
+        return build(load_gold(corpus, split, data_dir=data_dir, domains=domains, **reading))
+    golds = load_splits(corpus, data_dir=data_dir, domains=domains, **reading)
     by_split = {dataset_split(gold): build(gold) for gold in golds}
     return datasets.IterableDatasetDict(by_split) if streaming else datasets.DatasetDict(by_split)
 
@@ -57,5 +58,5 @@ def _in_memory(gold: Gold, rows: Rows, corpus: str | Path) -> Any:
         to_table(gold, rows),
         info=info,
         split=datasets.NamedSplit(dataset_split(gold)),
-        fingerprint=fingerprint([rows.encode(), msgspec.json.encode(gold)]),
+        fingerprint=fingerprint([rows.encode(), msgspec.json.encode(gold.dialogues)]),
     )

@@ -2,9 +2,12 @@
 
 from collections.abc import Collection, Sequence
 from pathlib import Path
+from typing import Any
 
 from corefbench.errors import CorefbenchError, argument, counted, excerpt, warn
 from corefbench.formats import read_dialogues
+from corefbench.formats.folders import data_name
+from corefbench.formats.format import RESPONSE_OPTIONS, reading_options
 from corefbench.formats.source import STANDARD_STREAM
 from corefbench.loaders.corpus import Corpus, MissingDataError, Request
 from corefbench.loaders.locate import user_path
@@ -22,16 +25,20 @@ def load_gold(
     domains: Sequence[str] | None = None,
     download: bool = True,
     skip_unsupported: bool = False,
+    **reading: Any,
 ) -> Gold:
-    """Load one split of a built-in corpus, or the whole of a user's file.
+    """Load one split of a built-in corpus, or the whole of a user's file or folder.
 
     Raises MissingDataError when source files are absent and cannot, or may not, be downloaded.
-    `skip_unsupported` leaves out a CoNLL-U file's discontinuous and empty-node mentions.
+    `skip_unsupported` and `reading` say how a user's files are read, as the flags do.
     """
     split = split_name(split)
     entry = built_in(corpus)
+    reading = reading_options({**reading, "skip_unsupported": skip_unsupported})
     if entry is None:
-        return _load_own_file(corpus, domains, skip_unsupported)
+        return _load_own_file(corpus, domains, reading)
+    for name in sorted(reading.keys() - RESPONSE_OPTIONS):
+        warn(f"{argument(name)} has no effect on {entry.name}: it is for your own files.")
 
     request = _request(entry, split, data_dir, domains, download)
     sources = entry.locate(request)
@@ -53,6 +60,7 @@ def load_gold(
         domains=() if set(request.domains) == set(entry.domains) else request.domains,
         variant="altered" if sources.altered else loaded.variant,
         scheme=entry.scheme,
+        inputs=tuple(map(str, sources.paths)),
     )
 
 
@@ -62,13 +70,14 @@ def load_dialogues(
     *,
     data_dir: str | Path | None = None,
     domains: Sequence[str] | None = None,
+    **reading: Any,
 ) -> list[Dialogue]:
     """Load one split as typed records, without `datasets`.
 
     >>> load_dialogues("sample", split="validation")[0].turns[0].turn
     0
     """
-    return load_gold(corpus, split, data_dir=data_dir, domains=domains).dialogues
+    return load_gold(corpus, split, data_dir=data_dir, domains=domains, **reading).dialogues
 
 
 def load_splits(
@@ -76,14 +85,15 @@ def load_splits(
     *,
     data_dir: str | Path | None = None,
     domains: Sequence[str] | None = None,
+    **reading: Any,
 ) -> list[Gold]:
     """Load every split that can be had, with a warning for each that cannot. None is an error."""
     if built_in(corpus) is None:
-        return [load_gold(corpus, domains=domains)]
+        return [load_gold(corpus, domains=domains, **reading)]
     golds, absent = [], {}
     for split in SPLITS:
         try:
-            golds.append(load_gold(corpus, split, data_dir=data_dir, domains=domains))
+            golds.append(load_gold(corpus, split, data_dir=data_dir, domains=domains, **reading))
         except MissingDataError as error:
             absent[split] = error
     if not golds:
@@ -154,29 +164,26 @@ def _choose_domains(
 
 
 def _load_own_file(
-    named: str | Path, domains: Sequence[str] | None, skip_unsupported: bool
+    named: str | Path, domains: Sequence[str] | None, reading: dict[str, Any]
 ) -> Gold:
     path = user_path(named)
-    if path.is_dir():
-        raise CorefbenchError(
-            f"{path} is a folder. Name a file, or a built-in corpus with this folder as "
-            f"{argument('data_dir')}."
-        )
     if not path.exists() and path != STANDARD_STREAM:
         raise CorefbenchError(
             f"{excerpt(str(path), 200)} is neither a file nor a built-in corpus "
             f"({', '.join(CORPORA)})."
         )
-    dialogues = read_dialogues(path, skip_unsupported=skip_unsupported)
+    dialogues = read_dialogues(path, **reading)
     if not dialogues:
         raise CorefbenchError(f"{path} holds no dialogue.")
     known = {turn.domain for dialogue in dialogues for turn in dialogue.turns}
-    chosen = _choose_domains(domains, known, path.name)
+    chosen = _choose_domains(domains, known, data_name(path))
     kept = [d for d in dialogues if any(turn.domain in chosen for turn in d.turns)]
     return Gold(
-        corpus=path.name,
+        corpus=data_name(path),
         split=None,
         dialogues=kept,
         domains=chosen if len(kept) < len(dialogues) else (),
         path=str(named),
+        reading=reading,
+        inputs=(str(path),),
     )

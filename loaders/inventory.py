@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from msgspec import Struct
 
@@ -41,6 +42,7 @@ def corpus_stats(
     *,
     data_dir: str | Path | None = None,
     domains: Sequence[str] | None = None,
+    **reading: Any,
 ) -> dict[str, CorpusCounts]:
     """Count one split, or each that can be had. A user's file has the one split `all`.
 
@@ -48,9 +50,9 @@ def corpus_stats(
     54
     """
     if split is None:
-        golds = load_splits(corpus, data_dir=data_dir, domains=domains)
+        golds = load_splits(corpus, data_dir=data_dir, domains=domains, **reading)
     else:
-        golds = [load_gold(corpus, split, data_dir=data_dir, domains=domains)]
+        golds = [load_gold(corpus, split, data_dir=data_dir, domains=domains, **reading)]
     return {gold.split or "all": count_corpus(gold.dialogues) for gold in golds}
 
 

@@ -4,7 +4,7 @@ import io
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import get_args
+from typing import Any, get_args
 
 from corefbench.errors import CorefbenchError
 from corefbench.fingerprints import fingerprint
@@ -26,6 +26,7 @@ def prepare(
     data_dir: str | Path | None = None,
     domains: Sequence[str] | None = None,
     overwrite: bool = False,
+    **reading: Any,
 ) -> str:
     """Write one corpus or several as Parquet with a dataset card, and return the folder.
 
@@ -40,7 +41,11 @@ def prepare(
     if not corpora:
         raise CorefbenchError("Name at least one corpus to prepare.")
     sections = [
-        Section(_config_name(c), built_in(c), load_splits(c, data_dir=data_dir, domains=domains))
+        Section(
+            _config_name(c),
+            built_in(c),
+            load_splits(c, data_dir=data_dir, domains=domains, **reading),
+        )
         for c in corpora
     ]
     files = _render(sections)

@@ -19,7 +19,6 @@ from corefbench.terminal import print_json
 @options.rules
 @options.task
 @options.predictions
-@options.skip_unsupported
 @options.flag("--interval", help="add the headline's 95% bootstrap interval")
 @click.option(
     "--by",

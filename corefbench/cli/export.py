@@ -8,6 +8,7 @@ import click
 import corefbench
 from corefbench.cli import options
 from corefbench.cli.parsing import Command
+from corefbench.formats.output import refuse_input
 from corefbench.formats.registry import writable_formats
 
 
@@ -15,7 +16,6 @@ from corefbench.formats.registry import writable_formats
 @click.argument("corpus", type=options.NAME)
 @click.option("--split", default="test", help="train, validation or test (the default)")
 @options.source
-@options.skip_unsupported
 @click.option(
     "--format", type=click.Choice([*writable_formats()]), default="turns", show_default=True
 )
@@ -23,5 +23,8 @@ from corefbench.formats.registry import writable_formats
 @options.output("FILE", "gzipped if it ends in .gz; - is stdout", required=True)
 @options.overwrite
 def command(output: Path, format: str, no_labels: bool, overwrite: bool, **source: Any) -> None:
-    dialogues = corefbench.load_gold(**source).dialogues
-    corefbench.export(dialogues, output, format=format, labels=not no_labels, overwrite=overwrite)
+    gold = corefbench.load_gold(**source)
+    refuse_input(output, gold.inputs)
+    corefbench.export(
+        gold.dialogues, output, format=format, labels=not no_labels, overwrite=overwrite
+    )

@@ -13,7 +13,7 @@ from corefbench.tasks.registry import DEFAULT_TASK, TASKS, get_task
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
-CORPUS_HELP = "a built-in name (see `corefbench corpora`) or the path of your own file"
+CORPUS_HELP = "a built-in name (see `corefbench corpora`) or the path of your own file or folder"
 FILE = FileName()
 NAME = click.Path(readable=False)
 """A name or a path, kept as it was typed."""
@@ -39,16 +39,17 @@ def output(metavar: str, help: str, *, required: bool = False) -> Callable[[_Fun
 
 as_json = flag("--json", "as_json", help="print JSON instead of a table")
 overwrite = flag("--overwrite", help="replace an existing output")
-skip_unsupported = flag(
-    "--skip-unsupported",
-    help="leave out CorefUD's discontinuous and empty-node mentions instead of refusing them",
+reading = together(
+    flag("--skip-unsupported", help="leave out mentions that cannot be read instead of refusing"),
 )
+"""A flag for each option of `formats.format.Reading`."""
 domains = click.option(
     "--domain", "domains", multiple=True, metavar="NAME", help="keep this domain; may be repeated"
 )
 source = together(
     click.option("--data-dir", type=FILE, metavar="DIR", help="the folder with the corpus's files"),
     domains,
+    reading,
 )
 data_dirs = click.option(
     "--data-dir",
@@ -107,9 +108,10 @@ def corpus(*, required: bool = False) -> Callable[[_Function], _Function]:
 
 def take_corpus(arguments: dict[str, Any]) -> CorpusSpec:
     """Remove the options of `corpus` from a command's arguments, and return what they name."""
-    return CorpusSpec(
-        *(arguments.pop(n) or None for n in ("corpus", "split", "data_dir", "domains"))
-    )
+    named: dict[str, Any] = {
+        name: arguments.pop(name) or None for name in ("corpus", "split", "data_dir", "domains")
+    }
+    return CorpusSpec(**named)
 
 
 def take_gold(arguments: dict[str, Any]) -> GoldLike:

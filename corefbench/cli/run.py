@@ -23,7 +23,6 @@ from corefbench.terminal import print_json
 @options.corpus(required=True)
 @options.rules
 @options.task
-@options.skip_unsupported
 @options.flag("--gold-mentions", help="give the system the gold spans")
 @click.option(
     "--batch-size",

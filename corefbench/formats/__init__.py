@@ -2,7 +2,12 @@
 
 from corefbench.formats.document import Document
 from corefbench.formats.predictions import Header, PredictionFile
-from corefbench.formats.reading import read_dialogues, read_documents, read_predictions
+from corefbench.formats.reading import (
+    read_dialogues,
+    read_documents,
+    read_predictions,
+    stream_dialogues,
+)
 from corefbench.formats.writing import export
 
 __all__ = [
@@ -13,4 +18,5 @@ __all__ = [
     "read_dialogues",
     "read_documents",
     "read_predictions",
+    "stream_dialogues",
 ]

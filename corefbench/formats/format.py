@@ -1,9 +1,9 @@
 """What a format offers, the open file that it is shown, and what it gives back."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence, Set
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import MISSING, dataclass, fields
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
@@ -11,7 +11,8 @@ from typing import Any, Literal, NamedTuple
 
 from corefbench.errors import CorefbenchError
 from corefbench.formats.document import Document
-from corefbench.formats.json_rows import JSON_ERRORS, decode_json, json_rows
+from corefbench.formats.json_rows import JSON_ERRORS, decode_json, stream_json_rows
+from corefbench.formats.parquet_rows import is_parquet, parquet_columns, parquet_rows
 from corefbench.formats.predictions import PredictionFile
 from corefbench.formats.source import MAX_BYTES, read_blocks
 from corefbench.schema import Dialogue
@@ -24,8 +25,11 @@ class Source:
     """A file that every format may look at, and one may then read. It is opened only once."""
 
     def __init__(self, path: Path, *, max_bytes: int = MAX_BYTES) -> None:
-        self.path = path
-        rest, seen, found = read_blocks(path, max_bytes=max_bytes), [], None
+        self.path, self._max_bytes = path, max_bytes
+        self.is_parquet = is_parquet(path)
+        """Such a file has `keys` and rows, and no text."""
+        rest = iter(()) if self.is_parquet else read_blocks(path, max_bytes=max_bytes)
+        seen, found = [], None
         while not found and (block := next(rest, None)):
             seen.append(block)
             found = _CONTENT_LINE.search(block)
@@ -36,16 +40,26 @@ class Source:
         self.head = seen[-1][found.start(1) :][:_HEAD_BYTES] if found else b""
         """The text from `first_line` on, for a few kilobytes."""
 
+    def stream_rows(self) -> Iterator[tuple[int, Any]]:
+        """The rows of JSON Lines, a JSON array or Parquet, each with its line or row number."""
+        if "rows" in self.__dict__:
+            return iter(self.rows)
+        if self.is_parquet:
+            return parquet_rows(self.path, self._max_bytes)
+        return stream_json_rows(self.path, self.blocks)
+
     @cached_property
     def rows(self) -> list[tuple[int, Any]]:
-        """The whole file as JSON Lines or a JSON array, each row with its line number."""
-        if rows := json_rows(self.path, self.blocks):
+        """All of `stream_rows`."""
+        if rows := [*self.stream_rows()]:
             return rows
         raise CorefbenchError(f"{self.path} is empty.")
 
     @cached_property
     def keys(self) -> Set[str]:
-        """Those of the first row, if that is a JSON object."""
+        """Those of the first row, if that is a JSON object, or Parquet's columns."""
+        if self.is_parquet:
+            return dict.fromkeys(parquet_columns(self.path)).keys()
         row = None
         if self.first_line.startswith(b"{"):
             with suppress(*JSON_ERRORS):
@@ -57,7 +71,11 @@ class Source:
 
 @dataclass(frozen=True, kw_only=True)
 class Reading:
-    """What a file is read for."""
+    """What a file is read for, and how. Each field with a default is an option of the user's.
+
+    Every function that reads a file takes it as a keyword, and a run's header keeps it, so its
+    value is one that JSON can hold.
+    """
 
     role: Literal["corpus", "key", "predictions"]
     """Only a corpus needs its speakers."""
@@ -66,11 +84,31 @@ class Reading:
     skip_unsupported: bool = False
 
 
+READING_OPTIONS = {f.name: f.default for f in fields(Reading) if f.default is not MISSING}
+RESPONSE_OPTIONS = ("skip_unsupported",)
+"""Those that bear on predictions too, and so are of use beside a built-in corpus."""
+
+
+def reading_options(given: Mapping[str, Any]) -> dict[str, Any]:
+    """Keep the options that are set."""
+    if unknown := given.keys() - READING_OPTIONS.keys():
+        raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+    return {
+        name: value for name, value in given.items() if value and value != READING_OPTIONS[name]
+    }
+
+
+def take_reading(keywords: dict[str, Any]) -> dict[str, Any]:
+    """Remove the reading options from a function's keywords, and return those that are set."""
+    return reading_options({n: keywords.pop(n) for n in READING_OPTIONS if n in keywords})
+
+
 class Contents(NamedTuple):
     """A format fills in the one that is nearest to its files. The others are derived."""
 
     documents: Sequence[Document] = ()
-    dialogues: Sequence[Dialogue] = ()
+    dialogues: Iterable[Dialogue] = ()
+    """May be a generator, so that a large file is never held whole."""
     predictions: PredictionFile | None = None
 
 

@@ -1,8 +1,9 @@
 """JSON and JSON Lines as records, with errors that name the line."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -31,27 +32,36 @@ def read_json(
 
 def json_rows(path: Path, blocks: Iterable[bytes] | None = None) -> list[tuple[int, Any]]:
     """Read JSON Lines, or a JSON array of the same rows. Each row comes with its line number."""
-    content = b"".join(read_blocks(path) if blocks is None else blocks)
-    if content.lstrip().startswith(b"["):
-        return _array_rows(path, content)
-    rows = []
+    return [*stream_json_rows(path, read_blocks(path) if blocks is None else blocks)]
+
+
+def stream_json_rows(path: Path, blocks: Iterable[bytes]) -> Iterator[tuple[int, Any]]:
+    """Yield rows up to the first fault, and then raise an error that lists the faults."""
+    rest, start = iter(blocks), b""
+    while not start.strip() and (block := next(rest, None)):
+        start += block
+    if start.lstrip().startswith(b"["):
+        yield from _array_rows(path, b"".join([start, *rest]))
+        return
     problems = Problems(f"{path} is not valid JSON Lines")
-    for number, line in numbered_lines([content]):
+    for number, line in numbered_lines(chain([start], rest)):
         if not line.strip():
             continue
         try:
-            rows.append((number, decode_json(line)))
+            row = decode_json(line)
         except JSON_ERRORS as error:
             problems.add(f"line {number}: {json_fault(error)}")
-            if number == 1 and _is_one_value(content):
+            if number == 1 and (line.strip() == b"{" or _is_one_value(start)):
                 problems.hint("Put each record on one line, or all of them in one JSON array.")
                 break
             if line.lstrip().startswith(b"{'") and not problems.hints:
                 problems.hint("These look like Python dicts. Write them with json.dumps.")
             if problems.is_full:
                 break
+        else:
+            if not problems.count:
+                yield number, row
     problems.raise_if_any()
-    return rows
 
 
 def convert_rows(

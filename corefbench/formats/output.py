@@ -1,14 +1,17 @@
 """Writing a file so that it appears whole or not at all."""
 
+import errno
 import gzip
 import os
 import sys
+import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
 from corefbench.errors import CorefbenchError, argument
+from corefbench.formats.folders import data_files, is_folder
 from corefbench.formats.source import STANDARD_STREAM
 
 
@@ -22,6 +25,49 @@ def refuse_existing(path: Path, *, overwrite: bool) -> None:
         raise CorefbenchError(f"{path} is a device or a pipe. Name a regular file to write.")
     if path.exists() and not overwrite:
         raise CorefbenchError(f"{path} exists. Pass {argument('overwrite', True)} to replace it.")
+    refuse_unwritable(path.resolve().parent)
+
+
+def refuse_unwritable(folder: Path) -> None:
+    """Try the folder, or the nearest above it that exists, since permissions do not tell all."""
+    nearest = next(f for f in (folder.absolute(), *folder.absolute().parents) if f.exists())
+    try:
+        tempfile.NamedTemporaryFile(dir=nearest, prefix=".corefbench-").close()
+    except OSError as error:
+        raise CorefbenchError(f"cannot write in {nearest}: {error.strerror}.") from error
+
+
+def refuse_input(output: Path, inputs: Iterable[str | Path | None]) -> None:
+    """Refuse an output that is one of `inputs` under any name, or lies in a folder among them."""
+    if output == STANDARD_STREAM:
+        return
+    for path in (Path(name) for name in inputs if name):
+        if is_folder(path) and output.resolve().is_relative_to(path.resolve()):
+            raise CorefbenchError(
+                f"{output} is inside {path}, all of whose files are read. Write somewhere else."
+            )
+        if any(_is_same(output, file) for file in data_files(path)):
+            raise CorefbenchError(f"{output} is also an input, which would be lost. Name another.")
+
+
+def _is_same(output: Path, file: Path) -> bool:
+    try:
+        return os.path.samestat(
+            os.fstat(0) if file == STANDARD_STREAM else file.stat(), output.stat()
+        )
+    except OSError:
+        return False
+
+
+@contextmanager
+def writing_to(path: Path) -> Iterator[None]:
+    """Name the file in an error that names none, as that of a full disk."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            error.filename = str(path)
+        raise
 
 
 @contextmanager
@@ -31,7 +77,7 @@ def atomic_file(path: Path) -> Iterator[BinaryIO]:
     path.parent.mkdir(parents=True, exist_ok=True)
     temporary = path.with_name(f".{path.name}.{os.urandom(6).hex()}.tmp")
     try:
-        with temporary.open("xb") as file:
+        with writing_to(path), temporary.open("xb") as file:
             yield file
             file.flush()
             os.fsync(file.fileno())

@@ -39,6 +39,8 @@ class Header(Struct, frozen=True, kw_only=True, omit_defaults=True):
     domains: list[str] | None = None
     max_dialogues: Count | None = None
     """Set if the file holds only the first so many dialogues. The fingerprints are of those."""
+    reading: dict[str, Any] | None = None
+    """The options that a user's own corpus was read with."""
     fingerprint: str | None = None
     """Of the turns' tokens, which is all that the offsets in the rows depend on."""
     input_fingerprint: str | None = None
@@ -88,6 +90,13 @@ class PredictionFile(Struct, frozen=True, eq=False):
     """CoNLL-2012, CoNLL-U or jsonlines."""
     clusters_key: str | None = None
     """In jsonlines, the key that was read."""
+    parts: "list[PredictionFile]" = []
+    """The files of a folder, whose rows and documents are joined here."""
+
+    @property
+    def shards(self) -> "list[PredictionFile]":
+        """What to score, so that an error names the file that holds the fault."""
+        return self.parts or [self]
 
 
 def split_header(path: Path, rows: list[tuple[int, Any]]) -> PredictionFile:

@@ -1,12 +1,19 @@
-"""Reads a file of any format as a corpus, as a key or as predictions."""
+"""Reads a file of any format, or a folder of such, as a corpus, as a key or as predictions.
 
-from collections.abc import Sequence
+`options` are the fields of `Reading`.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
-from corefbench.errors import warn
-from corefbench.formats.document import Document, refuse_repeated_names
-from corefbench.formats.format import Contents, Reading, Source
-from corefbench.formats.predictions import PredictionFile
+from msgspec.structs import replace
+
+from corefbench.errors import CorefbenchError, warn
+from corefbench.formats.document import UNNAMED, Document, refuse_repeated_names
+from corefbench.formats.folders import data_files, data_name, is_folder
+from corefbench.formats.format import Contents, Reading, Source, reading_options
+from corefbench.formats.predictions import PredictionFile, merge_headers
 from corefbench.formats.registry import recognise
 from corefbench.formats.source import MAX_BYTES
 from corefbench.schema import Dialogue
@@ -14,47 +21,110 @@ from corefbench.schema import Dialogue
 _LONG_SENTENCE = 100
 
 
-def read_documents(
-    path: str | Path, *, speakers: bool = True, skip_unsupported: bool = False
-) -> list[Document]:
+def read_documents(path: str | Path, *, speakers: bool = True, **options: Any) -> list[Document]:
     """Read gold. Scoring needs no `speakers`, and CoNLL is read faster without."""
     path = Path(path)
     reading = Reading(
-        role="corpus" if speakers else "key", corpus=path.name, skip_unsupported=skip_unsupported
+        role="corpus" if speakers else "key", corpus=data_name(path), **reading_options(options)
     )
-    return _documents(_read(path, reading))
+    found = [(file, d) for file, contents in _read(path, reading) for d in _documents(contents)]
+    _refuse_repeats((file, document.name) for file, document in found)
+    return [document for _, document in found]
 
 
 def read_dialogues(
-    path: str | Path, *, corpus: str | None = None, skip_unsupported: bool = False
+    path: str | Path, *, corpus: str | None = None, **options: Any
 ) -> Sequence[Dialogue]:
-    """Read a user's own corpus. In the interchange formats a sentence is a turn."""
-    path = Path(path)
-    reading = Reading(role="corpus", corpus=corpus or path.name, skip_unsupported=skip_unsupported)
-    documents, dialogues, _ = _read(path, reading)
-    if documents and all(
-        len(d.turn_lengths) == 1 and d.token_count > _LONG_SENTENCE for d in documents
-    ):
-        warn(f"{path} has no sentence breaks, so each document is one turn and nothing is online.")
-    return dialogues or [document.to_dialogue(corpus=reading.corpus) for document in documents]
+    """Read a user's own corpus."""
+    found = [*_dialogues(Path(path), corpus, options)]
+    _refuse_repeats((file, dialogue.dialogue_id) for file, dialogue in found)
+    return [dialogue for _, dialogue in found]
+
+
+def stream_dialogues(
+    path: str | Path, *, corpus: str | None = None, **options: Any
+) -> Iterator[Dialogue]:
+    """Yield a corpus's dialogues as its formats read them. None is kept, so ids may repeat."""
+    return (dialogue for _, dialogue in _dialogues(Path(path), corpus, options))
 
 
 def read_predictions(
-    path: str | Path | PredictionFile, *, skip_unsupported: bool = False, max_bytes: int = MAX_BYTES
+    path: str | Path | PredictionFile, *, max_bytes: int = MAX_BYTES, **options: Any
 ) -> PredictionFile:
+    """The files of a folder are the `shards` of one run."""
     if isinstance(path, PredictionFile):
         return path
     path = Path(path)
-    reading = Reading(role="predictions", corpus=path.name, skip_unsupported=skip_unsupported)
-    contents = _read(path, reading, max_bytes)
-    return contents.predictions or PredictionFile(path, None, documents=_documents(contents))
+    reading = Reading(role="predictions", corpus=data_name(path), **reading_options(options))
+    files = [
+        contents.predictions or PredictionFile(file, None, documents=_documents(contents))
+        for file, contents in _read(path, reading, max_bytes)
+    ]
+    if not is_folder(path):
+        return files[0]
+    return PredictionFile(
+        path,
+        merge_headers((str(file.path), file.header) for file in files),
+        rows=[row for file in files for row in file.rows],
+        documents=[document for file in files for document in file.documents],
+        parts=files,
+    )
 
 
-def _read(path: Path, reading: Reading, max_bytes: int = MAX_BYTES) -> Contents:
-    source = Source(path, max_bytes=max_bytes)
-    contents = recognise(source).read(source, reading)
-    refuse_repeated_names(path, contents.documents)
-    return contents
+def _dialogues(
+    path: Path, corpus: str | None, options: dict[str, Any]
+) -> Iterator[tuple[Path, Dialogue]]:
+    reading = Reading(role="corpus", corpus=corpus or data_name(path), **reading_options(options))
+    for file, contents in _read(path, reading):
+        if contents.documents and all(
+            len(d.turn_lengths) == 1 and d.token_count > _LONG_SENTENCE for d in contents.documents
+        ):
+            warn(
+                f"{file} has no sentence breaks, so each document is one turn and nothing is "
+                "online."
+            )
+        for document in contents.documents:
+            yield file, document.to_dialogue(corpus=reading.corpus)
+        for dialogue in contents.dialogues:
+            yield file, dialogue
+
+
+def _read(
+    path: Path, reading: Reading, max_bytes: int = MAX_BYTES
+) -> Iterator[tuple[Path, Contents]]:
+    for file in data_files(path):
+        source = Source(file, max_bytes=max_bytes)
+        contents = recognise(source).read(source, reading)
+        refuse_repeated_names(file, contents.documents)
+        yield file, contents if file == path else _named_after(file.relative_to(path), contents)
+
+
+def _named_after(file: Path, contents: Contents) -> Contents:
+    """In a folder, each file's dialogues without ids would have the same made-up ones."""
+    stem = file.with_name(file.name.removesuffix(".gz")).with_suffix("").as_posix()
+
+    def name(old: str) -> str:
+        return f"{stem}_{old.removeprefix(UNNAMED)}" if old.startswith(UNNAMED) else old
+
+    def renamed(dialogue: Dialogue) -> Dialogue:
+        if (new := name(dialogue.dialogue_id)) == dialogue.dialogue_id:
+            return dialogue
+        turns = [replace(turn, dialogue_id=new) for turn in dialogue.turns]
+        return replace(dialogue, dialogue_id=new, turns=turns)
+
+    return contents._replace(
+        documents=[replace(d, name=name(d.name)) for d in contents.documents],
+        dialogues=map(renamed, contents.dialogues),
+    )
+
+
+def _refuse_repeats(names: Iterable[tuple[Path, str]]) -> None:
+    first: dict[str, Path] = {}
+    for file, name in names:
+        if name in first:
+            where = "repeated" if first[name] == file else f"also in {first[name]}"
+            raise CorefbenchError(f"{file}: the dialogue {name} is {where}. Ids must differ.")
+        first[name] = file
 
 
 def _documents(contents: Contents) -> list[Document]:

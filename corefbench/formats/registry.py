@@ -30,11 +30,13 @@ def recognise(source: Source) -> Format:
     for _, format in _formats():
         if format.recognises(source):
             return format
-    if not source.first_line:
+    if not (source.first_line or source.is_parquet):
         only = ", but for comments" if source.comments.strip() else ""
         raise CorefbenchError(f"{source.path} is empty{only}.")
     line, found = source.comments.count(b"\n") + 1, excerpt(source.first_line.decode())
-    if source.first_line.startswith((b"{", b"[")):
+    if source.is_parquet:
+        found = excerpt([*source.keys])
+    elif source.first_line.startswith((b"{", b"[")):
         # Broken JSON gets its own error here.
         line, first = source.rows[0]
         found = excerpt([*source.keys] or first)

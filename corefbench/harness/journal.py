@@ -16,10 +16,10 @@ from filelock import FileLock, Timeout
 from corefbench.errors import CorefbenchError, warn
 from corefbench.formats import Header
 from corefbench.formats.json_rows import convert_rows, json_rows
-from corefbench.formats.output import write_chunks
+from corefbench.formats.output import write_chunks, writing_to
 from corefbench.formats.predictions import Row, encode_rows, split_header
 
-_MAY_CHANGE = {"corpus", "hardware", "batch_size", "code"}
+_MAY_CHANGE = {"corpus", "hardware", "batch_size", "code", "reading"}
 """A run may go on elsewhere, on another gold over the same turns, and once a crash is mended."""
 _MEANINGS = {
     "fingerprint": "it was made on other turns",
@@ -47,7 +47,7 @@ def rewrite(path: Path, header: Header, dialogues: Sequence[Sequence[Row]]) -> N
 def append(path: Path, rows: Sequence[Row]) -> None:
     """In a gzip file each dialogue is a member of its own, so a kill can damage only the last."""
     content = encode_rows(rows)
-    with path.open("ab") as file:
+    with writing_to(path), path.open("ab") as file:
         file.write(gzip.compress(content, mtime=0) if path.suffix.lower() == ".gz" else content)
 
 

@@ -14,7 +14,7 @@ from corefbench.errors import CorefbenchError, argument, warn
 from corefbench.fingerprints import input_fingerprint
 from corefbench.formats import Header, PredictionFile
 from corefbench.formats.document import documents_of
-from corefbench.formats.output import refuse_existing, write_chunks
+from corefbench.formats.output import refuse_existing, refuse_input, write_chunks
 from corefbench.formats.predictions import FORMAT_VERSION, Row, encode_rows
 from corefbench.formats.source import STANDARD_STREAM
 from corefbench.harness.hardware import describe_hardware
@@ -74,6 +74,7 @@ def run(
     skip_unsupported: bool = False,
     provenance: Mapping[str, Any] | None = None,
     processes: ProcessGroup | None = None,
+    **reading: Any,
 ) -> Run:
     """Show `system` each turn of `gold` in order, time its answers, and score them.
 
@@ -101,7 +102,9 @@ def run(
             else None
         )
     task = task or get_task(DEFAULT_TASK)
-    gold = find_gold(gold, skip_unsupported=skip_unsupported)
+    gold = find_gold(gold, skip_unsupported=skip_unsupported, **reading)
+    if output is not None:
+        refuse_input(Path(output), gold.inputs)
     system, fields = _prepared(system, options, gold)
     loop = Loop(
         task=task,
@@ -176,6 +179,7 @@ def _header(loop: Loop, gold: Gold, fields: Mapping[str, Any]) -> Header:
         corpus=gold.path or gold.corpus,  # As it was named, so that `evaluate` finds it again.
         split=gold.split,
         domains=list(gold.domains),
+        reading=gold.reading or None,
         fingerprint=turns_fingerprint(documents_of(gold.dialogues)),
         input_fingerprint=input_fingerprint(gold.dialogues, gold_mentions=loop.gold_mentions),
         gold_mentions=loop.gold_mentions,

@@ -8,7 +8,8 @@ from typing import Any
 
 from corefbench.errors import CorefbenchError, argument
 from corefbench.formats import PredictionFile, read_predictions
-from corefbench.formats.output import refuse_existing, write_chunks
+from corefbench.formats.format import take_reading
+from corefbench.formats.output import refuse_existing, refuse_input, write_chunks
 from corefbench.metrics import Scores, Singletons
 from corefbench.reports import breakdown
 from corefbench.reports.analysis import ERRORS, KINDS, Analysis
@@ -53,8 +54,10 @@ def report(
     >>> report({"old": "old.jsonl", "new": "seed1.jsonl"}, load_gold("sample"), "errors.html")
     """
     refuse_existing(Path(output), overwrite=overwrite)
-    files = _named_files(predictions)
-    gold = find_gold(gold, [*files.values()])
+    reading = take_reading(options)
+    files = _named_files(predictions, reading)
+    gold = find_gold(gold, [*files.values()], **reading)
+    refuse_input(Path(output), [*gold.inputs, *(file.path for file in files.values())])
     options |= {"singletons": singletons, "gold_mentions": gold_mentions}
     evaluations = {
         name: evaluate(file, gold, allow_missing=allow_missing, **options)
@@ -105,6 +108,7 @@ def _alignment(name: str, evaluation: Evaluation) -> Alignment:
 
 def _named_files(
     predictions: Predictions | Sequence[Predictions] | Mapping[str, Predictions],
+    reading: Mapping[str, Any],
 ) -> dict[str, PredictionFile]:
     if isinstance(predictions, Predictions):
         predictions = [predictions]
@@ -113,6 +117,6 @@ def _named_files(
             f"a report shows one system or two, not {len(predictions)}. For more, use `compare`."
         )
     sources = predictions.values() if isinstance(predictions, Mapping) else predictions
-    files = [*map(read_predictions, sources)]
+    files = [read_predictions(source, **reading) for source in sources]
     names = predictions if isinstance(predictions, Mapping) else names_of([f.path for f in files])
     return dict(zip(names, files, strict=True))

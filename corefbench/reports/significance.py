@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 
 from corefbench.errors import CorefbenchError, argument, counted, excerpt, warn
 from corefbench.formats import PredictionFile, read_predictions
+from corefbench.formats.format import take_reading
 from corefbench.metrics import Scores, Singletons
 from corefbench.reports import bootstrap
 from corefbench.reports.comparison import Comparison, Difference, SystemResult
@@ -47,15 +48,16 @@ def compare(
     if not isinstance(systems, Mapping):
         paths = [Path(p) for p in ([systems] if isinstance(systems, str | Path) else systems)]
         systems = dict(zip(names_of(paths), paths, strict=True))
+    reading = take_reading(options)
     read = {
         name: [
-            run if isinstance(run, Evaluation) else read_predictions(run)
+            run if isinstance(run, Evaluation) else read_predictions(run, **reading)
             for run in ([runs] if isinstance(runs, _Run) else runs)
         ]
         for name, runs in systems.items()
     }
     if files := [run for runs in read.values() for run in runs if isinstance(run, PredictionFile)]:
-        gold = find_gold(gold, files)
+        gold = find_gold(gold, files, **reading)
     options |= {"task": task, "subset": subset, "singletons": singletons}
     options |= {"gold_mentions": gold_mentions, "allow_missing": allow_missing}
     evaluations = {

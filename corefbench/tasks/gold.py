@@ -1,13 +1,15 @@
 """Turns each way of naming the gold into a `Gold`."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypeAlias, cast
+from typing import Any, TypeAlias, cast
 
 from corefbench.errors import CorefbenchError, argument, warn
 from corefbench.formats import Header, PredictionFile, read_documents
 from corefbench.formats.document import DocumentDialogues
+from corefbench.formats.folders import data_name
+from corefbench.formats.format import reading_options
 from corefbench.schema import Dialogue, Gold
 
 
@@ -19,27 +21,39 @@ class CorpusSpec:
     split: str | None = None
     data_dir: str | Path | None = None
     domains: Sequence[str] | None = None
+    reading: Mapping[str, Any] = field(default_factory=dict, hash=False)
+    """Its other keywords, which say how a user's files are read."""
 
 
 GoldLike: TypeAlias = Gold | CorpusSpec | str | Path | None
 """A string or path is a key file. None is the corpus that the predictions name."""
 
 
-def find_gold(
-    gold: GoldLike, files: Sequence[PredictionFile] = (), *, skip_unsupported: bool = False
-) -> Gold:
+def find_gold(gold: GoldLike, files: Sequence[PredictionFile] = (), **reading: Any) -> Gold:
+    """The file that a run was made on is read as it was then, but for what `reading` sets."""
     if isinstance(gold, Gold):
         return gold
+    reading = reading_options(reading)
+    header = next((file.header for file in files if file.header), Header())
     if isinstance(gold, str | Path):
-        name = Path(gold).name
-        documents = read_documents(gold, speakers=False, skip_unsupported=skip_unsupported)
+        name = data_name(Path(gold))
+        if _is_corpus_of(header, gold):
+            reading = _recorded_reading(header) | reading
+        documents = read_documents(gold, speakers=False, **reading)
         dialogues = cast(list[Dialogue], DocumentDialogues(documents, name))
-        return Gold(corpus=name, split=None, dialogues=dialogues, path=str(gold), is_key=True)
+        return Gold(
+            corpus=name,
+            split=None,
+            dialogues=dialogues,
+            path=str(gold),
+            is_key=True,
+            reading=reading,
+            inputs=(str(gold),),
+        )
 
     from corefbench.loaders import CORPORA, load_gold  # Scoring against a key need not wait.
 
     spec = gold or CorpusSpec()
-    header = next((file.header for file in files if file.header), Header())
     corpus = spec.corpus or header.corpus
     if corpus is None:
         unnamed = f"{files[0].path} does not name its corpus" if files else "no corpus is named"
@@ -49,12 +63,25 @@ def find_gold(
             split = argument("split", spec.split)
             warn(f"{split} has no effect: {corpus} is a file, and is used whole.")
         # Another file, such as an export, already holds just what the header's domains chose.
-        if Path(corpus).resolve() != Path(header.corpus or "").resolve():
+        if not _is_corpus_of(header, corpus):
             header = Header()
     return load_gold(
         corpus,
         spec.split or header.split or "test",
         data_dir=spec.data_dir,
         domains=spec.domains or header.domains or None,
-        skip_unsupported=skip_unsupported,
+        **_recorded_reading(header) | reading_options(spec.reading) | reading,
     )
+
+
+def _is_corpus_of(header: Header, path: str | Path) -> bool:
+    return header.corpus is not None and Path(path).resolve() == Path(header.corpus).resolve()
+
+
+def _recorded_reading(header: Header) -> dict[str, Any]:
+    try:
+        return reading_options(header.reading or {})
+    except TypeError as error:
+        raise CorefbenchError(
+            f"the header's `reading` has an {error}. If a later corefbench wrote it, upgrade."
+        ) from error

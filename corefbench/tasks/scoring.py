@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from corefbench.formats import PredictionFile, read_predictions
+from corefbench.formats.format import take_reading
 from corefbench.metrics import Singletons
 from corefbench.tasks.evaluation import Evaluation
 from corefbench.tasks.gold import GoldLike, find_gold
@@ -30,20 +31,21 @@ def evaluate(
 
     `gold` is a corpus, from `load_gold` or as a `CorpusSpec`, scored without singletons; or the
     path of a key, scored with them. What is left as None is taken from the file's header.
-    `options` are the task's.
+    `options` are the task's, and those that say how files are read.
 
     >>> round(evaluate("pred.jsonl", load_gold("sample", "test")).scores.conll_f1, 1)
     1.0
     """
     sources = [predictions] if isinstance(predictions, Predictions) else predictions
-    files = [read_predictions(source, skip_unsupported=skip_unsupported) for source in sources]
+    reading = take_reading(options) | {"skip_unsupported": skip_unsupported}
+    files = [file for source in sources for file in read_predictions(source, **reading).shards]
     header = run_header(files)
     task = task or (header and header.task) or DEFAULT_TASK
     if header and header.task == task:
         subset = subset or header.subset
     return get_task(task, subset=subset, singletons=singletons, **options).evaluate(
         files,
-        find_gold(gold, files, skip_unsupported=skip_unsupported),
+        find_gold(gold, files, **reading),
         allow_missing=allow_missing,
         gold_mentions=gold_mentions,
     )
