@@ -11,6 +11,7 @@ from corefbench.formats.document import DocumentDialogues
 from corefbench.formats.folders import data_name
 from corefbench.formats.format import reading_options
 from corefbench.schema import Dialogue, Gold
+from corefbench.tasks.trial import first_dialogues
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,7 @@ def find_gold(gold: GoldLike, files: Sequence[PredictionFile] = (), **reading: A
     if corpus is None:
         unnamed = f"{files[0].path} does not name its corpus" if files else "no corpus is named"
         raise CorefbenchError(f"{unnamed}. Pass {argument('corpus')} or {argument('gold')}.")
+    extent = header.max_dialogues
     if corpus not in CORPORA:
         if spec.split not in (None, "test"):
             split = argument("split", spec.split)
@@ -65,13 +67,14 @@ def find_gold(gold: GoldLike, files: Sequence[PredictionFile] = (), **reading: A
         # Another file, such as an export, already holds just what the header's domains chose.
         if not _is_corpus_of(header, corpus):
             header = Header()
-    return load_gold(
+    whole = load_gold(
         corpus,
         spec.split or header.split or "test",
         data_dir=spec.data_dir,
         domains=spec.domains or header.domains or None,
         **_recorded_reading(header) | reading_options(spec.reading) | reading,
     )
+    return first_dialogues(whole, extent)
 
 
 def _is_corpus_of(header: Header, path: str | Path) -> bool:

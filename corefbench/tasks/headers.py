@@ -8,6 +8,7 @@ from corefbench.formats import Document, Header, PredictionFile
 from corefbench.formats.document import base_name
 from corefbench.formats.predictions import merge_headers
 from corefbench.schema import Gold
+from corefbench.tasks.trial import refuse_other_extent
 
 
 def turns_fingerprint(documents: Iterable[Document]) -> str:
@@ -51,6 +52,7 @@ def checked_header(
     if None not in (header.gold_mentions, gold_mentions) and header.gold_mentions != gold_mentions:
         how = "with" if header.gold_mentions else "without"
         raise CorefbenchError(f"{start} {how} gold mentions, and cannot be scored otherwise.")
+    refuse_other_extent(str(files[0].path), header, gold)
     if header.fingerprint is not None and header.fingerprint == turns_fingerprint(documents):
         return header
     if _differ(_split(header.split), gold.split):

@@ -80,7 +80,7 @@ def test_size_limits(tmp_path, monkeypatch):
 def test_absent_file_and_folder(tmp_path):
     with pytest.raises(CorefbenchError, match="No such file"):
         read_predictions(tmp_path / "absent")
-    with pytest.raises(CorefbenchError, match="cannot read"):
+    with pytest.raises(CorefbenchError, match="holds no file to read"):
         read_predictions(tmp_path)
 
 

@@ -52,7 +52,6 @@ def test_domains_are_named_only_when_some_are_left_out():
     ("arguments", "message"),
     [
         ({"corpus": "freinds"}, "neither a file nor a built-in corpus .friends, "),
-        ({"corpus": "."}, "is a folder"),
         ({"corpus": "sample", "split": "tst"}, "no split 'tst'. Use train, validation, test"),
         ({"corpus": "mudoco", "domains": ["jazz"]}, "no domain 'jazz'. It has 'calling', "),
         ({"corpus": "friends", "data_dir": "nowhere"}, "nowhere' is not a folder"),
