@@ -1,5 +1,7 @@
 """Train a pair model on each of MuDoCo's eight subsets, and print our Figure 9 beside the paper's.
 
+Each model is scored at the paper's threshold of 0.5, and at the one that is best on validation.
+
 python benchmarks/mudoco_pairs.py MODELS --domain music --domain news ...
 """
 
@@ -9,7 +11,7 @@ from math import comb
 from pathlib import Path
 
 from corefbench import CorefbenchError, get_task, load_gold, load_system, run
-from corefbench.baselines.model_folder import MANIFEST
+from corefbench.baselines.model_folder import MANIFEST, read_manifest
 from corefbench.baselines.recipes import TrainingJob, train_model
 from corefbench.schema import SPLITS
 from corefbench.tasks.pairs.subsets import SUBSETS, Subset, entities_by_place
@@ -53,18 +55,21 @@ def main() -> None:
                 subset=subset,
             )
             train_model(job)
-        evaluation = run(
-            load_system(folder), test, task=get_task("pairs", subset=subset)
-        ).evaluation
-        assert evaluation is not None
+        tuned = read_manifest(folder).training["best_on_validation"]["threshold"]
+        figures = []
+        for threshold in (0.5, tuned):
+            system = load_system(folder, {"threshold": str(threshold)})
+            evaluation = run(system, test, task=get_task("pairs", subset=subset)).evaluation
+            assert evaluation is not None
+            score = evaluation.scores.metrics["pairs"]
+            figures += [100 * score.precision, 100 * score.recall, 100 * score.f1]
         kept = map(Subset.named(subset).apply, test.dialogues)
         pairs = sum(comb(len(entities_by_place(dialogue)), 2) for dialogue in kept)
         coreferent = evaluation.scores.counts["pairs"].recall.denominator.sum()
-        score = evaluation.scores.metrics["pairs"]
-        figures = (100 * score.precision, 100 * score.recall, 100 * score.f1, *PAPER[subset])
-        rows.append([subset, f"{pairs:,}", f"{coreferent:,.0f}", *(f"{x:.2f}" for x in figures)])
-    header = ["Subset", "Pairs", "Coreferent", "P", "R", "F1", "Paper P", "Paper R", "Paper F1"]
-    print_table(header, rows)
+        sizes = [f"{pairs:,}", f"{coreferent:,.0f}", f"{tuned:.3f}"]
+        rows.append([subset, *sizes, *(f"{x:.2f}" for x in (*figures, *PAPER[subset]))])
+    scores = [f"{of} {name}" for of in ("0.5", "Tuned", "Paper") for name in ("P", "R", "F1")]
+    print_table(["Subset", "Pairs", "Coreferent", "Threshold", *scores], rows)
 
 
 if __name__ == "__main__":

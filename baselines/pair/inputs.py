@@ -6,7 +6,9 @@ from typing import NamedTuple, Self
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
+from corefbench.baselines.pair.context import VECTORS_PER_MENTION, ContextEncoder
 from corefbench.baselines.pair.features import FeatureSet, Words
 from corefbench.baselines.pair.mentions import Candidate, candidates
 from corefbench.baselines.pair.vectors import WordVectors
@@ -45,7 +47,7 @@ class Sizes(NamedTuple):
     pair_features: int
 
     @classmethod
-    def of(cls, features: FeatureSet, vectors: WordVectors) -> Self:
+    def of(cls, features: FeatureSet, vectors: WordVectors, context: ContextEncoder | None) -> Self:
         turn = Utterance(
             turn=0,
             domain="",
@@ -58,7 +60,12 @@ class Sizes(NamedTuple):
         )
         probe = candidates(turn)
         lengths = features.words(probe[0]), features.mention(probe[0]), features.pair(probe, 0, 1)
-        return cls(vectors.size, *map(len, lengths))
+        sizes = cls(vectors.size, *map(len, lengths))
+        if context is None:
+            return sizes
+        return sizes._replace(
+            vector=max(sizes.vector, context.size), words=sizes.words + VECTORS_PER_MENTION
+        )
 
 
 def all_pairs(start: int, stop: int, *, new_from: int = 0) -> Iterator[tuple[int, int]]:
@@ -73,13 +80,24 @@ def encode(
     pairs: Sequence[tuple[int, int]],
     features: FeatureSet,
     vectors: WordVectors,
+    context: Tensor | None = None,
 ) -> Inputs:
-    """`mentions` may be those of several dialogues, one after another."""
+    """`mentions` may be those of several dialogues, one after another.
+
+    `context` is `[mentions, vectors, size]`, and adds so many word features.
+    """
     bags: dict[Words, int] = {}
     words = [[bags.setdefault(bag, len(bags)) for bag in features.words(m)] for m in mentions]
+    table, rows = vectors.means(list(bags)), torch.tensor(words)
+    if context is not None:
+        added = context.flatten(0, 1)
+        rows = torch.cat([rows, len(table) + torch.arange(len(added)).view(len(rows), -1)], 1)
+        # The table of an encoder such as ALBERT is narrower than its layers.
+        size = max(table.shape[1], added.shape[1])
+        table = torch.cat([pad(part, (0, size - part.shape[1])) for part in (table, added)])
     return Inputs(
-        vectors=vectors.means(list(bags)),
-        words=torch.tensor(words),
+        vectors=table,
+        words=rows,
         mention_features=_floats([features.mention(mention) for mention in mentions]),
         heads=torch.tensor([index + mention.to_head for index, mention in enumerate(mentions)]),
         pairs=torch.from_numpy(np.array(pairs, dtype=np.int64)),

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from corefbench.baselines.pair.inputs import Inputs, all_pairs, encode
+from corefbench.baselines.pair.context import ContextEncoder, Passage
+from corefbench.baselines.pair.inputs import Inputs, all_pairs
 from corefbench.baselines.pair.mentions import Candidate, candidates
 from corefbench.baselines.pair.model import PairModel
 from corefbench.baselines.pair.networks import PlusNetwork
@@ -18,6 +19,7 @@ from corefbench.errors import CorefbenchError
 from corefbench.schema import Dialogue, Utterance
 from corefbench.tasks.pairs.subsets import entities_by_place
 
+_PAIRS_READ_AT_ONCE = 20_000
 _WARMUP = 0.05
 _WEIGHT_DECAY = 0.1
 
@@ -27,6 +29,9 @@ class Example(NamedTuple):
 
     mentions: list[Candidate]
     entities: list[int]
+    turns: list[Utterance]
+    context: Sequence[Tensor] = ()
+    """The mentions' vectors in context, for each turn that has mentions."""
 
     @property
     def has_link(self) -> bool:
@@ -45,8 +50,26 @@ def examples_of(dialogues: Iterable[Dialogue]) -> list[Example]:
         mentions = [mention for turn in turns for mention in candidates(turn)]
         entities = entities_by_place(dialogue)
         if len(mentions) > 1:
-            examples.append(Example(mentions, [entities[mention.place] for mention in mentions]))
+            examples.append(Example(mentions, [entities[m.place] for m in mentions], turns))
     return examples
+
+
+def in_context(examples: Sequence[Example], encoder: ContextEncoder, turns: int) -> list[Example]:
+    """The encoder is frozen, so it reads the data once for all epochs."""
+    result = []
+    for group in _groups(examples, _PAIRS_READ_AT_ONCE):
+        passages = [
+            [
+                Passage(example.turns[:end][-turns:], candidates(turn))
+                for end, turn in enumerate(example.turns, 1)
+                if turn.mentions
+            ]
+            for example in group
+        ]
+        vectors = iter(encoder.read([passage for own in passages for passage in own]))
+        for example, own in zip(group, passages, strict=True):
+            result.append(example._replace(context=[next(vectors) for _ in own]))
+    return result
 
 
 def fit(model: PairModel, examples: Sequence[Example], seed: int) -> list[dict[str, Any]]:
@@ -141,5 +164,6 @@ def _batch(
             (positive if entities[one] == entities[other] else negative).append((one, other))
     if balance:
         negative = balance.sample(negative, min(len(positive), len(negative)))
-    inputs = encode(mentions, positive + negative, model.features, model.vectors)
+    context = [vectors for example in examples for vectors in example.context]
+    inputs = model.inputs(mentions, positive + negative, context)
     return _Batch(inputs, torch.arange(len(inputs.pairs)) < len(positive))

@@ -12,7 +12,8 @@ from tokenizers import Tokenizer
 
 from corefbench.baselines.job_options import job_settings
 from corefbench.baselines.model_folder import Manifest, read_manifest
-from corefbench.baselines.pair.learning import Example, curve_of, examples_of, fit
+from corefbench.baselines.pair.context import ContextEncoder
+from corefbench.baselines.pair.learning import Example, curve_of, examples_of, fit, in_context
 from corefbench.baselines.pair.model import PairModel
 from corefbench.baselines.pair.resolver import PairResolver
 from corefbench.baselines.pair.settings import DEFAULTS, PairSettings
@@ -20,7 +21,7 @@ from corefbench.baselines.pair.vectors import WordVectors, read_vectors
 from corefbench.baselines.recipes import TrainingJob
 from corefbench.baselines.settings import override
 from corefbench.baselines.training.cpu_arithmetic import flushing_denormals
-from corefbench.errors import CorefbenchError, warn
+from corefbench.errors import CorefbenchError, argument, warn
 from corefbench.fingerprints import data_fingerprint
 from corefbench.schema import Dialogue
 from corefbench.tasks.pairs.subsets import FULL_SUBSET, Subset
@@ -36,21 +37,30 @@ class Options(Struct, frozen=True, kw_only=True):
 
 
 def train(job: TrainingJob) -> None:
-    uses = ["--encoder", "--epochs", "--vectors", "--subset"]
+    uses = ["encoder", "epochs", "vectors", "subset"]
     settings = job_settings(job, DEFAULTS[job.recipe], uses=uses)
     if job.vectors and job.encoder:
-        raise CorefbenchError("--vectors and --encoder both supply the word vectors. Choose one.")
+        raise CorefbenchError(
+            f"{argument('vectors')} and {argument('encoder')} both supply the word vectors. "
+            "Choose one."
+        )
+    if job.vectors and "context_turns" in job.settings and settings.context_turns:
+        raise CorefbenchError(f"context_turns needs an encoder. Leave out {argument('vectors')}.")
     subset = FULL_SUBSET if job.subset is None else job.subset
     examples = _examples(job.train, subset, "training")
     validation = _examples(job.validation.dialogues, subset, "validation")
     if job.vectors:
         vectors = _file_vectors(job.vectors, settings, [*job.train, *job.validation.dialogues])
-        settings = msgspec.structs.replace(settings, encoder="")
+        settings, context = msgspec.structs.replace(settings, encoder="", context_turns=0), None
     else:
-        vectors = _encoder_vectors(job, settings.encoder)
+        vectors, context = _encoder_vectors(settings)
+    if context is not None:
+        examples = in_context(examples, context, settings.context_turns)
+        validation = in_context(validation, context, settings.context_turns)
+        context.calibrate(torch.cat([vectors for e in examples for vectors in e.context]))
 
     torch.manual_seed(job.seed)
-    model = PairModel.untrained(job.recipe, settings, vectors)
+    model = PairModel.untrained(job.recipe, settings, vectors, context)
     with flushing_denormals():
         epochs = fit(model, examples, job.seed)
     curve = curve_of(model, validation)
@@ -104,13 +114,11 @@ def _file_vectors(path: Path, settings: PairSettings, dialogues: Sequence[Dialog
     return vectors
 
 
-def _encoder_vectors(job: TrainingJob, name: str) -> WordVectors:
-    # transformers takes seconds to import, and running a trained model does without it.
-    from corefbench.baselines.training.encoders import training_encoder
-    from corefbench.baselines.training.settings import TrainerSettings
+def _encoder_vectors(settings: PairSettings) -> tuple[WordVectors, ContextEncoder | None]:
+    # transformers takes seconds to import, and running a model without context does without it.
+    from corefbench.baselines.training.encoders import pretrained_encoder
 
-    encoder = training_encoder(
-        job, TrainerSettings(encoder=name, epochs=1, encoder_lr=0, head_lr=0)
-    )
-    table = encoder.network.get_input_embeddings().get_parameter("weight").detach()
-    return WordVectors(table, Tokenizer.from_str(encoder.tokenizer.backend_tokenizer.to_str()))
+    encoder = pretrained_encoder(settings.encoder)
+    tokenizer = Tokenizer.from_str(encoder.tokenizer.backend_tokenizer.to_str())
+    context = ContextEncoder(encoder) if settings.context_turns else None
+    return WordVectors(encoder.word_table, tokenizer), context

@@ -1,16 +1,17 @@
 """A pair model as a system for `--task pairs`, and as a resolver of given mentions."""
 
-from collections import defaultdict
+from collections import defaultdict, deque
 from statistics import fmean
 from typing import Self
 
 import torch
 
-from corefbench.baselines.pair.inputs import Inputs, all_pairs, encode
+from corefbench.baselines.pair.context import Passage
+from corefbench.baselines.pair.inputs import Inputs, all_pairs
 from corefbench.baselines.pair.mentions import Candidate, candidates
 from corefbench.baselines.pair.model import PairModel
 from corefbench.baselines.pair.networks import PlusNetwork
-from corefbench.errors import CorefbenchError
+from corefbench.errors import CorefbenchError, argument
 from corefbench.schema import Place, PredictedMention, Utterance
 
 
@@ -29,6 +30,8 @@ class PairResolver:
         self._mentions: list[Candidate] = []
         self._entities: list[int] = []
         self._earlier: Inputs | None = None
+        self._turns: deque[Utterance] = deque(maxlen=self.model.settings.context_turns)
+        self._context: list[torch.Tensor] = []
 
     def link(self, turn: Utterance) -> list[tuple[Place, Place]]:
         return [
@@ -58,14 +61,19 @@ class PairResolver:
         if turn.mentions is None:
             raise CorefbenchError(
                 "a pair model links given mentions and finds none itself. "
-                "Run it with --task pairs, or with --gold-mentions."
+                f"Run it with {argument('task', 'pairs')}, "
+                f"or with {argument('gold_mentions', True)}."
             )
         first = len(self._mentions)
         self._mentions += candidates(turn)
+        self._turns.append(turn)
+        if self.model.context is not None and turn.mentions:
+            passage = Passage([*self._turns], self._mentions[first:])
+            self._context += self.model.context.read([passage])
         pairs = list(all_pairs(0, len(self._mentions), new_from=first))
         if not pairs:
             return {}
-        inputs = encode(self._mentions, pairs, self.model.features, self.model.vectors)
+        inputs = self.model.inputs(self._mentions, pairs, self._context)
         if isinstance(self.model.network, PlusNetwork):
             inputs = self._earlier = inputs.after(self._earlier)
         logits = self.model.network(inputs)[-len(pairs) :]

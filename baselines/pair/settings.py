@@ -15,6 +15,8 @@ class PairSettings(Struct, frozen=True, kw_only=True):
     """Its embedding table gives the word vectors, unless `--vectors` does."""
     vocabulary: _Count = 100_000
     """The model keeps so many words of a `--vectors` file, and those of its training data."""
+    context_turns: Annotated[int, Meta(ge=0, le=100)] = 0
+    """Above 0, words also get vectors in context: the encoder reads the last so many turns."""
     hidden: _Units = 695
     second_hidden: _Units = 997
     dropout: Annotated[float, Meta(ge=0, lt=1)] = 0.82
@@ -27,6 +29,12 @@ class PairSettings(Struct, frozen=True, kw_only=True):
 DEFAULTS = {
     "pair": PairSettings(),
     "pair-plus": PairSettings(
-        hidden=160, second_hidden=96, dropout=0.4, epochs=12, batch_size=1000, learning_rate=0.002
+        context_turns=2,
+        hidden=160,
+        second_hidden=96,
+        dropout=0.4,
+        epochs=12,
+        batch_size=1000,
+        learning_rate=0.002,
     ),
 }

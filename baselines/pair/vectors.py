@@ -12,7 +12,7 @@ from tokenizers import Tokenizer
 from torch import Tensor
 
 from corefbench.baselines.pair.features import Words
-from corefbench.errors import CorefbenchError, counted, excerpt
+from corefbench.errors import CorefbenchError, argument, counted, excerpt
 from corefbench.formats.source import MIB, numbered_lines, read_blocks
 
 _MAX_FILE_BYTES = 65_536 * MIB
@@ -105,6 +105,6 @@ def _vector(line: bytes, size: int, place: str) -> tuple[bytes, NDArray[np.float
     if too_long or len(vector) != size or not np.isfinite(vector).all():
         raise CorefbenchError(
             f"{place}: {excerpt(line.decode())} is not a word and {counted(size, 'number')}. "
-            "--vectors takes the text format of GloVe, word2vec or fastText."
+            f"{argument('vectors')} takes the text format of GloVe, word2vec or fastText."
         )
     return word, vector

@@ -19,7 +19,7 @@ from corefbench.baselines.training.processes import choose_device
 from corefbench.baselines.training.settings import choose_settings
 from corefbench.baselines.training.trainer import fit
 from corefbench.baselines.training.weights import load_weights
-from corefbench.errors import CorefbenchError, warn
+from corefbench.errors import CorefbenchError, argument, warn
 
 
 class Options(Struct, frozen=True, kw_only=True):
@@ -37,7 +37,7 @@ def train(job: TrainingJob) -> None:
     if settings.online_training and job.warm_start is None:
         warn(
             f"{job.recipe} is meant to start from a trained span-sr, and its presets count on "
-            "that. Pass that model's folder with --warm-start."
+            f"that. Pass that model's folder with {argument('warm_start')}."
         )
     encoder = training_encoder(job, settings)
     encoder.check_window(settings.window)

@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 
-from corefbench.errors import CorefbenchError
+from corefbench.errors import CorefbenchError, argument
 from corefbench.formats.output import atomic_file
 
 _DAMAGE = (pickle.UnpicklingError, EOFError, LookupError, OSError, RuntimeError, TypeError)
@@ -19,12 +19,13 @@ def write_checkpoint(path: Path, identity: dict[str, Any], state: dict[str, Any]
 
 def read_checkpoint(path: Path, identity: dict[str, Any]) -> dict[str, Any]:
     """Return the saved state, provided that it belongs to the run that `identity` describes."""
+    anew = argument("overwrite", True)
     with path.open("rb") as file:
         try:
             saved = torch.load(file, map_location="cpu", weights_only=True)
             earlier, state = dict(saved["identity"]), dict(saved["state"])
         except _DAMAGE as error:
-            raise CorefbenchError(f"{path} is damaged. Start again with --overwrite.") from error
+            raise CorefbenchError(f"{path} is damaged. Start again with {anew}.") from error
     changes = [
         f"{key} was {earlier.get(key)} and is now {value}"
         for key, value in identity.items()
@@ -33,7 +34,7 @@ def read_checkpoint(path: Path, identity: dict[str, Any]) -> dict[str, Any]:
     if changes:
         raise CorefbenchError(
             f"{path} is from another run: {'; '.join(changes)}. "
-            "Repeat the first command with --resume, or start again with --overwrite."
+            f"Repeat that run with {argument('resume', True)}, or start again with {anew}."
         )
     return state
 

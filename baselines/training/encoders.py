@@ -15,7 +15,7 @@ from transformers.utils import logging
 from corefbench.baselines.recipes import TrainingJob
 from corefbench.baselines.training.pieces import WordPieces
 from corefbench.baselines.training.settings import TrainerSettings
-from corefbench.errors import CorefbenchError, counted, warn
+from corefbench.errors import CorefbenchError, argument, counted, warn
 
 ENCODER_FOLDER = "encoder"
 _ATTENTION_DROPOUT_KEYS = ("attention_probs_dropout_prob", "attention_dropout")
@@ -33,11 +33,20 @@ class Encoder:
         padding = getattr(getattr(self.network, "embeddings", None), "padding_idx", -1)
         return int(self.network.config.max_position_embeddings - padding - 1)
 
+    @property
+    def word_table(self) -> torch.Tensor:
+        return self.network.get_input_embeddings().get_parameter("weight").detach()
+
+    def save_layout(self, folder: Path) -> None:
+        """Put into a model folder all that `saved_encoder` needs."""
+        self.network.config.save_pretrained(folder / ENCODER_FOLDER)
+        self.tokenizer.save_pretrained(folder / ENCODER_FOLDER)
+
     def check_window(self, window: int) -> None:
         if window > self.max_pieces:
             raise CorefbenchError(
                 f"the window is {window} pieces, and this encoder takes {self.max_pieces}. "
-                f"Pass --set window={self.max_pieces}."
+                f"Pass {argument('settings', {'window': self.max_pieces})}."
             )
 
 
@@ -98,7 +107,7 @@ def _load(source: str, *, weights: bool, dropout: bool) -> Encoder:
     except (OSError, ValueError, SafetensorError) as error:
         raise CorefbenchError(
             f"cannot load the encoder {source!r}: {str(error).strip().splitlines()[0]}\n"
-            "Name a Hugging Face model or its folder with --encoder."
+            f"Name a Hugging Face model or its folder with {argument('encoder')}."
         ) from error
     if hasattr(network, "pooler"):
         network.pooler = None

@@ -6,7 +6,7 @@ from datetime import timedelta
 import torch
 from accelerate import Accelerator, DistributedDataParallelKwargs, PartialState
 
-from corefbench.errors import CorefbenchError
+from corefbench.errors import CorefbenchError, argument
 
 # A process that has finished its share waits for the slowest, which NCCL allows ten minutes.
 # One that dies does not leave the others waiting: the launcher ends them.
@@ -29,7 +29,8 @@ def choose_device(name: str = "auto") -> torch.device:
     # torch has a different exception for each way in which a device can be absent.
     except (RuntimeError, AssertionError, ImportError) as error:
         raise CorefbenchError(
-            f"device {name!r} cannot be used: {str(error).splitlines()[0]}. Try device=auto."
+            f"device {name!r} cannot be used: {str(error).splitlines()[0]}. "
+            f"Try {argument('options', {'device': 'auto'})}."
         ) from error
     return device
 

@@ -5,10 +5,11 @@ from typing import Annotated, TypeAlias, TypeVar
 
 from msgspec import Meta, Struct
 
+from corefbench.baselines.job_options import refuse_unused
 from corefbench.baselines.model_folder import read_manifest
 from corefbench.baselines.recipes import TrainingJob
 from corefbench.baselines.settings import override
-from corefbench.errors import CorefbenchError
+from corefbench.errors import CorefbenchError, argument
 
 Count: TypeAlias = Annotated[int, Meta(ge=1)]
 Share: TypeAlias = Annotated[float, Meta(ge=0, lt=1)]
@@ -49,9 +50,7 @@ Settings = TypeVar("Settings", bound=TrainerSettings)
 
 def choose_settings(job: TrainingJob, presets: Mapping[str, Settings]) -> Settings:
     """Apply a job's options to the preset that it names, by default the first."""
-    for flag, value in [("--vectors", job.vectors), ("--subset", job.subset)]:
-        if value is not None:
-            raise CorefbenchError(f"{job.recipe} has no use for {flag}. Leave it out.")
+    refuse_unused(job, uses=["preset", "encoder", "epochs", "warm_start", "resume"])
     preset = job.preset or next(iter(presets))
     if preset not in presets:
         raise CorefbenchError(
@@ -67,6 +66,7 @@ def choose_settings(job: TrainingJob, presets: Mapping[str, Settings]) -> Settin
             )
         if changes.setdefault("encoder", inherited) != inherited:
             raise CorefbenchError(
-                f"{job.warm_start} brings its own encoder, {inherited}. Leave out --encoder."
+                f"{job.warm_start} brings its own encoder, {inherited}. "
+                f"Leave out {argument('encoder')}."
             )
     return override(presets[preset], changes)

@@ -31,7 +31,7 @@ from corefbench.baselines.training.weights import (
     load_weights,
     save_model,
 )
-from corefbench.errors import CorefbenchError
+from corefbench.errors import CorefbenchError, argument
 from corefbench.fingerprints import data_fingerprint
 from corefbench.schema import Gold
 from corefbench.systems.protocols import BatchResolver, Resolver
@@ -149,11 +149,11 @@ class Trainer(Generic[Batch]):
             (at.epoch + at.step / steps) / epochs, enabled=self.accelerator.is_main_process
         )
         self.loss.train()
-        with self.reporter.showing(), flushing_denormals():
+        with self.reporter.showing():
             while at.step < steps:
                 started = time.process_time()
                 self._set_learning_rates((at.epoch + (at.step + 0.5) / steps) / epochs)
-                at.loss_sum += self._step(batches)
+                at.loss_sum += self.step(batches)
                 at.step += 1
                 at.all_steps += 1
                 self.average.update()
@@ -166,7 +166,8 @@ class Trainer(Generic[Batch]):
                 if time.monotonic() - self.last_checkpoint >= 60 * self.settings.checkpoint_minutes:
                     self._checkpoint()
 
-    def _step(self, batches: Sequence[Batch]) -> float:
+    @flushing_denormals()
+    def step(self, batches: Sequence[Batch]) -> float:
         """Update the weights once, and return the mean loss of the batches behind the update."""
         accelerator, at = self.accelerator, self.position
         first = at.step * self.step_size
@@ -187,8 +188,8 @@ class Trainer(Generic[Batch]):
         mean = float(accelerator.reduce(total, "sum") / processes)
         if not math.isfinite(mean):
             raise CorefbenchError(
-                f"the loss became {mean} in epoch {at.epoch + 1}. Lower encoder_lr and head_lr "
-                "with --set, or try --set mixed_precision=false."
+                f"the loss became {mean} in epoch {at.epoch + 1}. Lower encoder_lr and head_lr, "
+                f"or try {argument('settings', {'mixed_precision': 'false'})}."
             )
         self._clip_gradients()
         self.optimizer.step()
@@ -331,6 +332,6 @@ def _spaced_sample(gold: Gold, count: int) -> Gold:
     if not any(turn.mentions for dialogue in dialogues for turn in dialogue.turns):
         raise CorefbenchError(
             f"the {count} validation dialogues chosen have no mentions. "
-            "Pass --set validation_dialogues=0 to use all."
+            f"Pass {argument('settings', {'validation_dialogues': 0})} to use all."
         )
     return msgspec.structs.replace(gold, dialogues=dialogues)

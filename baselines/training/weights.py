@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
 from corefbench.baselines.model_folder import MANIFEST, Manifest, read_manifest, write_manifest
-from corefbench.baselines.training.encoders import ENCODER_FOLDER, Encoder
+from corefbench.baselines.training.encoders import Encoder
 from corefbench.errors import CorefbenchError
 from corefbench.formats.output import write_chunks
 
@@ -34,8 +34,7 @@ def save_model(folder: Path, weights: Weights, encoder: Encoder, manifest: Manif
     # Were we killed halfway, an older manifest would vouch for a mixture of two models.
     (folder / MANIFEST).unlink(missing_ok=True)
     write_chunks(folder / WEIGHTS, [safetensors.torch.save(weights)])
-    encoder.network.config.save_pretrained(folder / ENCODER_FOLDER)
-    encoder.tokenizer.save_pretrained(folder / ENCODER_FOLDER)
+    encoder.save_layout(folder)
     write_manifest(folder, manifest)
 
 

@@ -14,7 +14,7 @@ import torch
 from corefbench import CorefbenchError, CorefbenchWarning, get_task, load_system, run
 from corefbench.baselines.model_folder import read_manifest
 from corefbench.baselines.pair import learning
-from corefbench.baselines.pair.inputs import all_pairs, encode
+from corefbench.baselines.pair.inputs import all_pairs
 from corefbench.baselines.pair.networks import JoinedLinear, chain_probabilities
 from corefbench.baselines.recipes import TrainingJob, train_model
 from tests.builders import gold_of, marked, utterances
@@ -49,16 +49,18 @@ def train(recipe, folder, **options):
     return folder
 
 
-@pytest.fixture(scope="module", params=["pair", "pair-plus"])
-def folder(request, vectors, tmp_path_factory):
-    return train(request.param, tmp_path_factory.mktemp("pair"), vectors=vectors)
+@pytest.fixture(scope="module", params=["pair", "pair-plus", "pair-plus in context"])
+def folder(request, vectors, bert, tmp_path_factory):
+    recipe, _, context = request.param.partition(" ")
+    source = {"encoder": str(bert)} if context else {"vectors": vectors}
+    return train(recipe, tmp_path_factory.mktemp("pair"), **source)
 
 
 def test_a_saved_model_has_learnt_its_pairs_and_resolves_given_mentions(folder):
     model = load_system(folder)
     assert run(model, gold_of(*TALKS), task=get_task("pairs")).evaluation.scores.headline == 1
     assert run(model, gold_of(*TALKS), gold_mentions=True).evaluation.scores.conll_f1 == 1
-    assert {path.suffix for path in folder.iterdir()} == {".json", ".safetensors"}
+    assert {path.suffix for path in folder.rglob("*.*")} == {".json", ".safetensors"}
 
 
 def test_later_turns_and_other_dialogues_change_no_probability(folder):
@@ -68,9 +70,13 @@ def test_later_turns_and_other_dialogues_change_no_probability(folder):
     for parameter in model.network.parameters():
         torch.nn.init.normal_(parameter, std=0.2)
     online = [p for turn in utterances(TALKS[1]) for p in resolver.probabilities(turn).values()]
-    one, other = (example.mentions for example in learning.examples_of(TALKS[:2]))
+    examples = learning.examples_of(TALKS[:2])
+    if model.context:
+        examples = learning.in_context(examples, model.context, model.settings.context_turns)
+    one, other = (example.mentions for example in examples)
     pairs = [*all_pairs(0, len(one)), *all_pairs(len(one), len(one + other))]
-    at_once = model.network(encode(one + other, pairs, model.features, model.vectors)).sigmoid()
+    context = [vectors for example in examples for vectors in example.context]
+    at_once = model.network(model.inputs(one + other, pairs, context)).sigmoid()
     assert max(online) - min(online) > 0.01
     assert at_once[-len(online) :].tolist() == pytest.approx(online, abs=1e-5)
 
@@ -161,8 +167,9 @@ def test_chain_probabilities_equal_the_sum_over_all_choices():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"preset": "cpu"}, "no use for --preset"),
+        ({"preset": "cpu"}, "no use for `preset`"),
         ({"encoder": "bert"}, "Choose one"),
+        ({"settings": {"context_turns": "1"}}, "context_turns needs an encoder"),
         ({"subset": "core"}, "unknown subset"),
         ({"train": [marked("user: Ann=a she=a")]}, "training data has no coreferent pairs"),
         ({"settings": {"dropout": "1"}}, "bad setting"),

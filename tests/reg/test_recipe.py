@@ -82,7 +82,7 @@ def test_the_command_line(cli, tmp_path):
 
 
 def test_jobs_that_make_no_sense(tmp_path):
-    with pytest.raises(CorefbenchError, match="reg has no use for --epochs"):
+    with pytest.raises(CorefbenchError, match="reg has no use for `epochs`"):
         train("reg", tmp_path, epochs=3)
     with pytest.raises(CorefbenchError, match="needs both pronouns and names"):
         train("reg", tmp_path, TALKS[::2])

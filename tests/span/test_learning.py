@@ -237,7 +237,7 @@ def test_awkward_dialogues_train_with_roberta(tmp_path):
     settings = {"window": 24, "speaker_tokens": 2}
     roberta = tiny.save_roberta(tmp_path / "roberta")
     job = tiny.job("span-or-sg-sa", roberta, tmp_path / "m", train=dialogues, settings=settings)
-    with pytest.warns(CorefbenchWarning, match="--warm-start"):
+    with pytest.warns(CorefbenchWarning, match="`warm_start`"):
         first, second = train_model(job).training["epochs"]
     assert second["loss"] < first["loss"]
 

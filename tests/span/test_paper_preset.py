@@ -33,7 +33,7 @@ def test_the_paper_preset_takes_real_steps(tmp_path, monkeypatch):
         epochs=2,
         settings={"validate_every": "2"},
     )
-    with pytest.warns(match="--warm-start"):
+    with pytest.warns(match="`warm_start`"):
         manifest = train_model(job)
     assert (manifest.settings["hidden_size"], manifest.settings["span_size"]) == (3000, 0)
     name = "encoder.layer.0.output.dense.weight"

@@ -1,17 +1,26 @@
+import runpy
+import sys
+from pathlib import Path
+
 import pytest
 from msgspec.structs import replace
 
 from corefbench.baselines.model_folder import read_manifest
+from corefbench.baselines.span import settings
+from corefbench.baselines.training.settings import choose_settings
 from corefbench.loaders import load_gold
 from tests.training import tiny
+
+BENCHMARK = Path(__file__).parents[2] / "benchmarks" / "training.py"
 
 
 @pytest.fixture
 def train(cli, bert, tmp_path):
     def run(*arguments, corpus="sample"):
         small = [f"--set={key}={value}" for key, value in tiny.SMALL.items()]
-        fixed = ["--preset", "cpu", "--encoder", bert, "--epochs", 1, "-o", tmp_path / "m", *small]
-        return cli("train", "span-sr", "--corpus", corpus, *fixed, *arguments)
+        flags = {"--preset": "cpu", "--encoder": bert, "--epochs": 1, "-o": tmp_path / "m"}
+        fixed = [word for pair in flags.items() if pair[0] not in arguments for word in pair]
+        return cli("train", "span-sr", "--corpus", corpus, *fixed, *small, *arguments)
 
     return run
 
@@ -76,3 +85,16 @@ def test_data_without_labels_is_refused(train, tmp_path):
     result = train("--train", tiny.write_turns(tmp_path / "bare.jsonl", bare))
     assert result.status == 1
     assert "no mentions" in result.err
+
+
+@pytest.mark.slow
+def test_the_benchmark_times_each_saving(bert, tmp_path, monkeypatch, capsys):
+    job = tiny.job("span-or", bert, tmp_path, settings={"frozen_layers": 1})
+    small = choose_settings(job, settings.presets(job.recipe, "toy"))
+    monkeypatch.setattr(settings, "presets", lambda *_: {"cpu": small})
+    turns = tiny.write_turns(tmp_path / "turns.jsonl", tiny.DIALOGUES)
+    monkeypatch.setattr(sys, "argv", ["", str(turns)])
+    runpy.run_path(str(BENCHMARK), run_name="__main__")
+    rows = [line for line in capsys.readouterr().out.splitlines() if "frozen layers" in line]
+    assert len(rows) == 3
+    assert rows[0].endswith("1.00")
