@@ -38,6 +38,7 @@ __all__ = [
     "export",
     "get_task",
     "list_corpora",
+    "list_systems",
     "load_conversation",
     "load_dataset",
     "load_dialogues",
@@ -65,6 +66,7 @@ _MODULES = {
     "schema": ["Dialogue", "Gold", "Mention", "PredictedMention", "Turn", "Utterance"],
     "systems.command": ["CommandResolver"],
     "systems.conversation": ["Conversation", "TextMention", "load_conversation"],
+    "systems.inventory": ["list_systems"],
     "systems.loading": ["load_system"],
     "systems.prefix": ["PrefixResolver"],
     "systems.protocols": ["BatchResolver", "OfflineResolver", "Resolver"],
@@ -94,6 +96,7 @@ if TYPE_CHECKING:
     from corefbench.schema import Dialogue, Gold, Mention, PredictedMention, Turn, Utterance
     from corefbench.systems.command import CommandResolver
     from corefbench.systems.conversation import Conversation, TextMention, load_conversation
+    from corefbench.systems.inventory import list_systems
     from corefbench.systems.loading import load_system
     from corefbench.systems.prefix import PrefixResolver
     from corefbench.systems.protocols import BatchResolver, OfflineResolver, Resolver

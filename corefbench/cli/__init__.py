@@ -18,6 +18,7 @@ COMMANDS = {
     "prepare": "write a corpus as Parquet with a dataset card",
     "stats": "count a corpus's dialogues, turns, tokens and mentions",
     "export": "write a corpus as turns, CoNLL-2012, CoNLL-U or jsonlines",
+    "systems": "list the systems that can run, and what each needs",
     "run": "run a system turn by turn, time it and score it",
     "eval": "score a prediction file",
     "chat": "type turns and see a system's links",

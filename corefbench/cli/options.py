@@ -95,7 +95,25 @@ system = together(
         help="the longest that one turn may take (default: 300)",
     ),
 )
-SYSTEM_HELP = "SYSTEM is a built-in name, a trained model's folder, module:name or file.py:name."
+concurrency = click.option(
+    "--concurrency",
+    type=COUNT,
+    default=1,
+    metavar="N",
+    help="keep N dialogues under way, each with a resolver or a process of its own",
+)
+max_dialogues = click.option(
+    "--max-dialogues", type=COUNT, metavar="N", help="run only the first N dialogues, as a trial"
+)
+on_invalid = click.option(
+    "--on-invalid",
+    type=click.Choice(["stop", "empty"]),
+    default="stop",
+    help="at an answer that is not valid: stop (the default), or count it and score it as empty",
+)
+SYSTEM_HELP = (
+    "SYSTEM is one of `corefbench systems`, a model's folder, module:name or file.py:name."
+)
 
 
 def corpus(*, required: bool = False) -> Callable[[_Function], _Function]:

@@ -1,10 +1,7 @@
 """`corefbench run`: run a system turn by turn, time it and score it."""
 
-import os
-import signal
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stdout
+from contextlib import redirect_stdout
 from typing import Any
 
 import click
@@ -13,9 +10,10 @@ import corefbench
 from corefbench.baselines.launch import launched_processes
 from corefbench.cli import options
 from corefbench.cli.parsing import Command, refuse_together
+from corefbench.cli.shield import shielded
 from corefbench.formats.source import STANDARD_STREAM
 from corefbench.reports.score_table import print_evaluation
-from corefbench.terminal import print_json
+from corefbench.terminal import print_json, printable
 
 
 @click.command(cls=Command, epilog=options.SYSTEM_HELP)
@@ -31,6 +29,9 @@ from corefbench.terminal import print_json
     metavar="N",
     help="advance N dialogues at once, if the system can",
 )
+@options.concurrency
+@options.max_dialogues
+@options.on_invalid
 @options.output("FILE", "keep the predictions; .gz compresses, and - is stdout")
 @options.flag("--resume", help="complete an unfinished output")
 @options.overwrite
@@ -41,7 +42,7 @@ def command(system: str | None, program: str | None, as_json: bool, **arguments:
     gold, task = options.take_corpus(arguments), options.take_task(arguments)
     processes = launched_processes()
     is_first = processes is None or processes.process_index == 0
-    with _shielded():
+    with shielded():
         result = corefbench.run(
             system if program is None else corefbench.CommandResolver(program),
             gold,
@@ -64,18 +65,8 @@ def _print(result: corefbench.Run, as_json: bool) -> None:
     if result.evaluation:
         print_evaluation(result.evaluation)
     if latency := result.latency_ms:
-        print("Latency in ms: " + ", ".join(f"{name} {ms:.2f}" for name, ms in latency.items()))
-
-
-@contextmanager
-def _shielded() -> Iterator[None]:
-    """Keep the output of native code and subprocesses off stdout, and end as tidily when killed."""
-    with open(os.dup(1), "w") as stdout:  # noqa: PTH123
-        os.dup2(2, 1)
-        handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
-        try:
-            with redirect_stdout(stdout if sys.stdout is sys.__stdout__ else sys.stdout):
-                yield
-        finally:
-            signal.signal(signal.SIGTERM, handler)
-            os.dup2(stdout.fileno(), 1)
+        count = result.header.concurrency
+        title = f"Latency in ms, with {count} dialogues at once" if count else "Latency in ms"
+        print(f"{title}: " + ", ".join(f"{name} {ms:.2f}" for name, ms in latency.items()))
+    if usage := result.usage:
+        print(printable("Usage: " + ", ".join(f"{name} {n:,}" for name, n in usage.items())))

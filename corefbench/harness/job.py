@@ -2,8 +2,8 @@
 
 import sys
 from collections.abc import Callable, Sequence
-from contextlib import redirect_stdout
-from dataclasses import dataclass, replace
+from contextlib import closing, redirect_stdout
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
@@ -13,10 +13,10 @@ from corefbench.errors import argument, counted, warn
 from corefbench.formats import Header
 from corefbench.formats.predictions import Row
 from corefbench.harness import journal
-from corefbench.harness.loop import Loop
+from corefbench.harness.loop import Loop, Plan, predict
 from corefbench.schema import Dialogue
 from corefbench.systems.calls import OutOfStep
-from corefbench.systems.command import started
+from corefbench.systems.workers import workers
 from corefbench.terminal import progress_bar
 
 _Finished = dict[str, Sequence[Row]]
@@ -32,17 +32,21 @@ class ProcessGroup(Protocol):
     def wait_for_everyone(self) -> None: ...
 
 
-@dataclass(frozen=True)
+@dataclass
 class Job:
     system: object
-    loop: Loop
+    reload: Callable[[], object] | None
+    plan: Plan
     header: Header
+    """Changes when rows of an earlier attempt are taken over."""
     progress: bool
     resume: bool
 
     def recover(self, dialogues: Sequence[Dialogue], path: Path) -> _Finished:
-        counts = {d.dialogue_id: sum(1 for _ in self.loop.questions(d)) for d in dialogues}
-        return journal.recover(path, self.header, self.loop.task.row_type, counts)
+        counts = self.plan.row_counts(dialogues)
+        earlier, finished = journal.recover(path, self.header, self.plan.task.row_type, counts)
+        self.header = journal.joined_header(self.header, earlier)
+        return finished
 
     def complete(self, dialogues: Sequence[Dialogue], path: Path | None) -> _Finished:
         if path is None:
@@ -82,20 +86,22 @@ class Job:
     ) -> _Finished:
         """Check that `finished` is this system's work, and add the other dialogues to it."""
         remaining = [dialogue for dialogue in dialogues if dialogue.dialogue_id not in finished]
+        count = max(min(self.plan.concurrency, len(remaining)), 1)
         with (
             redirect_stdout(sys.stderr),  # A system's prints must not land in the results.
             progress_bar(enabled=self.progress) as bar,
-            started(self.system, self.loop.timeout) as timeout,
+            workers(self.system, count, timeout=self.plan.timeout, reload=self.reload) as pool,
         ):
-            loop = replace(self.loop, timeout=timeout)
+            loops = [Loop(self.plan, worker) for worker in pool]
             if finished:
-                _replay(loop, [d for d in dialogues if d.dialogue_id in finished], finished)
+                _replay(loops[0], [d for d in dialogues if d.dialogue_id in finished], finished)
             total = sum(len(dialogue.turns) for dialogue in remaining)
             turns = bar.add_task(str(self.header.system), total=total)
-            for dialogue, rows in loop.predict(remaining):
-                keep(rows)
-                finished[dialogue.dialogue_id] = rows
-                bar.advance(turns, len(dialogue.turns))
+            with closing(predict(loops, remaining)) as results:
+                for dialogue, rows in results:
+                    keep(rows)
+                    finished[dialogue.dialogue_id] = rows
+                    bar.advance(turns, len(dialogue.turns))
         return finished
 
 
@@ -103,9 +109,9 @@ def _replay(loop: Loop, dialogues: Sequence[Dialogue], finished: _Finished) -> N
     """A name does not identify a system, so ask again for answers that the file already has."""
     dialogue = max(dialogues, key=lambda dialogue: len(finished[dialogue.dialogue_id]))
     rows = loop.answer(dialogue, _REPLAYED_QUESTIONS)
-    now, before = map(loop.task.canonical, (rows, finished[dialogue.dialogue_id]))
+    now, before = map(loop.plan.task.canonical, (rows, finished[dialogue.dialogue_id]))
     for new, old in zip(now, before, strict=False):
-        if structs.replace(new, ms=None) != structs.replace(old, ms=None):
+        if structs.replace(new, ms=old.ms, usage=old.usage) != old:
             warn(
                 f"the system answers {new.dialogue_id} turn {new.turn} otherwise than the file "
                 "that is resumed. Unless its answers vary by chance, the file will mix two "

@@ -2,13 +2,11 @@
 
 import codecs
 import gzip
-import hashlib
-import os
-import tempfile
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 from filelock import FileLock, Timeout
@@ -19,7 +17,7 @@ from corefbench.formats.json_rows import convert_rows, json_rows
 from corefbench.formats.output import write_chunks, writing_to
 from corefbench.formats.predictions import Row, encode_rows, split_header
 
-_MAY_CHANGE = {"corpus", "hardware", "batch_size", "code", "reading"}
+_MAY_CHANGE = {"corpus", "hardware", "batch_size", "concurrency", "code", "reading"}
 """A run may go on elsewhere, on another gold over the same turns, and once a crash is mended."""
 _MEANINGS = {
     "fingerprint": "it was made on other turns",
@@ -28,16 +26,48 @@ _MEANINGS = {
 }
 
 
+class Attempt(NamedTuple):
+    """What an earlier attempt at a run has left."""
+
+    header: Header | None
+    finished: dict[str, Sequence[Row]]
+
+
 @contextmanager
 def exclusive(path: Path) -> Iterator[None]:
-    """Keep a second run from writing to the same file. The lock ends with the process."""
-    key = hashlib.sha256(os.fsencode(path.resolve())).hexdigest()[:16]
+    """Keep a second run from writing to the same file. The lock ends with the process.
+
+    It lies beside the file, where every machine that shares the folder sees it.
+    """
+    target = path.resolve()
+    lock_path = target.with_name(f".{target.name}.lock")
+    busy = CorefbenchError(f"another run is writing {path}.")
     try:
-        lock = FileLock(Path(tempfile.gettempdir()) / f"corefbench-{key}.lock").acquire(timeout=0)
+        lock = FileLock(lock_path).acquire(timeout=0)
     except Timeout:
-        raise CorefbenchError(f"another run is writing {path}.") from None
+        raise busy from None
     with lock:
-        yield
+        if not lock_path.exists():  # Its holder removed it between our opening and locking it.
+            raise busy
+        try:
+            yield
+        finally:
+            with suppress(OSError):
+                lock_path.unlink()
+
+
+def joined_header(header: Header, earlier: Header | None) -> Header:
+    """Describe rows from two attempts, so that no latency passes for what it is not."""
+    if earlier is None:
+        return header
+    concurrency = max(header.concurrency or 0, earlier.concurrency or 0) or None
+    batch_size = max(header.batch_size or 0, earlier.batch_size or 0)
+    return msgspec.structs.replace(
+        header,
+        concurrency=concurrency,
+        batch_size=batch_size if header.batch_size and earlier.batch_size else None,
+        hardware=header.hardware if header.hardware == earlier.hardware else None,
+    )
 
 
 def rewrite(path: Path, header: Header, dialogues: Sequence[Sequence[Row]]) -> None:
@@ -53,11 +83,11 @@ def append(path: Path, rows: Sequence[Row]) -> None:
 
 def recover(
     path: Path, header: Header, row_type: type[Row], row_counts: Mapping[str, int]
-) -> dict[str, Sequence[Row]]:
+) -> Attempt:
     """Return the finished dialogues of an earlier attempt at the run that `header` describes."""
     content = _whole_lines(path)
     if not content.strip():
-        return {}
+        return Attempt(None, {})
     file = split_header(path, json_rows(path, [content]))
     if file.header is None:
         raise CorefbenchError(f"cannot resume {path}: it has no header to say what run made it.")
@@ -66,7 +96,7 @@ def recover(
         if name not in _MAY_CHANGE and before[name] != value:
             cause = _MEANINGS.get(name, f"its {name} is {before[name]!r}, not {value!r}")
             raise CorefbenchError(f"cannot resume {path}: {cause}. Choose another output file.")
-    if file.header.code not in (None, header.code):
+    if None not in (file.header.code, header.code) and file.header.code != header.code:
         warn(
             f"the system's code or settings have changed since {path} was begun. If its answers "
             "have too, the file will mix two systems."
@@ -79,7 +109,8 @@ def recover(
             raise CorefbenchError(
                 f"cannot resume {path}: line {line}, on {row.dialogue_id}, is not of this run."
             )
-    return {name: rows for name, rows in found.items() if len(rows) == row_counts[name]}
+    finished = {name: rows for name, rows in found.items() if len(rows) == row_counts[name]}
+    return Attempt(file.header if finished else None, {**finished})
 
 
 def _whole_lines(path: Path) -> bytes:

@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -19,21 +19,27 @@ from corefbench.formats.predictions import FORMAT_VERSION, Row, encode_rows
 from corefbench.formats.source import STANDARD_STREAM
 from corefbench.harness.hardware import describe_hardware
 from corefbench.harness.job import Job, ProcessGroup, in_parts
-from corefbench.harness.loop import Loop
+from corefbench.harness.loop import Loop, OnInvalid, Plan
 from corefbench.schema import Gold
-from corefbench.systems.identity import code_fingerprint
+from corefbench.systems.calls import call
+from corefbench.systems.identity import code_fingerprint, input_files
 from corefbench.systems.loading import header_fields, load_system
 from corefbench.systems.protocols import CorpusAware
 from corefbench.systems.sharing import Lease
+from corefbench.systems.usage import total_usage
+from corefbench.systems.workers import Worker
 from corefbench.tasks.evaluation import Evaluation
 from corefbench.tasks.gold import CorpusSpec, find_gold
 from corefbench.tasks.headers import turns_fingerprint
 from corefbench.tasks.protocol import Task
 from corefbench.tasks.registry import DEFAULT_TASK, get_task
+from corefbench.tasks.trial import first_dialogues
 
 
 @dataclass(frozen=True, eq=False)
 class Run:
+    """What `run` returns: a row for each answer, in the gold's order, and their scores."""
+
     header: Header
     rows: list[Row]
     evaluation: Evaluation | None
@@ -43,10 +49,21 @@ class Run:
     def latency_ms(self) -> dict[str, float] | None:
         return latency_summary([row.ms for row in self.rows if row.ms is not None])
 
+    @property
+    def usage(self) -> dict[str, int]:
+        """The totals of the counts that the system reported, such as requests and tokens."""
+        return total_usage(row.usage for row in self.rows)
+
     def to_dict(self) -> dict[str, Any]:
         """What `corefbench run --json` prints."""
         scores = self.evaluation.to_dict() if self.evaluation else {}
-        return {**scores, "latency_ms": self.latency_ms}
+        header = self.header
+        remarks = {
+            "usage": self.usage,
+            "concurrency": header.concurrency,
+            "max_dialogues": header.max_dialogues,
+        }
+        return {**scores, "latency_ms": self.latency_ms, **{k: v for k, v in remarks.items() if v}}
 
 
 def latency_summary(times: Sequence[float]) -> dict[str, float] | None:
@@ -66,6 +83,9 @@ def run(
     task: Task | None = None,
     gold_mentions: bool = False,
     batch_size: int = 1,
+    concurrency: int = 1,
+    max_dialogues: int | None = None,
+    on_invalid: OnInvalid = "stop",
     timeout: float | None = None,
     resume: bool = False,
     overwrite: bool = False,
@@ -83,6 +103,10 @@ def run(
     answers in a temporary file if the run fails or has nothing to score. `timeout` is in seconds
     for each turn. `provenance` sets fields of the file's header. With `processes`, each takes a
     share of the dialogues, and the first joins and scores them.
+
+    `concurrency` keeps so many dialogues under way, each with a fork, a new load or a process of
+    its own. `max_dialogues` runs only the first so many, under another signature. With
+    `on_invalid="empty"`, an answer that is not valid is counted in `usage` and scored as empty.
 
     >>> run("rules", load_gold("sample", "test")).evaluation.scores.dialogues
     8
@@ -102,21 +126,27 @@ def run(
             else None
         )
     task = task or get_task(DEFAULT_TASK)
-    gold = find_gold(gold, skip_unsupported=skip_unsupported, **reading)
-    if output is not None:
-        refuse_input(Path(output), gold.inputs)
-    system, fields = _prepared(system, options, gold)
-    loop = Loop(
+    plan = Plan(
         task=task,
-        respondent=task.respondent(system),
         gold_mentions=gold_mentions or task.gives_mentions,
         batch_size=batch_size,
+        concurrency=concurrency,
         timeout=timeout,
+        on_invalid=on_invalid,
     )
-    header = _header(
-        loop, gold, {**fields, **({"system": name} if name else {}), **(provenance or {})}
-    )
-    job = Job(system, loop, header, progress, resume and not overwrite)
+    whole = find_gold(gold, skip_unsupported=skip_unsupported, **reading)
+    gold = first_dialogues(whole, max_dialogues)
+    if output is not None:
+        refuse_input(Path(output), [*gold.inputs, *input_files(system, options)])
+    system, reload, fields = _prepared(system, options, gold)
+    fields |= {
+        "online": Loop(plan, Worker(system, timeout)).is_online,
+        "max_dialogues": None if gold is whole else max_dialogues,
+        **({"system": name} if name else {}),
+        **(provenance or {}),
+    }
+    header = make_header(plan, gold, fields)
+    job = Job(system, reload, plan, header, progress, resume and not overwrite)
 
     if path is not None and processes is not None:
         finished = in_parts(job, gold.dialogues, path, processes)
@@ -124,6 +154,7 @@ def run(
             return Run(header, [], None)
     else:
         finished = job.complete(gold.dialogues, path)
+    header = job.header
     rows = [row for dialogue in gold.dialogues for row in finished[dialogue.dialogue_id]]
     if to_stdout:
         write_chunks(STANDARD_STREAM, [encode_rows(rows, header)])
@@ -153,8 +184,8 @@ def _guard(path: Path, overwrite: bool) -> None:
 
 def _prepared(
     system: object, options: Mapping[str, str] | None, gold: Gold
-) -> tuple[object, dict[str, object]]:
-    """Return the object to run, and what the header says of it."""
+) -> tuple[object, Callable[[], object] | None, dict[str, object]]:
+    """Return the object to run, how to load another, and what the header says of it."""
     if isinstance(system, type):
         raise CorefbenchError(f"pass an instance, {system.__name__}(), not the class.")
     if isinstance(system, str | Path):
@@ -165,26 +196,35 @@ def _prepared(
     else:
         reference, fields = "", {"system": type(system).__name__}
     fields["code"] = code_fingerprint(system, str(reference))
-    if isinstance(system, CorpusAware):
-        system = system.for_corpus(gold.corpus, gold.scheme)
+    system = _for_corpus(system, gold)
     Lease(system)  # Ends that of any conversation, whose dialogue the run is about to reset.
-    return system, fields
+
+    def reload() -> object:
+        return _for_corpus(load_system(reference, options), gold)
+
+    return system, reload if reference else None, fields
 
 
-def _header(loop: Loop, gold: Gold, fields: Mapping[str, Any]) -> Header:
+def _for_corpus(system: object, gold: Gold) -> object:
+    if not isinstance(system, CorpusAware):
+        return system
+    return call(lambda: system.for_corpus(gold.corpus, gold.scheme), gold.label)[0]
+
+
+def make_header(plan: Plan, gold: Gold, fields: Mapping[str, Any]) -> Header:
     header = Header(
         format_version=FORMAT_VERSION,
-        task=loop.task.name,
-        subset=loop.task.subset,
+        task=plan.task.name,
+        subset=plan.task.subset,
         corpus=gold.path or gold.corpus,  # As it was named, so that `evaluate` finds it again.
         split=gold.split,
         domains=list(gold.domains),
         reading=gold.reading or None,
         fingerprint=turns_fingerprint(documents_of(gold.dialogues)),
-        input_fingerprint=input_fingerprint(gold.dialogues, gold_mentions=loop.gold_mentions),
-        gold_mentions=loop.gold_mentions,
-        online=loop.is_online,
-        batch_size=loop.batch_size,
+        input_fingerprint=input_fingerprint(gold.dialogues, gold_mentions=plan.gold_mentions),
+        gold_mentions=plan.gold_mentions,
+        batch_size=plan.batch_size if plan.concurrency == 1 else None,
+        concurrency=plan.concurrency if plan.concurrency > 1 else None,
         hardware=describe_hardware(),
     )
-    return msgspec.structs.replace(header, **fields)
+    return msgspec.structs.replace(header, **fields).without_secrets()

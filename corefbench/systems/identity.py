@@ -2,14 +2,18 @@
 
 import inspect
 import os
-import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from itertools import pairwise
 from pathlib import Path
 
+from corefbench.credentials import is_secret, public_setting
+from corefbench.errors import CorefbenchError
 from corefbench.fingerprints import fingerprint
 from corefbench.formats.source import MIB
 from corefbench.systems.command import CommandResolver
+from corefbench.systems.loading import model_files
+from corefbench.systems.python import loading, module_file
 
 
 def code_fingerprint(system: object, reference: str = "") -> str | None:
@@ -17,23 +21,61 @@ def code_fingerprint(system: object, reference: str = "") -> str | None:
 
     It cannot see what those import or load, so the harness also replays a dialogue.
     """
-    source = reference.rpartition(":")[0]
-    if isinstance(system, CommandResolver):
-        names = system.arguments
-    else:
-        names = [getattr(sys.modules.get(source), "__file__", None) or source]
-    # Unlike Path.is_file, this takes an argument of any length.
-    files = [Path(name) for name in names if os.path.isfile(name)]  # noqa: PTH113
-    parts = []
+    if files := _source_files(system if isinstance(system, CommandResolver) else reference):
+        return _of_files(files)
     with suppress(OSError, TypeError):  # Code that was typed in, or is built in, has no source.
-        parts += [path.read_bytes() for path in files if path.stat().st_size < MIB]
-        parts += [] if files else [*_settings(system), inspect.getsource(type(system)).encode()]
-    return fingerprint(parts) if parts else None
+        return fingerprint([*_settings(system), inspect.getsource(type(system)).encode()])
+    return None
+
+
+def source_fingerprint(system: object) -> str | None:
+    """The same for a program or a reference, without loading it. None for all else."""
+    return _of_files(_source_files(system))
+
+
+def input_files(system: object, options: Mapping[str, str] | None) -> list[Path]:
+    """What a system is known to read: its source, its model's folder, and its options' files."""
+    if isinstance(system, CommandResolver):
+        return _files(str(word).rpartition("=")[2] for word in system.arguments)
+    model = model_files(system) if isinstance(system, str | Path) else []
+    return [*_source_files(system), *model, *_files(map(str, (options or {}).values()))]
+
+
+def _source_files(system: object) -> list[Path]:
+    if isinstance(system, CommandResolver):
+        words = ["", *map(str, system.arguments)]
+        return _files(word for flag, word in pairwise(words) if not _names_secret(flag, word))
+    source = system.rpartition(":")[0] if isinstance(system, str) else ""
+    if source and not source.endswith(".py"):
+        with suppress(CorefbenchError), loading(source):
+            source = module_file(source)
+    return _files([source])
+
+
+def _files(names: Iterable[str]) -> list[Path]:
+    # Unlike Path.is_file, this takes an argument of any length.
+    return [Path(name) for name in names if os.path.isfile(name)]  # noqa: PTH113
+
+
+def _of_files(files: list[Path]) -> str | None:
+    with suppress(OSError):
+        if parts := [path.read_bytes() for path in files if path.stat().st_size < MIB]:
+            return fingerprint(parts)
+    return None
+
+
+def _names_secret(flag: str, word: str) -> bool:
+    return flag.startswith("-") and "=" not in flag and is_secret(flag, word)
 
 
 def _settings(system: object) -> Iterator[bytes]:
-    """The plain arguments of its constructor that it keeps under their own names."""
+    """The plain arguments of its constructor that it keeps under their own names.
+
+    Secrets are left out: a hash lets a guess be tested, and a new key makes no new system.
+    """
     with suppress(ValueError):
         for name in inspect.signature(type(system)).parameters:
-            if isinstance(value := getattr(system, name, None), str | int | float):
-                yield f"{name}={value!a}".encode()
+            value = getattr(system, name, None)
+            if isinstance(value, str | int | float) and not is_secret(name, str(value)):
+                public = public_setting(value) if isinstance(value, str) else value
+                yield f"{name}={public!a}".encode()

@@ -1,10 +1,16 @@
 """Finds the system that a name, a model folder or a reference to Python code stands for."""
 
+import sys
 from collections.abc import Mapping
+from contextlib import suppress
+from importlib.util import find_spec
 from pathlib import Path
+from typing import NamedTuple
 
+from corefbench import plugins
 from corefbench.baselines.model_folder import MANIFEST
 from corefbench.baselines.recipes import FAMILIES, load_model
+from corefbench.credentials import public_options, remember
 from corefbench.errors import CorefbenchError
 from corefbench.fingerprints import fingerprint
 from corefbench.systems.python import load_reference
@@ -15,31 +21,83 @@ BUILT_IN = {
 """The factory behind each name. It is imported when asked for, and takes options as keywords."""
 
 
+class Extra(NamedTuple):
+    name: str
+    module: str
+    """Its presence shows that the extra is installed."""
+
+    @property
+    def is_installed(self) -> bool:
+        return bool(sys.modules.get(self.module) or find_spec(self.module))
+
+
+EXTRAS = {
+    "llm": Extra("llm", "openai"),
+    "fastcoref": Extra("fastcoref", "fastcoref"),
+    "stanza": Extra("stanza", "stanza"),
+    "stream": Extra("baselines", "torch"),
+}
+"""What a built-in system needs beyond the base install."""
+RECIPES = [*FAMILIES]
+
+
 def load_system(system: str | Path, options: Mapping[str, str] | None = None) -> object:
-    """Load a built-in name, a trained model's folder, `module:name` or `file.py:name`."""
+    """Load a built-in or plug-in's name, a model's folder, `module:name` or `file.py:name`."""
+    remember(options or {})
     if _is_model_folder(system):
-        return load_model(system, options)
-    if isinstance(system, str) and (system in BUILT_IN or ":" in system):
-        return load_reference(BUILT_IN.get(system, system), options or {})
-    if system in FAMILIES:
+        loaded = load_model(system, options)
+    else:
+        reference, name = reference_of(system), str(system)
+        if name in BUILT_IN and (extra := EXTRAS.get(name)) and not extra.is_installed:
+            raise CorefbenchError(
+                f"{name} needs {extra.module}. Install corefbench with its `{extra.name}` extra: "
+                f"pip install '.[{extra.name}]' in a clone."
+            )
+        loaded = load_reference(reference, options or {}, name)
+    with suppress(AttributeError, TypeError):  # A saved conversation says which system it had.
+        object.__setattr__(loaded, "_corefbench_origin", header_fields(system, options))
+    return loaded
+
+
+def reference_of(system: str | Path) -> str:
+    """Return the `module:name` or `file.py:name` behind a system that is no model folder."""
+    if isinstance(system, str):
+        if system in BUILT_IN or ":" in system:
+            return BUILT_IN.get(system, system)
+        if entry := plugins.find_plugin(plugins.SYSTEMS, system):
+            return f"{entry.module}:{entry.attr or ''}"
+    if system in RECIPES:
         raise CorefbenchError(
             f"{system} needs training first, with `corefbench train`. Then name the model's folder."
         )
+    names = ", ".join(BUILT_IN | plugins.offered(plugins.SYSTEMS))
     raise CorefbenchError(
-        f"unknown system {str(system)!r}. Give a built-in name ({', '.join(BUILT_IN)}), the folder "
-        "of a trained model, module:name or file.py:name."
+        f"unknown system {str(system)!r}. Give a name ({names}), the folder of a trained model, "
+        "module:name or file.py:name."
     )
 
 
 def header_fields(system: str | Path, options: Mapping[str, str] | None) -> dict[str, object]:
     """What a prediction file records of the system that `load_system` finds."""
-    fields: dict[str, object] = {"system": str(system), "options": dict(options or {}) or None}
+    fields: dict[str, object] = {
+        "system": str(system),
+        "options": public_options(options or {}) or None,
+    }
     if _is_model_folder(system):
         fields["system"] = Path(system).resolve().name
         fields["model"] = fingerprint([Path(system, MANIFEST).read_bytes()])
     return fields
 
 
+def model_files(system: str | Path) -> list[Path]:
+    """Not all that is in the folder, since people keep predictions beside a model."""
+    if not _is_model_folder(system):
+        return []
+    return [Path(system, MANIFEST), *Path(system).glob("*.safetensors")]
+
+
 def _is_model_folder(system: str | Path) -> bool:
-    """A built-in name wins over a folder: write `./rules` for that."""
-    return system not in BUILT_IN and Path(system).is_dir()
+    """A built-in name wins over a folder, and a plug-in's over one without a model."""
+    if system in BUILT_IN or not Path(system).is_dir():
+        return False
+    return Path(system, MANIFEST).exists() or system not in plugins.offered(plugins.SYSTEMS)

@@ -3,43 +3,114 @@
 import importlib
 import importlib.util
 import inspect
+import operator
 import sys
-from collections.abc import Mapping
-from contextlib import redirect_stdout
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, redirect_stdout
+from inspect import Parameter
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
+from corefbench.credentials import public_message
 from corefbench.errors import CorefbenchError, argument
-from corefbench.systems.calls import describe
+from corefbench.systems.calls import describe, public_cause
 
 
-def load_reference(reference: str, options: Mapping[str, str]) -> object:
-    """Call the class or factory with `options` as keywords. Any other object is used as it is."""
-    source, _, name = reference.rpartition(":")
+def load_reference(reference: str, options: Mapping[str, str], name: str | None = None) -> object:
+    """Call the class or factory with `options` as keywords. Any other object is used as it is.
+
+    `name` is what messages call it.
+    """
+    name = name or reference
+    target = find_target(reference, name)
+    if not _is_factory(target):
+        if options:
+            raise CorefbenchError(f"{name} is an object, which takes no {argument('options')}.")
+        return target
+    _check_options(name, target, options)
+    with loading(name):
+        return target(**options)
+
+
+def find_target(reference: str, name: str | None = None) -> Any:
+    source, _, attribute = reference.rpartition(":")
+    with loading(name or reference):
+        module = _import_file(Path(source)) if source.endswith(".py") else _import(source)
+        try:
+            return operator.attrgetter(attribute)(module)
+        except AttributeError:
+            raise CorefbenchError(f"{source} defines no {attribute!r}.") from None
+
+
+def keywords_of(target: Any) -> dict[str, Parameter] | None:
+    """The options that `target` names. None if it is no factory, or does not tell."""
+    parameters = _parameters(target) if _is_factory(target) else None
+    return parameters and {
+        name: p
+        for name, p in parameters.items()
+        if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)
+    }
+
+
+@contextmanager
+def loading(name: str) -> Iterator[None]:
+    """Run a system's set-up: its prints stay off stdout, and its secrets out of its errors."""
     try:
         with redirect_stdout(sys.stderr):
-            module = _import_file(Path(source)) if source.endswith(".py") else _import(source)
-            if not hasattr(module, name):
-                raise CorefbenchError(f"{source} defines no {name!r}.")
-            target = getattr(module, name)
-            is_factory = inspect.isclass(target) or (
-                callable(target) and not hasattr(target, "step")
-            )
-            if options and not is_factory:
-                raise CorefbenchError(
-                    f"{reference} is an object, which takes no {argument('options')}."
-                )
-            return target(**options) if is_factory else target
-    except (CorefbenchError, KeyboardInterrupt):
+            yield
+    except CorefbenchError as error:
+        error.args = (public_message(str(error)),)
+        raise error from public_cause(error.__cause__)
+    except KeyboardInterrupt:
         raise
     except BaseException as error:
-        raise CorefbenchError(f"cannot load {reference}: {describe(error)}") from error
+        raise CorefbenchError(f"cannot load {name}: {describe(error)}") from public_cause(error)
+
+
+def _is_factory(target: object) -> bool:
+    return inspect.isclass(target) or (callable(target) and not hasattr(target, "step"))
+
+
+def _parameters(factory: Any) -> dict[str, Parameter] | None:
+    try:
+        return dict(inspect.signature(factory, follow_wrapped=False).parameters)
+    except (TypeError, ValueError):
+        return None
+
+
+def _check_options(name: str, factory: Any, options: Mapping[str, str]) -> None:
+    keywords = keywords_of(factory)
+    if keywords is None:
+        return
+    takes_any = any(p.kind is p.VAR_KEYWORD for p in (_parameters(factory) or {}).values())
+    if not takes_any and (unknown := [key for key in options if key not in keywords]):
+        known = ", ".join(keywords) or "none"
+        raise CorefbenchError(f"{name} has no option {unknown[0]!r}. It has {known}.")
+    if absent := {
+        k: "..." for k, p in keywords.items() if p.default is p.empty and k not in options
+    }:
+        raise CorefbenchError(f"{name} needs {argument('options', absent)}.")
+
+
+def module_file(name: str) -> str:
+    """Where a module's source is, without running it. Empty if there is none."""
+    if name in sys.modules:
+        return getattr(sys.modules[name], "__file__", None) or ""
+    _search_here()
+    spec = importlib.util.find_spec(name)
+    return (spec and spec.origin) or ""
 
 
 def _import(name: str) -> ModuleType:
-    # `python -m` looks in the current folder; an installed command does not by itself.
-    sys.path.append(str(Path.cwd()))
+    _search_here()
     return importlib.import_module(name)
+
+
+def _search_here() -> None:
+    # `python -m` looks in the current folder; an installed command does not by itself.
+    if str(Path.cwd()) not in sys.path:
+        sys.path.append(str(Path.cwd()))
 
 
 def _import_file(path: Path) -> ModuleType:

@@ -12,8 +12,8 @@ def can_fork(system: object) -> bool:
     """An inherited `fork` knows nothing of the state that a subclass adds, so it does not count."""
     for kind in type(system).__mro__:
         if "fork" in vars(kind):
-            return isinstance(system, SharedResolver)
-        if vars(kind).keys() & {"__init__", "reset", "step"}:
+            return callable(getattr(system, "fork", None))
+        if vars(kind).keys() & {"__init__", "reset", "step", "resolve_dialogue"}:
             break
     return False
 

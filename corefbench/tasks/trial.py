@@ -9,6 +9,8 @@ from corefbench.schema import Gold
 
 def first_dialogues(gold: Gold, count: int | None) -> Gold:
     """Cut `gold` short, and say so in its variant, which is part of a signature."""
+    if count is not None and count < 1:
+        raise CorefbenchError(f"{argument('max_dialogues')} must be at least 1, not {count}.")
     if count is None or count >= len(gold.dialogues):
         return gold
     variant = "+".join(filter(None, [gold.variant, f"first-{count}"]))
