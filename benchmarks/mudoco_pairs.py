@@ -61,11 +61,12 @@ def main() -> None:
             system = load_system(folder, {"threshold": str(threshold)})
             evaluation = run(system, test, task=get_task("pairs", subset=subset)).evaluation
             assert evaluation is not None
-            score = evaluation.scores.metrics["pairs"]
+            scores = evaluation.scores
+            score = scores.metrics["pairs"]
             figures += [100 * score.precision, 100 * score.recall, 100 * score.f1]
         kept = map(Subset.named(subset).apply, test.dialogues)
         pairs = sum(comb(len(entities_by_place(dialogue)), 2) for dialogue in kept)
-        coreferent = evaluation.scores.counts["pairs"].recall.denominator.sum()
+        coreferent = scores.counts["pairs"].recall.denominator.sum()
         sizes = [f"{pairs:,}", f"{coreferent:,.0f}", f"{tuned:.3f}"]
         rows.append([subset, *sizes, *(f"{x:.2f}" for x in (*figures, *PAPER[subset]))])
     scores = [f"{of} {name}" for of in ("0.5", "Tuned", "Paper") for name in ("P", "R", "F1")]

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from corefbench import CorefbenchError, load_gold
 from corefbench.baselines.recipes import TrainingJob
-from corefbench.baselines.span.learning import SpanModel, epoch_batches
+from corefbench.baselines.span.learning import Batch, SpanModel, epoch_batches
 from corefbench.baselines.span.settings import presets
 from corefbench.baselines.training.cpu_arithmetic import has_cpu_bf16
 from corefbench.baselines.training.encoders import training_encoder
@@ -35,7 +35,7 @@ def main() -> None:
     args = parser.parse_args()
     gold = load_gold(args.corpus)
     job = TrainingJob(recipe=args.recipe, train=gold.dialogues, validation=gold, output=Path())
-    trainers = []
+    trainers: list[Trainer[Batch]] = []
     for changes in VARIANTS.values():
         settings = replace(presets(args.recipe, "friends")["cpu"], **changes)
         encoder = training_encoder(job, settings)

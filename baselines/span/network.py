@@ -97,8 +97,8 @@ class SpanNetwork(nn.Module):
             states = states + self.speaker_tokens(numbers)
         if self._split is not None:
             return self._split.upper(states, mask)
-        states = self.encoder(inputs_embeds=states, attention_mask=mask).last_hidden_state
-        return states
+        hidden: Tensor = self.encoder(inputs_embeds=states, attention_mask=mask).last_hidden_state
+        return hidden
 
     def _padded(self, rows: list[list[int]], filler: int) -> Tensor:
         length = max(map(len, rows))
