@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 SHOWN_PROBLEMS = 10
-ENOUGH_PROBLEMS = 1000
+ENOUGH_PROBLEMS = 100
 
 
 class CorefbenchError(Exception):
@@ -79,11 +79,11 @@ class Problems:
         """Add a line that is always shown, however many problems there are."""
         self.hints.append(likely_cause)
 
-    def raise_if_any(self) -> None:
+    def raise_if_any(self, kind: type[CorefbenchError] = CorefbenchError) -> None:
         if not self.count:
             return
         hidden = self.count - len(self.shown)
         lines = [*self.shown, *([f"and {hidden:,} more"] if hidden else []), *self.hints]
         at_least = "at least " if self.is_full else ""
         heading = f"{self.title} ({at_least}{counted(self.count, 'problem')})"
-        raise CorefbenchError("\n  ".join([heading, *lines]))
+        raise kind("\n  ".join([heading, *lines]))

@@ -1,7 +1,7 @@
 """Reading and writing files. The format of a file is recognised by its content."""
 
 from corefbench.formats.document import Document
-from corefbench.formats.predictions import Header, PredictionFile
+from corefbench.formats.predictions import Header, PredictionFile, predictions_of
 from corefbench.formats.reading import (
     read_dialogues,
     read_documents,
@@ -15,6 +15,7 @@ __all__ = [
     "Header",
     "PredictionFile",
     "export",
+    "predictions_of",
     "read_dialogues",
     "read_documents",
     "read_predictions",

@@ -11,7 +11,7 @@ from typing import Any, Literal, NamedTuple
 
 from corefbench.errors import CorefbenchError
 from corefbench.formats.document import Document
-from corefbench.formats.json_rows import JSON_ERRORS, decode_json, stream_json_rows
+from corefbench.formats.json_rows import NotJsonError, stream_json_rows
 from corefbench.formats.parquet_rows import is_parquet, parquet_columns, parquet_rows
 from corefbench.formats.predictions import PredictionFile
 from corefbench.formats.source import MAX_BYTES, read_blocks
@@ -61,12 +61,18 @@ class Source:
         if self.is_parquet:
             return dict.fromkeys(parquet_columns(self.path)).keys()
         row = None
-        if self.first_line.startswith(b"{"):
-            with suppress(*JSON_ERRORS):
-                row = decode_json(self.first_line)
-        elif self.first_line.startswith(b"["):
-            row = self.rows[0][1]
+        if self.first_line.startswith((b"{", b"[")):
+            seen: list[bytes] = []
+            with suppress(NotJsonError):
+                _, row = next(stream_json_rows(self.path, _noted(self.blocks, seen)), (0, None))
+            self.blocks = chain(seen, self.blocks)
         return row.keys() if isinstance(row, dict) else set()
+
+
+def _noted(blocks: Iterable[bytes], seen: list[bytes]) -> Iterator[bytes]:
+    for block in blocks:
+        seen.append(block)
+        yield block
 
 
 @dataclass(frozen=True, kw_only=True)

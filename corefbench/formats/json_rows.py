@@ -1,20 +1,31 @@
 """JSON and JSON Lines as records, with errors that name the line."""
 
 import json
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
 
 from corefbench.errors import CorefbenchError, Problems
+from corefbench.formats.frames import restored
 from corefbench.formats.source import numbered_lines, read_blocks
 
 JSON_ERRORS = (msgspec.DecodeError, RecursionError)
+_CUT_OFF = "the JSON is cut off"
+_SCANNER = json.JSONDecoder()
+_NEXT_VALUE = re.compile(r"[^ \t\n,]")
+_INDENTED = re.compile(r"\{[ \t]*\n")
+_LINES_AT_ONCE = 64
 
 Record = TypeVar("Record")
+
+
+class NotJsonError(CorefbenchError):
+    """The text is at fault, and not the file that holds it."""
 
 
 def read_json(
@@ -36,32 +47,77 @@ def json_rows(path: Path, blocks: Iterable[bytes] | None = None) -> list[tuple[i
 
 
 def stream_json_rows(path: Path, blocks: Iterable[bytes]) -> Iterator[tuple[int, Any]]:
-    """Yield rows up to the first fault, and then raise an error that lists the faults."""
-    rest, start = iter(blocks), b""
-    while not start.strip() and (block := next(rest, None)):
-        start += block
-    if start.lstrip().startswith(b"["):
-        yield from _array_rows(path, b"".join([start, *rest]))
-        return
-    problems = Problems(f"{path} is not valid JSON Lines")
-    for number, line in numbered_lines(chain([start], rest)):
-        if not line.strip():
+    """Yield the rows as they are read. They may also be indented, or joined without newlines."""
+    lines = numbered_lines(blocks)
+    for number, line in lines:
+        if not (start := line.lstrip()):
+            continue
+        if not start.startswith(b"["):
+            try:
+                row = decode_json(line)
+            except JSON_ERRORS:
+                pass
+            else:
+                yield number, row
+                continue
+        yield from _rows_in_any_arrangement(path, number, chain([line], (t for _, t in lines)))
+
+
+def _rows_in_any_arrangement(
+    path: Path, number: int, lines: Iterator[bytes]
+) -> Iterator[tuple[int, Any]]:
+    """Read values that stand in arrays or outside them, from the line `number` on."""
+    text, at, in_array = "", 0, False
+
+    def read_more() -> bool:
+        nonlocal text, at
+        more = [*islice(lines, max(_LINES_AT_ONCE, text.count("\n", at)))]
+        if more:
+            text, at = text[at:] + b"\n".join([*more, b""]).decode(), 0
+        return bool(more)
+
+    while at < len(text) or read_more():
+        found = _NEXT_VALUE.search(text, at)
+        start = found.start() if found else len(text)
+        number, at = number + text.count("\n", at, start), start
+        if not found:
+            continue
+        if found[0] == "[]"[in_array]:
+            at, in_array = at + 1, not in_array
             continue
         try:
-            row = decode_json(line)
+            end = _SCANNER.raw_decode(text, at)[1]
+            row = decode_json(text[at:end].encode())
+        except (ValueError, *JSON_ERRORS) as error:
+            place = getattr(error, "pos", at)
+            is_cut = place >= len(text) - 1
+            if place == len(text) and read_more():
+                continue
+            if not in_array and not _INDENTED.match(text, at):
+                _refuse_lines(path, number, chain(text[at:].encode().splitlines(), lines))
+            fault = getattr(error, "msg", json_fault(error))
+            line = number + text.count("\n", at, min(place, len(text) - 1))
+            raise NotJsonError(
+                f"{path} line {line} is not valid JSON: {_CUT_OFF if is_cut else fault}"
+            ) from error
+        yield number, row
+        number, at = number + text.count("\n", at, end), end
+    if in_array:
+        raise NotJsonError(f"{path} is not a valid JSON array: {_CUT_OFF}")
+
+
+def _refuse_lines(path: Path, first: int, lines: Iterable[bytes]) -> None:
+    problems = Problems(f"{path} is not valid JSON Lines")
+    for number, line in enumerate(lines, first):
+        try:
+            decode_json(line.strip() or b"{}")
         except JSON_ERRORS as error:
             problems.add(f"line {number}: {json_fault(error)}")
-            if number == 1 and (line.strip() == b"{" or _is_one_value(start)):
-                problems.hint("Put each record on one line, or all of them in one JSON array.")
-                break
             if line.lstrip().startswith(b"{'") and not problems.hints:
                 problems.hint("These look like Python dicts. Write them with json.dumps.")
             if problems.is_full:
                 break
-        else:
-            if not problems.count:
-                yield number, row
-    problems.raise_if_any()
+    problems.raise_if_any(NotJsonError)
 
 
 def convert_rows(
@@ -72,11 +128,21 @@ def convert_rows(
     problems = Problems(f"{path} has rows of the wrong form")
     for line, row in rows:
         try:
-            records.append((line, msgspec.convert(row, record_type)))
-        except msgspec.ValidationError as error:
-            problems.add(f"line {line}: {error}")
+            records.append((line, convert_row(row, record_type)))
+        except JSON_ERRORS as error:
+            problems.add(f"line {line}: {json_fault(error)}")
+            if problems.is_full:
+                break
     problems.raise_if_any()
     return records
+
+
+def convert_row(row: Any, record_type: type[Record]) -> Record:
+    """Also take a row that has been through a data frame. Raises one of JSON_ERRORS."""
+    try:
+        return msgspec.convert(row, record_type)
+    except msgspec.ValidationError:
+        return msgspec.convert(restored(row), record_type)
 
 
 def decode_json(content: bytes) -> Any:
@@ -91,12 +157,6 @@ def decode_json(content: bytes) -> Any:
         raise
 
 
-def _is_one_value(content: bytes) -> bool:
-    with suppress(*JSON_ERRORS):
-        return bool(msgspec.json.decode(content, type=msgspec.Raw))
-    return False
-
-
 def _null(constant: str) -> None:
     return None
 
@@ -105,21 +165,5 @@ def json_fault(error: BaseException) -> str:
     if isinstance(error, RecursionError):
         return "the JSON is nested too deeply"
     if "truncated" in str(error):
-        return "the JSON is cut off"
+        return _CUT_OFF
     return str(error)
-
-
-def _array_rows(path: Path, content: bytes) -> list[tuple[int, Any]]:
-    rows = []
-    line, position = 1, 0
-    try:
-        for raw in msgspec.json.decode(content, type=list[msgspec.Raw]):
-            item = bytes(raw)
-            start = content.index(item, position)
-            line += content.count(b"\n", position, start)
-            rows.append((line, msgspec.json.decode(item)))
-            line += item.count(b"\n")
-            position = start + len(item)
-    except JSON_ERRORS as error:
-        raise CorefbenchError(f"{path} is not a valid JSON array: {json_fault(error)}") from error
-    return rows

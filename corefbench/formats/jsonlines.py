@@ -34,17 +34,24 @@ class _Record(msgspec.Struct):
 
 
 def read(source: Source, reading: Reading) -> Contents:
+    keys: set[str] = set()
+    records = convert_rows(source.path, _noting_keys(source.stream_rows(), keys), _Record)
     if reading.role != "predictions":
-        return Contents(documents=_documents(source.path, source.rows, predicted_in=None))
-    key = _prediction_key(source.path, source.rows)
-    documents = _documents(source.path, source.rows, predicted_in=key)
+        return Contents(documents=_documents(source.path, records, predicted_in=None))
+    key = _prediction_key(source.path, keys)
+    documents = _documents(source.path, records, predicted_in=key)
     file = PredictionFile(source.path, None, documents=documents, clusters_key=key)
     return Contents(documents=documents, predictions=file)
 
 
-def _prediction_key(path: Path, rows: Iterable[tuple[int, Any]]) -> str:
+def _noting_keys(rows: Iterable[tuple[int, Any]], keys: set[str]) -> Iterator[tuple[int, Any]]:
+    for line, row in rows:
+        keys.update(row if isinstance(row, dict) else ())
+        yield line, row
+
+
+def _prediction_key(path: Path, keys: set[str]) -> str:
     """Decide for the whole file, lest a row that lacks its predictions be scored on its gold."""
-    keys = {key for _, row in rows if isinstance(row, dict) for key in row}
     if "predicted_clusters" in keys:
         return "predicted_clusters"
     if others := sorted(key for key in keys - {"clusters"} if "cluster" in key.lower()):
@@ -56,10 +63,9 @@ def _prediction_key(path: Path, rows: Iterable[tuple[int, Any]]) -> str:
 
 
 def _documents(
-    path: Path, rows: Iterable[tuple[int, Any]], *, predicted_in: str | None
+    path: Path, records: list[tuple[int, _Record]], *, predicted_in: str | None
 ) -> list[Document]:
     """Read gold, or the predictions under the key `predicted_in`, which need no `sentences`."""
-    records = convert_rows(path, rows, _Record)
     key = predicted_in or "clusters"
     problems = Problems(f"{path} is not valid jsonlines")
     spans: list[tuple[int, int, int]] = []
@@ -68,6 +74,8 @@ def _documents(
         clusters = getattr(record, key)
         for fault in _faults(record, clusters, key, needs_words=not predicted_in):
             problems.add(f"line {line}: {record.doc_key}: {fault}")
+        if problems.is_full:
+            break
         for entity, cluster in enumerate(clusters or []):
             spans += [(start, last + 1, entity) for start, last in cluster]
             owners += [index] * len(cluster)

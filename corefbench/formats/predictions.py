@@ -1,6 +1,6 @@
 """Our own prediction files: an optional header line, then rows of JSON."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -8,8 +8,9 @@ import msgspec
 from msgspec import Struct
 
 from corefbench.credentials import public_options, public_setting
-from corefbench.errors import CorefbenchError
+from corefbench.errors import CorefbenchError, Problems, excerpt
 from corefbench.formats.document import Document
+from corefbench.formats.frames import records_of, rows_of_columns
 from corefbench.formats.json_rows import convert_rows
 from corefbench.schema import PredictedMention
 
@@ -99,12 +100,30 @@ class PredictionFile(Struct, frozen=True, eq=False):
         return self.parts or [self]
 
 
-def split_header(path: Path, rows: list[tuple[int, Any]]) -> PredictionFile:
+def predictions_of(rows: Any, name: str = "the predictions") -> PredictionFile:
+    """Take rows from memory: dicts or records, a `Dataset`, a DataFrame or an Arrow table."""
+    return split_header(Path(name), enumerate(records_of(rows), 1))
+
+
+def split_header(path: Path, rows: Iterable[tuple[int, Any]]) -> PredictionFile:
     """Take the header out of the rows. Sorting a file or joining shards moves and repeats it."""
-    marked = [(line, row[HEADER_KEY]) for line, row in rows if _is_header(row)]
+    marked, answers = [], []
+    problems = Problems(f"{path} has rows of the wrong form")
+    for line, row in _by_rows(rows):
+        if not isinstance(row, dict):
+            problems.add(f"line {line}: {excerpt(row)} is not an object")
+        elif row.get("dialogue_id") is not None:
+            answers.append((line, row))
+        elif row.get(HEADER_KEY) is not None:
+            marked.append((line, row[HEADER_KEY]))
+        else:
+            problems.add(f"line {line}: the row has no `dialogue_id`")
+        if problems.is_full:
+            break
+    problems.raise_if_any()
     for _, fields in marked:
         version = fields.get("format_version") if isinstance(fields, dict) else None
-        if isinstance(version, int) and version > FORMAT_VERSION:
+        if isinstance(version, int | float) and version > FORMAT_VERSION:
             raise CorefbenchError(
                 f"{path} has prediction format {version}, and this corefbench reads up to "
                 f"{FORMAT_VERSION}. Upgrade corefbench."
@@ -113,7 +132,17 @@ def split_header(path: Path, rows: list[tuple[int, Any]]) -> PredictionFile:
         (f"{path} line {line}", header.without_secrets())
         for line, header in convert_rows(path, marked, Header)
     )
-    return PredictionFile(path, header, [(line, row) for line, row in rows if not _is_header(row)])
+    return PredictionFile(path, header, answers)
+
+
+def _by_rows(rows: Iterable[tuple[int, Any]]) -> Iterator[tuple[int, Any]]:
+    """A table that was saved by columns is one object, whose `dialogue_id` holds many."""
+    for line, row in rows:
+        if isinstance(row, dict) and isinstance(row.get("dialogue_id"), list | dict):
+            table = rows_of_columns(row)
+            yield from enumerate(table if isinstance(table, list) else [row], line)
+        else:
+            yield line, row
 
 
 def merge_headers(headers: Iterable[tuple[str, Header | None]]) -> Header | None:
@@ -137,7 +166,3 @@ def merge_headers(headers: Iterable[tuple[str, Header | None]]) -> Header | None
 def encode_rows(rows: Iterable[Row], header: Header | None = None) -> bytes:
     first = [] if header is None else [{HEADER_KEY: header}]
     return msgspec.json.Encoder().encode_lines([*first, *rows])
-
-
-def _is_header(row: object) -> bool:
-    return isinstance(row, dict) and HEADER_KEY in row and "dialogue_id" not in row

@@ -38,8 +38,12 @@ def recognise(source: Source) -> Format:
         found = excerpt([*source.keys])
     elif source.first_line.startswith((b"{", b"[")):
         # Broken JSON gets its own error here.
-        line, first = source.rows[0]
+        line, first = next(source.stream_rows(), None) or source.rows[0]
         found = excerpt([*source.keys] or first)
+        for key in source.keys:
+            if isinstance(first[key], list) and first[key] and isinstance(first[key][0], dict):
+                found += f", an object with rows under {excerpt(key)} and not at the top,"
+                break
     titles = "".join(f"\n  {format.title}" for _, format in _formats())
     raise CorefbenchError(
         f"{source.path} line {line}: {found} starts no format that we read:{titles}"

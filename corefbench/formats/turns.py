@@ -42,7 +42,7 @@ class _Row(msgspec.Struct):
 
 def read(source: Source, reading: Reading) -> Contents:
     if reading.role == "predictions":
-        return Contents(predictions=split_header(source.path, source.rows))
+        return Contents(predictions=split_header(source.path, source.stream_rows()))
     if HEADER_KEY in source.keys or ("tokens" not in source.keys and "mentions" in source.keys):
         raise CorefbenchError(
             f"{source.path} holds predictions, which have no tokens, so it cannot be the gold. "

@@ -1,12 +1,14 @@
 """Checks that predictions cover the gold: every turn once, and nothing else."""
 
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Generic, NamedTuple, TypeVar
 
 from corefbench.errors import CorefbenchError, Problems, argument, counted, excerpt, warn
 from corefbench.formats import Document, PredictionFile
 from corefbench.formats.document import base_name
+from corefbench.formats.ids import plain_name
 from corefbench.formats.json_rows import convert_rows
 from corefbench.formats.predictions import Row
 
@@ -40,6 +42,14 @@ class Coverage:
         self._past_the_end = False
         self.accepted: list[Row] = []
 
+    @cached_property
+    def _by_plain_name(self) -> dict[str, int | None]:
+        """None where two of the gold's names differ only in their spelling."""
+        found: dict[str, int | None] = {}
+        for name, index in self._index.items():
+            found[plain_name(name)] = None if plain_name(name) in found else index
+        return found
+
     def line(self, path: Path, number: int) -> str:
         return f"{path} line {number}" if self.several_files else f"line {number}"
 
@@ -50,6 +60,8 @@ class Coverage:
             index = self._by_base_name.get(base_name(name), self._by_base_name.get(name))
         if index is None:
             index = self._index.get(base_name(name))
+        if index is None:
+            index = self._by_plain_name.get(plain_name(name))
         if index is None and name not in self._unknown:
             self._unknown.add(name)
             self.problems.add(f"{line}: the dialogue {excerpt(name)} is not in the gold")
@@ -67,6 +79,8 @@ class Coverage:
     ) -> Iterator[Placed[AnyRow]]:
         """Yield the rows of `file` that name a real turn, and note the others as problems."""
         for number, row in convert_rows(file.path, file.rows, row_type):
+            if self.problems.is_full:
+                self.raise_problems()
             line = self.line(file.path, number)
             index = self.find(str(row.dialogue_id), line)
             if index is None:

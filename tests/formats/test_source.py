@@ -53,7 +53,7 @@ def test_any_saving_gives_the_same_score(tmp_path, text, saving):
         (lzma.compress(b"{}"), "an archive other than gzip"),
         (b'{"dialogue_id": "a"}\n{"dialogue_id": "a", "tu', "line 2: the JSON is cut off"),
         (b"{'dialogue_id': 'a'}", "Python dicts"),
-        (b'{\n "dialogue_id": "a"\n}', "each record on one line"),
+        (b'{\n "dialogue_id": "a"\n "turn": 0\n}', "line 3 is not valid JSON: Expecting ','"),
         (b"[" * 100_000, "nested too deeply"),
         (b'{"a":' * 100_000, "nested too deeply"),
         (gzip.compress(b"{" + b" " * 20 * 2**20), "more than 200 times its size"),
@@ -71,7 +71,9 @@ def test_size_limits(tmp_path, monkeypatch):
     with pytest.raises(CorefbenchError, match="limit of 2,048 MiB"):
         read_predictions(tmp_path / "huge")
     with pytest.raises(CorefbenchError, match="limit of 1 MiB"):
-        read_predictions(save(tmp_path / "f", gzip.compress(b"{}\n" * 2**19)), max_bytes=2**20)
+        read_predictions(
+            save(tmp_path / "f", gzip.compress(b'{"dialogue_id":1}\n' * 2**16)), max_bytes=2**20
+        )
     monkeypatch.setattr(source, "MAX_LINE_BYTES", 2**20)
     with pytest.raises(CorefbenchError, match="a line longer than the limit"):
         read_predictions(save(tmp_path / "line", b"x" * 2**21))
