@@ -23,6 +23,7 @@ from corefbench.terminal import printable
     metavar="NAME",
     help="what to call the system; once for each FILE",
 )
+@options.key
 @options.corpus()
 @options.rules
 @options.predictions

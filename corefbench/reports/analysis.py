@@ -16,6 +16,15 @@ ERRORS: dict[Error, str] = {
     "wrong link": "The mention is right, but it is tied to one that is not of its entity.",
     "wrongly new": "It starts a new entity, though its own was mentioned before.",
 }
+LABELS = {
+    "right entity": "The link is wrong, but the predicted entity as a whole is the gold's best "
+    "match, so it has the gold's number and colour. The fault often lies with an earlier mention.",
+    "plural": "It has several entities, so it is left out. A scored prediction on it is spurious.",
+    "singleton": "The only mention of its entity, so it is left out. That is an error only where "
+    "the scored gold has it.",
+    "gold singleton": "The gold's only mention of its entity. It is left out, so linking it is "
+    "spurious.",
+}
 KINDS = ("first person", "second person", "third person", "other")
 
 

@@ -12,18 +12,19 @@ from corefbench.formats.format import take_reading
 from corefbench.formats.output import refuse_existing, refuse_input, write_chunks
 from corefbench.metrics import Scores, Singletons
 from corefbench.reports import breakdown
-from corefbench.reports.analysis import ERRORS, KINDS, Analysis
+from corefbench.reports.analysis import ERRORS, KINDS, LABELS, Analysis
 from corefbench.reports.charts import Axes
 from corefbench.reports.comparison import SystemResult
-from corefbench.reports.naming import names_of
+from corefbench.reports.naming import system_names
 from corefbench.reports.pages import render_page
 from corefbench.reports.significance import compare
-from corefbench.reports.titles import conditions
+from corefbench.reports.titles import conditions, metric_title
 from corefbench.reports.transcripts import dialogue_view
 from corefbench.tasks.coref.alignment import Alignment
 from corefbench.tasks.evaluation import Evaluation
 from corefbench.tasks.gold import GoldLike, find_gold
 from corefbench.tasks.scoring import Predictions, evaluate
+from corefbench.terminal import printable
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -79,9 +80,19 @@ def report(
         for name, own in zip(files, analyses, strict=True)
     ]
     curves = [value for system in systems for value in system.growth.values()]
+    views = [
+        dialogue_view(together, [system.scores.select([index]).headline for system in systems])
+        for index, together in enumerate(zip(*analyses, strict=True))
+    ]
+    used = {m.left_out for view in views for marks in view.columns for m in marks}
+    headline = metric_title(comparison.headline)
     page = render_page(
         "corefbench.reports",
         "report",
+        scripts=["transcript.js", "explanation.js", "selection.js", "find.js"],
+        names=[*files],
+        sources=[printable(file.path.name) for file in files.values()],
+        headline=headline,
         gold=gold,
         comparison=comparison,
         conditions=conditions(comparison.signature, comparison.dialogues),
@@ -89,10 +100,12 @@ def report(
         axes=Axes.around(systems[0].growth, curves) if curves else None,
         errors=ERRORS,
         kinds=KINDS,
-        dialogues=[
-            dialogue_view(together, [system.scores.select([index]) for system in systems])
-            for index, together in enumerate(zip(*analyses, strict=True))
-        ],
+        labels={label: text for label, text in LABELS.items() if label in {"right entity", *used}},
+        data={
+            "dialogues": views,
+            "columnNames": ["Gold", *files],
+            "labelled": True,
+        },
     )
     write_chunks(Path(output), [page])
 
@@ -118,5 +131,5 @@ def _named_files(
         )
     sources = predictions.values() if isinstance(predictions, Mapping) else predictions
     files = [read_predictions(source, **reading) for source in sources]
-    names = predictions if isinstance(predictions, Mapping) else names_of([f.path for f in files])
+    names = predictions if isinstance(predictions, Mapping) else system_names(files)
     return dict(zip(names, files, strict=True))

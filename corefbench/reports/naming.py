@@ -1,8 +1,9 @@
-"""Short names for systems that are known only by their files."""
+"""Short names for systems, from their files."""
 
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
+from corefbench.formats import PredictionFile
 from corefbench.terminal import printable
 
 _SUFFIXES = (".gz", ".jsonl", ".jsonlines", ".json", ".conllu", ".conll")
@@ -24,6 +25,22 @@ def names_of(paths: Sequence[Path], taken: Collection[str] = ()) -> list[str]:
             unique = f"{name} ({number})"
         names.append(unique)
     return names
+
+
+def system_names(files: Sequence[PredictionFile]) -> list[str]:
+    """Use the names in the files' headers, and the files' own only to tell those apart."""
+    own = names_of([file.path for file in files])
+    stated = [_stated_name(file) or name for file, name in zip(files, own, strict=True)]
+    if len(set(stated)) == len(stated):
+        return stated
+    return [a if a == b else f"{a} ({b})" for a, b in zip(stated, own, strict=True)]
+
+
+def _stated_name(file: PredictionFile) -> str:
+    if not (file.header and file.header.system):
+        return ""
+    model = (file.header.options or {}).get("model")
+    return printable(f"{file.header.system} {model}" if model else file.header.system)
 
 
 def _stem(path: Path) -> str:

@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+from collections.abc import Sequence
 from typing import Any
 
 import msgspec
@@ -13,8 +14,11 @@ from corefbench.reports.comparison import interval_text
 from corefbench.reports.titles import metric_title, percent
 
 
-def render_page(package: str, name: str, **context: Any) -> bytes:
-    """Fill `name`.html from the templates of `package`, with `name`.css and `name`.js inside."""
+def render_page(package: str, name: str, *, scripts: Sequence[str] = (), **context: Any) -> bytes:
+    """Fill `name`.html from the templates of `package`, with `name`.css and `name`.js inside.
+
+    `scripts` go before the latter, as parts of the same script.
+    """
     loader = ChoiceLoader([PackageLoader(package), PackageLoader("corefbench.reports")])
     environment = Environment(
         loader=loader,
@@ -30,17 +34,17 @@ def render_page(package: str, name: str, **context: Any) -> bytes:
         "thousands": "{:,}".format,
         "json_block": _json_block,
     }
-    base, style, script = (
-        loader.get_source(environment, file)[0]
-        for file in ("page.css", f"{name}.css", f"{name}.js")
+    style, script = (
+        "".join(loader.get_source(environment, file)[0] for file in files)
+        for files in (["page.css", f"{name}.css"], [*scripts, f"{name}.js"])
     )
     policy = (
         f"default-src 'none'; img-src data:; base-uri 'none'; form-action 'none'; "
-        f"style-src '{_digest(base + style)}'; script-src '{_digest(script)}'"
+        f"style-src '{_digest(style)}'; script-src '{_digest(script)}'"
     )
     page = environment.get_template(f"{name}.html").render(
         policy=policy,
-        style=Markup(base + style),
+        style=Markup(style),
         script=Markup(script),
         version=__version__,
         **context,

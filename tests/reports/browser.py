@@ -50,4 +50,8 @@ def opened(path, width=1280):
     finally:
         page.close()
     assert complaints == []
-    assert requests == [path.as_uri()]
+    assert set(requests) == {path.as_uri()}
+
+
+def texts(page, selector):
+    return page.locator(selector).all_text_contents()

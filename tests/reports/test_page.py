@@ -8,7 +8,7 @@ from corefbench import evaluate
 from corefbench.loaders import load_gold
 from corefbench.reports.error_report import report
 from tests.builders import write_predictions
-from tests.reports.browser import MARKUP, PHONE, opened
+from tests.reports.browser import MARKUP, PHONE, opened, texts
 from tests.reports.toy import toy
 
 pytestmark = pytest.mark.slow
@@ -19,20 +19,18 @@ WORDS_OF_CELLS = """cells => cells.map(cell => {
 })"""
 
 
-def texts(page, selector):
-    return page.locator(selector).all_text_contents()
-
-
 def error_counts(page):
     return [int(text.split()[0]) for text in texts(page, "summary .errors")]
 
 
 def test_sorting_filtering_and_two_systems(cli, files, gold, tmp_path):
-    assert cli("report", files["good"], files["poor"], "-o", tmp_path / "r.html").status == 0
+    names = ["--name", "good", "--name", "poor"]
+    assert (
+        cli("report", files["good"], files["poor"], *names, "-o", tmp_path / "r.html").status == 0
+    )
     with opened(tmp_path / "r.html") as page:
         scores = [evaluate(files[name], gold).scores for name in ("good", "poor")]
         assert texts(page, ".headline") == [f"{100 * s.conll_f1:.2f}" for s in scores]
-        page.wait_for_selector(".heading")
         assert texts(page, ".heading div") == ["Speaker", "Gold", "good", "poor"]
 
         page.select_option("#system", label="poor")
@@ -66,13 +64,14 @@ def test_a_transcript_names_errors_in_words_and_explains_them(tmp_path):
         assert texts(page, ".cell:nth-child(2) .tag") == ["plural", "singleton", "singleton"]
         assert texts(page, ".mention:has(.error)")[:2] == ["Cymissed", "he1wrong link"]
         page.get_by_text("he1wrong link").press("Enter")
-        assert texts(page, ".explanation") == [
-            "toy: “he” is linked to “I” in turn 0. Gold: “he” (bo) is linked to “Bo” in turn 0."
-        ]
+        assert page.inner_text("#explanation") == (
+            "wrong link toy links “he” to “I” in turn 0, which is ann (1) in the gold. "
+            "In the gold, “he” is bo (2), and its antecedent is “Bo” in turn 0."
+        )
         page.select_option("#error", "spurious")
         page.check("#only-errors")
-        assert texts(page, ".speaker .note") == ["1", "2"]
-        assert texts(page, ".error:not(.filtered, .legend *)") == ["spurious"] * 3
+        assert texts(page, ".turn:not([hidden], .context) .speaker .note") == ["1", "2"]
+        assert texts(page, ".cell .error:not(.filtered)") == ["spurious"] * 3
 
 
 def test_markup_stays_text_and_crossing_spans_lose_no_word(tmp_path):
@@ -84,7 +83,12 @@ def test_markup_stays_text_and_crossing_spans_lose_no_word(tmp_path):
     with opened(tmp_path / "r.html", PHONE) as page:
         page.wait_for_selector(".mention")
         assert page.title() == f"{MARKUP} on toy"
-        assert texts(page, "summary .id") == texts(page, ".card h3") == [MARKUP]
+        assert texts(page, "summary .id") == [MARKUP]
+        assert texts(page, ".card h3") == [f"{MARKUP} toy.jsonl"]
+        page.keyboard.press("n")
+        assert MARKUP in page.inner_text("#explanation")
+        page.fill("#search", MARKUP)
+        assert page.locator("mark.current").inner_text() == MARKUP
         assert texts(page, ".speaker")[0] == f"0{MARKUP}"
         assert page.locator("img").count() == 0
         words = page.locator(".cell").evaluate_all(WORDS_OF_CELLS)
@@ -100,6 +104,20 @@ def test_all_of_friends_test_draws_only_the_open_dialogue(real_data, tmp_path):
         page.wait_for_selector(".mention")
         assert page.locator(".dialogue").count() == 192
         assert page.locator(".heading").count() == 1
+
+
+def test_the_title_names_the_system_and_files_only_tell_equals_apart(cli, gold, tmp_path):
+    paths = [write_predictions(tmp_path / f"{n}.jsonl", gold, 0, system="mine") for n in "ab"]
+    assert "<title>mine on sample" in cli("report", paths[0], "-o", "-").out
+    assert "<title>mine (a) and mine (b) on sample" in cli("report", *paths, "-o", "-").out
+
+
+def test_a_key_is_reported_on_as_it_is_scored(cli, files, gold, tmp_path):
+    key = tmp_path / "key.conll"
+    cli("export", "sample", "--format", "conll", "-o", key)
+    page = cli("report", files["good"], "--gold", key, "-o", "-").out
+    assert "singletons kept" in page
+    assert f'"headline">{100 * evaluate(files["good"], key).scores.conll_f1:.2f}<' in page
 
 
 def test_an_existing_page_is_kept(cli, files, tmp_path):

@@ -1,202 +1,169 @@
-"use strict";
+// The list of dialogues, its filters, and their copy in the page's address.
 
-// Text from a corpus or a user only ever enters the page as a text node.
-const byId = (id) => document.getElementById(id);
-const dialogues = JSON.parse(byId("data").textContent);
-const columnNames = ["Gold", ...[...byId("system").options].slice(1).map((option) => option.text)];
-const HUES = [210, 40, 140, 290, 180, 75, 330, 250, 15, 105];
-
-function element(tag, className, ...children) {
-  const node = document.createElement(tag);
-  node.className = className;
-  node.append(...children);
-  return node;
-}
-
-const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
-const sum = (values) => values.reduce((total, value) => total + value, 0);
+const CONTROLS = ["sort", "error", "kind", "system", "search", "only-errors"].map(byId);
+const SYSTEMS = [...columnNames.keys()].slice(1);
+let view = null;
+let listing = [];
 
 function readControls() {
   const [error, kind, system] = ["error", "kind", "system"].map((id) => byId(id).value);
+  const systems = system ? [Number(system)] : SYSTEMS;
   return {
     sort: byId("sort").value,
-    search: byId("search").value.trim().toLowerCase(),
+    pattern: searchPattern(byId("search").value),
     onlyErrors: byId("only-errors").checked,
     filtered: Boolean(error || kind),
-    systems: system ? [Number(system)] : [...columnNames.keys()].slice(1),
+    systems,
+    columns: labelled ? [GOLD, ...systems] : systems,
     counts: (mark) =>
       Boolean(mark.error) && (!error || mark.error === error) && (!kind || mark.kind === Number(kind)),
   };
 }
 
-// Mentions
-
-function mentionNode(mark) {
-  const node = element("span", "mention");
-  node.classList.toggle("absent", !mark.label);
-  node.classList.toggle("unscored", Boolean(mark.leftOut) && !mark.error);
-  if (mark.label) {
-    // Entities that match no gold one take their hues from the other end.
-    const number = (parseInt(mark.label.replace("x", ""), 10) - 1) % HUES.length;
-    node.style.setProperty("--hue", HUES.at(mark.label[0] === "x" ? -1 - number : number));
-  }
-  node.tabIndex = 0;
-  node.role = "button";
-  node.mark = mark;
-  return node;
-}
-
-function annotate(node, view) {
-  const { label, error, leftOut } = node.mark;
-  if (label) node.append(element("sub", "", label));
-  if (error) node.append(element("span", `tag error${view.counts(node.mark) ? "" : " filtered"}`, error));
-  if (leftOut) node.append(element("span", "tag", leftOut));
-}
-
-// Spans may cross, and elements cannot: a span is closed and opened again where another ends in it.
-function markedText(pieces, marks, view) {
-  const cell = element("div", "cell");
-  const outerFirst = [...marks].sort((a, b) => a.start - b.start || b.end - a.end);
-  const open = [];
-  pieces.forEach((piece, index) => {
-    const covering = outerFirst.filter((mark) => 2 * mark.start < index && index < 2 * mark.end);
-    const stale = open.findIndex((node, depth) => node.mark !== covering[depth]);
-    if (stale >= 0) open.length = stale;
-    for (const mark of covering.slice(open.length)) {
-      const node = mentionNode(mark);
-      (open.at(-1) ?? cell).append(node);
-      open.push(node);
+function writeAddress() {
+  const state = new URLSearchParams();
+  for (const control of CONTROLS) {
+    if (control.type === "checkbox" ? control.checked : (control.selectedIndex ?? control.value)) {
+      state.set(control.id, control.value);
     }
-    (open.at(-1) ?? cell).append(piece);
-    for (const node of open) if (2 * node.mark.end - 1 === index) annotate(node, view);
-  });
-  return cell;
-}
-
-function explanation(dialogue, column, mark) {
-  const words = ({ turn, start, end }) => `“${dialogue.pieces[turn].slice(2 * start + 1, 2 * end).join("")}”`;
-  const link = (own, marks) => {
-    const earlier = marks[own.antecedent];
-    return earlier ? `is linked to ${words(earlier)} in turn ${earlier.turn}` : "starts an entity";
-  };
-  const gold = dialogue.columns[0].find(
-    ({ turn, start, end }) => turn === mark.turn && start === mark.start && end === mark.end,
-  );
-  const sentences = [];
-  if (column > 0) {
-    const claim = mark.label ? link(mark, dialogue.columns[column]) : "is no mention";
-    sentences.push(`${columnNames[column]}: ${words(mark)} ${claim}.`);
   }
-  if (gold) {
-    const names = gold.label.split("+").map((label) => dialogue.names[label]).join(" and ");
-    const truth = gold.leftOut ? `is a ${gold.leftOut}` : link(gold, dialogue.columns[0]);
-    sentences.push(`Gold: ${words(gold)} (${names}) ${truth}.`);
-  } else {
-    sentences.push(`Gold: ${words(mark)} is no mention.`);
+  byId("reset").ariaDisabled = String(!state.size);
+  if (chosen) {
+    state.set("dialogue", chosen.dialogue.id);
+    state.set("mention", `${chosen.column}.${chosen.place}`);
   }
-  return element("p", "explanation", sentences.join(" "));
+  history.scrollRestoration = chosen ? "manual" : "auto";
+  // Safari throws after a hundred calls in a few seconds, as when a key is held down.
+  try {
+    history.replaceState(null, "", state.size ? `#${state}` : location.href.split("#")[0]);
+  } catch {}
 }
 
-function choose(dialogue, target) {
-  const node = target.closest(".mention");
-  if (!node) return;
-  const again = node === dialogue.chosen;
-  dialogue.chosen = again ? null : node;
-  dialogue.body.querySelector(".explanation")?.remove();
-  for (const other of dialogue.body.querySelectorAll(".mention")) {
-    const together = other === node || (Boolean(node.mark.label) && other.mark.label === node.mark.label);
-    other.classList.toggle("chosen", !again && together);
+function applyAddress(hash) {
+  const state = new URLSearchParams(hash.slice(1));
+  for (const control of CONTROLS) {
+    if (control.type === "checkbox") control.checked = state.has(control.id);
+    else control.value = state.get(control.id) ?? "";
+    if (control.selectedIndex < 0) control.selectedIndex = 0;
   }
-  if (!again) node.closest(".turn").after(explanation(dialogue, node.closest(".cell").column, node.mark));
+  choose(null);
+  update();
+  const [column, place] = (state.get("mention") ?? "").split(".").map(Number);
+  const dialogue = listing.find(({ id }) => id === state.get("dialogue"));
+  const mark = view.columns.includes(column) && dialogue?.places[column].get(place);
+  stepMatch(1);
+  if (mark) reveal(mark);
+  else if (listing.length) show(listing[0]);
 }
 
-// Dialogues
-
-function drawTranscript(dialogue, view) {
-  const columns = [0, ...view.systems];
-  const marksOfTurn = dialogue.pieces.map(() => columns.map(() => []));
-  columns.forEach((column, place) => {
-    for (const mark of dialogue.columns[column]) marksOfTurn[mark.turn][place].push(mark);
-  });
-  const titles = ["Speaker", ...columns.map((column) => columnNames[column])];
-  dialogue.body.replaceChildren(element("div", "turn heading", ...titles.map((title) => element("div", "", title))));
-  marksOfTurn.forEach((marks, turn) => {
-    if (view.onlyErrors && !marks.flat().some(view.counts)) return;
-    const speaker = element("div", "speaker", element("span", "note", turn), dialogue.speakers[turn]);
-    const cells = columns.map((column, place) => {
-      const cell = markedText(dialogue.pieces[turn], marks[place], view);
-      cell.column = column;
-      cell.dataset.column = columnNames[column];
-      return cell;
-    });
-    dialogue.body.append(element("div", marks.flat().length ? "turn" : "turn plain", speaker, ...cells));
-  });
+// A transcript is drawn only while it is open, which keeps a whole test set quick.
+function draw(dialogue) {
+  drawTranscript(dialogue, view);
+  hideTurns(dialogue, view, chosen);
+  makeTabStop(mentionsShown(dialogue)[0]);
 }
 
-function tally(dialogue, column, errors) {
+function show(dialogue) {
+  dialogue.node.open = true;
+  if (!dialogue.rows) draw(dialogue);
+}
+
+function erase(dialogue) {
+  if (chosen?.dialogue === dialogue) choose(null);
+  dialogue.rows = null;
+  dialogue.body.replaceChildren();
+}
+
+function prepare(dialogue) {
+  dialogue.columns.forEach((marks, column) => {
+    for (const mark of marks) Object.assign(mark, { dialogue, column, turn: mark.parts[0][0], nodes: [] });
+  });
+  dialogue.places = dialogue.columns.map((marks) => new Map(marks.map((mark) => [mark.place, mark])));
+  dialogue.unscored = labelled && dialogue.scores[0] === null;
+  dialogue.title = element("strong", "id");
+  dialogue.tallies = element("span", "tallies");
+  dialogue.body = element("div", "");
+  const lack = dialogue.columns[GOLD].length ? "; no gold mention is scored" : "; no gold mentions";
+  const note = element("span", "note", counted(dialogue.pieces.length, "turn"), dialogue.unscored ? lack : "");
+  dialogue.node = element("details", "dialogue", element("summary", "", dialogue.title, note, dialogue.tallies), dialogue.body);
+  dialogue.node.dialogue = dialogue;
+  dialogue.node.addEventListener("toggle", () => (dialogue.node.open ? show : erase)(dialogue));
+}
+
+function tally(dialogue, column) {
   const score = dialogue.scores[column - 1];
+  const count = labelled
+    ? counted(dialogue.errors[column], "error")
+    : counted(dialogue.columns[column].filter(antecedentOf).length, "link");
   return element(
     "span",
     "",
-    columnNames.length > 2 ? `${columnNames[column]}: ` : "",
-    element("strong", "errors", counted(errors, "error")),
+    SYSTEMS.length > 1 ? `${columnNames[column]}: ` : "",
+    element("strong", "errors", count),
     score === null ? "" : `, F1 ${(100 * score).toFixed(1)}`,
   );
 }
 
-// A transcript is drawn only while it is open, which keeps a whole test set quick.
-function prepare(dialogue) {
-  dialogue.text = [dialogue.id, ...dialogue.speakers, ...dialogue.pieces.map((pieces) => pieces.join(""))]
-    .join("\n")
-    .toLowerCase();
-  dialogue.tallies = element("span", "tallies");
-  dialogue.body = element("div", "");
-  const length = element("span", "note", counted(dialogue.pieces.length, "turn"));
-  const summary = element("summary", "", element("strong", "id", dialogue.id), length, dialogue.tallies);
-  dialogue.node = element("details", "dialogue", summary, dialogue.body);
-  dialogue.node.addEventListener("toggle", () => {
-    if (dialogue.node.open) drawTranscript(dialogue, readControls());
-    else dialogue.body.replaceChildren();
-  });
-  dialogue.body.addEventListener("click", (event) => choose(dialogue, event.target));
-  dialogue.body.addEventListener("keydown", (event) => {
-    if (event.key !== "Enter" && event.key !== " ") return;
-    event.preventDefault();
-    choose(dialogue, event.target);
-  });
-}
-
+const errorsShown = ({ errors }) => sum(view.systems.map((column) => errors[column]));
 const SORT_KEYS = {
-  errors: ({ errors }) => -sum(errors),
-  score: ({ scores }) => Math.min(...scores.map((score) => score ?? 2)),
-  gap: ({ errors }) => -Math.abs(errors[0] - errors.at(-1)),
-  corpus: () => 0,
+  errors: (dialogue) => -errorsShown(dialogue),
+  score: ({ scores }) => Math.min(...view.systems.map((column) => scores[column - 1])),
+  gap: ({ errors }) => -Math.abs(errors[1] - errors[2]),
+  "loses-1": ({ errors }) => errors[2] - errors[1],
+  "loses-2": ({ errors }) => errors[1] - errors[2],
 };
 
 function update() {
-  const view = readControls();
+  const before = chosen;
+  choose(null);
+  view = readControls();
+  for (const dialogue of dialogues) {
+    dialogue.errors = dialogue.columns.map((marks) => marks.filter(view.counts).length);
+    dialogue.matches = findMatches(dialogue, view.pattern);
+    erase(dialogue);
+  }
+  listing = dialogues
+    .filter((dialogue) => dialogue.matches.length || !view.pattern)
+    .filter((dialogue) => errorsShown(dialogue) || !(view.filtered || view.onlyErrors));
+  // Where the gold is empty, the errors say little of a system.
   const key = SORT_KEYS[view.sort];
-  const shown = dialogues
-    .filter((dialogue) => dialogue.text.includes(view.search))
-    .map((dialogue) => ({
-      dialogue,
-      errors: view.systems.map((column) => dialogue.columns[column].filter(view.counts).length),
-      scores: view.systems.map((column) => dialogue.scores[column - 1]),
-    }))
-    .filter(({ errors }) => sum(errors) || !(view.filtered || view.onlyErrors))
-    .sort((a, b) => key(a) - key(b));
+  if (key) listing.sort((a, b) => a.unscored - b.unscored || key(a) - key(b));
+
   const list = document.createDocumentFragment();
-  for (const { dialogue, errors } of shown) {
-    dialogue.tallies.replaceChildren(...view.systems.map((column, i) => tally(dialogue, column, errors[i])));
-    if (dialogue.node.open) drawTranscript(dialogue, view);
+  for (const dialogue of listing) {
+    dialogue.title.replaceChildren(...highlighted(dialogue.id, dialogue.matches.filter(({ field }) => field === "id")));
+    dialogue.tallies.replaceChildren(...view.systems.map((column) => tally(dialogue, column)));
+    if (dialogue.node.open) draw(dialogue);
     list.append(dialogue.node);
   }
   byId("list").replaceChildren(list);
-  const total = counted(sum(shown.flatMap(({ errors }) => errors)), "error");
-  byId("shown").textContent = `${shown.length.toLocaleString("en")} of ${counted(dialogues.length, "dialogue")}, with ${total}.`;
+  cursor = null;
+  if (listing.includes(before?.dialogue) && view.columns.includes(before.column)) choose(before);
+
+  const errors = labelled ? `, with ${counted(sum(listing.map(errorsShown)), "error")}` : "";
+  byId("shown").textContent = `${listing.length.toLocaleString("en")} of ${counted(dialogues.length, "dialogue")}${errors}.`;
+  byId("position").textContent = view.pattern && !listing.length ? "no match" : "";
+  // Whoever looks a dialogue up by its id wants its errors next.
+  view.byMatch = listing.some(({ matches }) => matches.some(({ field }) => field !== "id"));
+  for (const noun of document.querySelectorAll("#toolbar .noun")) noun.textContent = view.byMatch ? "match" : "error";
+  byId("previous").hidden = byId("next").hidden = !labelled && !view.byMatch;
 }
 
 dialogues.forEach(prepare);
 byId("controls").addEventListener("input", update);
-update();
-byId("list").firstElementChild.open = true;
+byId("search").addEventListener("input", () => {
+  update();
+  stepMatch(1);
+});
+for (const [id, step] of [["previous", -1], ["next", 1]]) {
+  byId(id).addEventListener("click", () => (view.byMatch ? stepMatch(step) : stepError(step, { focus: false })));
+}
+byId("reset").addEventListener("click", () => applyAddress(""));
+// The address holds the filters, which following this link would replace.
+byId("skip").addEventListener("click", (event) => {
+  event.preventDefault();
+  byId("dialogues").focus();
+  byId("dialogues").scrollIntoView();
+});
+addEventListener("hashchange", () => applyAddress(location.hash));
+applyAddress(location.hash);
