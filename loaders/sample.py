@@ -1,12 +1,6 @@
 """A small corpus that ships with the package. It is model-written and model-labelled.
 
-Its files in data/ read like this:
-
-    == dialogue-id domain
-    Ann: [I|Ann] saw [[your|Bo] bike|bike] at [the pool|@pool] on [Monday|~monday].
-    Ann & Bo: [We|Ann+Bo] know.
-
-A mention is `[text|entity]`, and `+` joins the entities of a plural. The spelling of an entity
+Its files in data/ are marked transcripts (formats/marked.py). Here the spelling of an entity also
 gives its type: a capital for a person, `@` for a location, `~` for a time. Reference types follow
 from a mention's words. Both kinds of label have MuDoCo's names.
 """
@@ -14,11 +8,13 @@ from a mention's words. Both kinds of label have MuDoCo's names.
 import re
 from pathlib import Path
 
-from corefbench.language.tokenizer import make_utterance
-from corefbench.loaders.corpus import Corpus, Loaded, Request, Sources
-from corefbench.schema import Dialogue, Mention, Turn, stretch
+from msgspec.structs import replace
 
-_MARKUP = re.compile(r"\[|\|(?P<entities>[^\]]+)\]|(?P<text>[^\[|]+)")
+from corefbench.formats.marked import read_transcript
+from corefbench.formats.source import read_blocks
+from corefbench.loaders.corpus import Corpus, Loaded, Request, Sources
+from corefbench.schema import Mention
+
 _SIGILS = {"@": "location", "~": "time"}
 _REFERENCE_TYPES = {
     "personal_pronoun": re.compile(
@@ -36,49 +32,20 @@ def _locate(request: Request) -> Sources:
 
 
 def _read(paths: list[Path], request: Request) -> Loaded:
-    dialogues = []
-    for block in paths[0].read_text(encoding="utf-8").split("\n== ")[1:]:
-        heading, *lines = block.strip().splitlines()
-        dialogue_id, domain = heading.split()
-        if domain in request.domains:
-            turns = [_turn(line, dialogue_id, number, domain) for number, line in enumerate(lines)]
-            dialogues.append(Dialogue("sample", dialogue_id, turns))
-    return Loaded(dialogues)
+    return Loaded(
+        [
+            replace(d, turns=[replace(t, mentions=[*map(_typed, t.mentions)]) for t in d.turns])
+            for d in read_transcript(paths[0], read_blocks(paths[0]), "sample")
+            if d.turns[0].domain in request.domains
+        ]
+    )
 
 
-def _turn(line: str, dialogue_id: str, number: int, domain: str) -> Turn:
-    speakers, _, marked_up = line.partition(": ")
-    text = ""
-    starts: list[int] = []
-    spans: list[tuple[int, int, list[str]]] = []
-    for piece in _MARKUP.finditer(marked_up):
-        if piece["text"]:
-            text += piece["text"]
-        elif piece["entities"]:
-            spans.append((starts.pop(), len(text), piece["entities"].split("+")))
-        else:
-            starts.append(len(text))
-
-    utterance = make_utterance(text, speakers.split(" & "), turn=number)
-    mentions = []
-    for first, stop, entities in sorted(spans):
-        start, end = utterance.token_span(first, stop)
-        words = stretch(text, utterance.token_offsets, start, end)
-        mentions.append(
-            Mention(start, end, words, entities, [_entity_type(entities[0])], _references(words))
-        )
-    return Turn(
-        corpus="sample",
-        dialogue_id=dialogue_id,
-        turn=number,
-        source_id=str(number),
-        domain=domain,
-        speakers=utterance.speakers,
-        text=text,
-        tokens=utterance.tokens,
-        token_offsets=utterance.token_offsets,
-        sentence_starts=utterance.sentence_starts,
-        mentions=mentions,
+def _typed(mention: Mention) -> Mention:
+    return replace(
+        mention,
+        entity_types=[_entity_type(mention.entities[0])],
+        reference_types=_references(mention.text),
     )
 
 

@@ -6,8 +6,11 @@ import random
 import msgspec
 
 from corefbench import run
+from corefbench.formats.registry import writable_formats
 from corefbench.schema import Dialogue, Gold, Mention, Turn, Utterance, join_tokens, stretch
 
+TOKEN_FORMATS = [name for name in writable_formats() if name not in ("csv", "marked")]
+"""The others hold raw text, which is tokenized anew."""
 ENTITY_TYPES = {"P": "person", "L": "location", "E": "entity", "T": "time"}
 REFERENCE_TYPES = {
     "p": "personal_pronoun",

@@ -41,6 +41,9 @@ as_json = flag("--json", "as_json", help="print JSON instead of a table")
 overwrite = flag("--overwrite", help="replace an existing output")
 reading = together(
     flag("--skip-unsupported", help="leave out mentions that cannot be read instead of refusing"),
+    click.option("--speaker-column", metavar="NAME", help="a table's column of speakers"),
+    click.option("--text-column", metavar="NAME", help="a table's column of turns"),
+    click.option("--dialogue-column", metavar="NAME", help="a table's column of dialogue ids"),
 )
 """A flag for each option of `formats.format.Reading`."""
 domains = click.option(

@@ -88,6 +88,9 @@ class Reading:
     corpus: str
     """The name that its dialogues get."""
     skip_unsupported: bool = False
+    speaker_column: str | None = None
+    text_column: str | None = None
+    dialogue_column: str | None = None
 
 
 READING_OPTIONS = {f.name: f.default for f in fields(Reading) if f.default is not MISSING}

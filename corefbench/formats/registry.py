@@ -9,11 +9,16 @@ from corefbench.formats.format import Format, Source
 FORMATS = (
     "conll",
     "conllu",
+    "chat",
+    "table",
     "turns",
     "jsonlines",
     "friends",
     "mudoco",
     "ldc_coref",
+    "webvtt",
+    "csv",
+    "marked",
 )
 """Each is a module here with a `FORMAT`. They are imported, and tried on a file, in this order."""
 

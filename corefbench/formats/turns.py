@@ -6,19 +6,23 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from corefbench.errors import CorefbenchError, Problems, counted, excerpt
 from corefbench.formats.format import Contents, Format, Reading, Source
-from corefbench.formats.json_rows import convert_rows
+from corefbench.formats.json_rows import JSON_ERRORS, convert_row, json_fault
 from corefbench.formats.predictions import HEADER_KEY, split_header
-from corefbench.language.tokenizer import align_tokens
-from corefbench.schema import Dialogue, Mention, Turn, join_tokens, stretch
+from corefbench.formats.spool import by_dialogue
+from corefbench.formats.table import read_records
+from corefbench.language.tokenizer import align_tokens, make_utterance
+from corefbench.schema import Dialogue, Mention, Turn, join_tokens, stretch, token_span
 
 
 class _Mention(msgspec.Struct):
     start: int
     end: int
-    entities: list[str | int]
+    entities: list[str | int] | None = None
+    entity: str | int | None = None
     text: str | None = None
     entity_types: list[str] = []
     reference_types: list[str] = []
@@ -29,7 +33,8 @@ class _Row(msgspec.Struct):
 
     dialogue_id: str | int
     turn: int
-    tokens: list[str]
+    tokens: list[str] | None = None
+    """Without them `text` is tokenized, and the mentions count characters."""
     mentions: list[_Mention] | None = None
     speaker: Any = None
     source_id: str | int | None = None
@@ -41,44 +46,72 @@ class _Row(msgspec.Struct):
 
 
 def read(source: Source, reading: Reading) -> Contents:
-    if reading.role == "predictions":
+    keys = source.keys
+    # What `resolve` writes counts characters, so it is read as turns even when it is to be scored.
+    if reading.role == "predictions" and "rewritten" not in keys:
         return Contents(predictions=split_header(source.path, source.stream_rows()))
-    if HEADER_KEY in source.keys or ("tokens" not in source.keys and "mentions" in source.keys):
+    if reading.text_column and not keys & {"tokens", "mentions"}:
+        return read_records(source, reading)
+    if HEADER_KEY in keys or ("mentions" in keys and not keys & {"tokens", "text"}):
         raise CorefbenchError(
             f"{source.path} holds predictions, which have no tokens, so it cannot be the gold. "
             "Are the two files swapped?"
         )
-    return Contents(dialogues=_dialogues(source.path, source.rows, reading.corpus))
+    return Contents(dialogues=_dialogues(source.path, source.stream_rows(), reading.corpus))
 
 
-def _dialogues(path: Path, rows: Iterable[tuple[int, Any]], corpus: str) -> list[Dialogue]:
-    problems = Problems(f"{path} is not a valid file of turns")
-    found: dict[str, dict[int, Turn | None]] = {}
-    records = convert_rows(path, rows, _Row)
-    labelled = any(row.mentions for _, row in records)
-    for line, row in records:
-        turns = found.setdefault(str(row.dialogue_id), {})
-        place = f"line {line}: {row.dialogue_id} turn {row.turn}"
-        if row.turn in turns:
-            problems.add(f"{place} is repeated")
-        if labelled and row.mentions is None:
-            problems.add(f"{place} lacks `mentions`, which other turns have. Write [] for none.")
-        if row.speaker and not row.speakers:
-            problems.add(f"{place} has `speaker`. The field is `speakers`, a list of names.")
+def _records(path: Path, rows: Iterable[tuple[int, Any]]) -> Iterator[tuple[int, _Row]]:
+    """A row with `turns` is a whole dialogue, as `prepare` also writes them."""
+    problems = Problems(f"{path} has rows of the wrong form")
+    for line, row in rows:
+        turns = row.get("turns") if isinstance(row, dict) and "turn" not in row else None
         try:
-            turns[row.turn] = _turn(row, corpus)
-        except ValueError as error:
-            turns[row.turn] = None
-            problems.add(f"{place}: {error}")
-    for name, turns in found.items():
+            if turns is None:
+                yield line, convert_row(row, _Row)
+            else:
+                yield from ((line, turn) for turn in convert_row(turns, list[_Row]))
+        except JSON_ERRORS as error:
+            problems.add(f"line {line}: {json_fault(error)}")
+        if problems.is_full:
+            break
+    problems.raise_if_any()
+
+
+def _dialogues(path: Path, rows: Iterable[tuple[int, Any]], corpus: str) -> Iterator[Dialogue]:
+    problems = Problems(f"{path} is not a valid file of turns")
+    labelled = False
+
+    def named() -> Iterator[tuple[str, tuple[int, _Row]]]:
+        nonlocal labelled
+        for line, row in _records(path, rows):
+            labelled = labelled or bool(row.mentions)
+            yield str(row.dialogue_id), (line, row)
+
+    for name, records in by_dialogue(named(), tuple[int, _Row]):
+        turns: dict[int, Turn | None] = {}
+        for line, row in records:
+            place = f"line {line}: {name} turn {row.turn}"
+            if row.turn in turns:
+                problems.add(f"{place} is repeated")
+            if labelled and row.mentions is None:
+                problems.add(
+                    f"{place} lacks `mentions`, which other turns have. Write [] for none."
+                )
+            if row.speaker and not row.speakers:
+                problems.add(f"{place} has `speaker`. The field is `speakers`, a list of names.")
+            try:
+                turns[row.turn] = _turn(row if row.tokens is not None else _tokenized(row), corpus)
+            except ValueError as error:
+                turns[row.turn] = None
+                problems.add(f"{place}: {error}")
         gap = next((number for number in range(len(turns)) if number not in turns), None)
         if gap is not None:
             problems.add(f"{name} has no turn {gap}. Turns count from 0, without gaps.")
+        if problems.is_full:
+            break
+        if not problems.count:
+            yield Dialogue(corpus, name, [turn for _, turn in sorted(turns.items()) if turn])
     problems.raise_if_any()
-    return [
-        Dialogue(corpus, name, [turn for _, turn in sorted(turns.items()) if turn])
-        for name, turns in found.items()
-    ]
 
 
 def write(dialogues: Iterable[Dialogue]) -> Iterator[str]:
@@ -95,16 +128,48 @@ FORMAT = Format(
 )
 
 
-def _turn(row: _Row, corpus: str) -> Turn:
+def _tokenized(row: _Row) -> _Row:
     if row.text is None:
-        text, offsets = join_tokens(row.tokens)
+        raise ValueError("it has neither `text` nor `tokens`")
+    if row.token_offsets or row.sentence_starts:
+        raise ValueError("`token_offsets` and `sentence_starts` go with `tokens`")
+    utterance = make_utterance(row.text, row.speakers, turn=row.turn)
+    return replace(
+        row,
+        tokens=utterance.tokens,
+        token_offsets=utterance.token_offsets,
+        sentence_starts=utterance.sentence_starts,
+        mentions=[_in_tokens(m, row.text, utterance.token_offsets) for m in row.mentions or []],
+    )
+
+
+def _in_tokens(mention: _Mention, text: str, offsets: list[tuple[int, int]]) -> _Mention:
+    """Part of a word is widened to all of it only if `text` shows that the offsets are meant."""
+    span = f"mention [{mention.start}, {mention.end})"
+    unit = "Without `tokens`, offsets count characters, and ends are exclusive."
+    if not 0 <= mention.start < mention.end <= len(text):
+        raise ValueError(f"{span} is not a span of its {counted(len(text), 'character')}. {unit}")
+    covered = text[mention.start : mention.end]
+    if mention.text is not None and mention.text.strip() != covered.strip():
+        raise ValueError(f"{span} covers {excerpt(covered)}, not {excerpt(mention.text)}. {unit}")
+    start, end = token_span(offsets, mention.start, mention.end)
+    words = stretch(text, offsets, start, end)
+    if mention.text is None and words != covered.strip():
+        raise ValueError(f"{span} covers {excerpt(covered)}, a part of {excerpt(words)}. {unit}")
+    return replace(mention, start=start, end=end, text=None)
+
+
+def _turn(row: _Row, corpus: str) -> Turn:
+    tokens = row.tokens or []
+    if row.text is None:
+        text, offsets = join_tokens(tokens)
     else:
-        text, offsets = row.text, row.token_offsets or align_tokens(row.text, row.tokens)
+        text, offsets = row.text, row.token_offsets or align_tokens(row.text, tokens)
     bounds = [0, *(bound for pair in offsets for bound in pair), len(text)]
-    if len(offsets) != len(row.tokens) or any(a > b for a, b in pairwise(bounds)):
+    if len(offsets) != len(tokens) or any(a > b for a, b in pairwise(bounds)):
         raise ValueError("`token_offsets` must give each token's place in `text`, in order")
-    starts = row.sentence_starts or ([0] if row.tokens else [])
-    if row.tokens and (starts[0] or any(a >= b for a, b in pairwise([*starts, len(offsets)]))):
+    starts = row.sentence_starts or ([0] if tokens else [])
+    if tokens and (starts[0] or any(a >= b for a, b in pairwise([*starts, len(offsets)]))):
         raise ValueError("`sentence_starts` must be rising token positions, the first of them 0")
     mentions = [_mention(mention, text, offsets) for mention in row.mentions or []]
     mentions.sort(key=lambda mention: (mention.start, mention.end))
@@ -122,9 +187,9 @@ def _turn(row: _Row, corpus: str) -> Turn:
         domain=row.domain,
         speakers=row.speakers,
         text=text,
-        tokens=row.tokens,
+        tokens=tokens,
         token_offsets=offsets,
-        sentence_starts=starts if row.tokens else [],
+        sentence_starts=starts if tokens else [],
         mentions=mentions,
     )
 
@@ -134,12 +199,13 @@ def _mention(mention: _Mention, text: str, offsets: list[tuple[int, int]]) -> Me
     if not 0 <= mention.start < mention.end <= len(offsets):
         size = counted(len(offsets), "token")
         raise ValueError(f"{span} is not a span of its {size}. Ends are exclusive.")
-    if not mention.entities:
+    referents = mention.entities or ([] if mention.entity is None else [mention.entity])
+    if not referents:
         raise ValueError(f"{span} has no entity")
     covered = stretch(text, offsets, mention.start, mention.end)
     if mention.text is not None and "".join(mention.text.split()) != "".join(covered.split()):
         raise ValueError(f"{span} covers {excerpt(covered)}, not {excerpt(mention.text)}")
-    entities = list(dict.fromkeys(map(str, mention.entities)))
+    entities = list(dict.fromkeys(map(str, referents)))
     return Mention(
         mention.start, mention.end, covered, entities, mention.entity_types, mention.reference_types
     )

@@ -8,8 +8,7 @@ from hypothesis import strategies as st
 import corefbench
 from corefbench import CorefbenchError
 from corefbench.formats import Document, export, read_dialogues, read_documents
-from corefbench.formats.registry import writable_formats
-from tests.builders import TOY, dialogue, entities
+from tests.builders import TOKEN_FORMATS, TOY, dialogue, entities
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*plural mention")
 WORDS = ["a", "#", "8)", "(1", "_", "-", "é\u00a0x", "\u2028", "#end", "Entity=(1)"]
@@ -32,7 +31,7 @@ def crosses(document):
     return any(a[2] == b[2] and a[0] < b[0] < a[1] - 1 and a[1] < b[1] for a in rows for b in rows)
 
 
-@pytest.mark.parametrize("format", writable_formats())
+@pytest.mark.parametrize("format", TOKEN_FORMATS)
 @given(source=dialogues())
 def test_what_is_written_reads_back(tmp_path_factory, format, source):
     path, before = tmp_path_factory.getbasetemp() / f"round-trip.{format}", Document.of(source)
@@ -58,8 +57,8 @@ def test_turns_keep_everything(tmp_path):
     assert read_dialogues(tmp_path / "sample.jsonl.gz", corpus="sample") == source
 
 
-@pytest.mark.parametrize("gold_format", writable_formats())
-@pytest.mark.parametrize("format", writable_formats())
+@pytest.mark.parametrize("gold_format", TOKEN_FORMATS)
+@pytest.mark.parametrize("format", TOKEN_FORMATS)
 def test_any_format_scores_against_any_other(tmp_path, cli, gold_format, format):
     export(TOY.dialogues, tmp_path / "key", format=gold_format)
     export(TOY.dialogues, tmp_path / "response.gz", format=format)
@@ -69,7 +68,7 @@ def test_any_format_scores_against_any_other(tmp_path, cli, gold_format, format)
         assert "differs" not in result.err
 
 
-@pytest.mark.parametrize("format", writable_formats())
+@pytest.mark.parametrize("format", TOKEN_FORMATS)
 def test_a_run_scores_the_same_on_exported_real_gold(tmp_path, real_data, format):
     gold = corefbench.load_gold("friends", "validation", data_dir=real_data("friends"))
     run = corefbench.run(corefbench.load_system("rules"), gold, tmp_path / "rules.jsonl")

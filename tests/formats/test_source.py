@@ -9,8 +9,7 @@ import pytest
 
 from corefbench import CorefbenchError, evaluate, export
 from corefbench.formats import read_dialogues, read_predictions, source
-from corefbench.formats.registry import writable_formats
-from tests.builders import TOY, as_lines, perfect_rows, save
+from tests.builders import TOKEN_FORMATS, TOY, as_lines, perfect_rows, save
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*plural mention")
 SAVINGS = {
@@ -26,7 +25,7 @@ SAVINGS = {
 }
 
 
-@pytest.fixture(params=[*writable_formats(), "predictions"])
+@pytest.fixture(params=[*TOKEN_FORMATS, "predictions"])
 def text(request, tmp_path):
     if request.param == "predictions":
         return as_lines(perfect_rows())

@@ -1,0 +1,106 @@
+"""Chat logs as JSON: OpenAI's `messages` and ShareGPT's `conversations`, a conversation a row."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+
+from corefbench.errors import Problems, counted, excerpt, warn
+from corefbench.formats.document import UNNAMED
+from corefbench.formats.format import Format, Source
+from corefbench.formats.json_rows import JSON_ERRORS, decode_json
+from corefbench.formats.raw_text import (
+    SILENT_ROLES,
+    cell_text,
+    content_text,
+    text_dialogue,
+    unlabelled,
+)
+from corefbench.formats.table import OTHER_FORMATS, has_text
+from corefbench.schema import Dialogue
+
+_LISTS = ("messages", "conversations", "conversation")
+_IDS = ("dialogue_id", "conversation_id", "id")
+_ROLES = ("role", "from", "speaker")
+_CONTENTS = ("content", "value", "text", "parts")
+_CALLS = ("tool_calls", "function_call", "audio", "refusal")
+
+
+def recognises(source: Source) -> bool:
+    keys = {key.lower() for key in source.keys}
+    if keys & OTHER_FORMATS:
+        return False
+    return bool(keys & {*_LISTS[:2]} or (_LISTS[2] in keys and not has_text(keys)))
+
+
+def _dialogues(source: Source, corpus: str) -> Iterator[Dialogue]:
+    problems = Problems(f"{source.path} is not a valid file of chats")
+    silent = 0
+    for position, (number, row) in enumerate(source.stream_rows(), 1):
+        try:
+            fields = _fields(row, "a conversation")
+            said = [turn for message in _messages(fields) if (turn := _said(message))]
+        except (ValueError, RecursionError) as error:
+            problems.add(f"{'row' if source.is_parquet else 'line'} {number}: {error}")
+            if problems.is_full:
+                break
+            continue
+        silent += not said
+        if said and not problems.count:
+            name = cell_text(_first(fields, _IDS)) or f"{UNNAMED}{position}"
+            yield text_dialogue(corpus, name, said)
+    problems.raise_if_any()
+    if silent:
+        warn(f"{source.path}: {counted(silent, 'conversation')} without a turn left out.")
+
+
+def _fields(value: object, what: str) -> dict[str, Any]:
+    if not isinstance(value, dict):
+        raise ValueError(f"{what} must be an object, not {excerpt(value)}")
+    return {key.lower(): item for key, item in value.items()}
+
+
+def _first(fields: dict[str, Any], keys: tuple[str, ...]) -> Any:
+    """Parquet gives a null for each key that only other rows have."""
+    return next((fields[key] for key in keys if fields.get(key) is not None), None)
+
+
+def _messages(fields: dict[str, Any]) -> list[Any]:
+    messages = _first(fields, _LISTS)
+    if isinstance(messages, str):  # As a database exports a column of JSON.
+        try:
+            messages = decode_json(messages.encode())
+        except JSON_ERRORS:
+            raise ValueError(f"{excerpt(messages)} is not a list of messages") from None
+    if messages is None:
+        raise ValueError("it has no `messages` or `conversations`")
+    return msgspec.convert(messages, list[Any])
+
+
+def _said(message: object) -> tuple[str, str] | None:
+    fields = _fields(message, "a message")
+    role, name = _first(fields, _ROLES), fields.get("name")
+    if (
+        role is None
+        and fields.get("type") not in (None, "message")
+        and not _first(fields, _CONTENTS)
+    ):
+        return None  # A call, its result or reasoning, in the log of OpenAI's Responses API.
+    if not isinstance(role if role is not None else name, str | int):
+        raise ValueError(f"the message {excerpt(message)} has no `role` or `from` that is text")
+    if "speaker" not in fields and cell_text(role).lower() in SILENT_ROLES:
+        return None
+    has_call = any(fields.get(key) for key in _CALLS)
+    if not (has_call or fields.keys() & {*_CONTENTS}):
+        raise ValueError(f"the message {excerpt(message)} has no `content` or `value`")
+    text = content_text(_first(fields, (*_CONTENTS, "refusal")))
+    if text is None or (has_call and not text):
+        return None
+    return cell_text(name) or cell_text(role), text
+
+
+FORMAT = Format(
+    title="chats as JSON, with `messages` or `conversations`",
+    recognises=recognises,
+    read=lambda source, reading: unlabelled(source, reading, _dialogues(source, reading.corpus)),
+)

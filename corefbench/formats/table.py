@@ -1,0 +1,179 @@
+"""A table with a turn a row, in Parquet or as JSON rows. csv.py reads its text forms."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+from corefbench.errors import CorefbenchError, Problems, argument, excerpt, warn
+from corefbench.formats.document import UNNAMED
+from corefbench.formats.format import Contents, Format, Reading, Source
+from corefbench.formats.predictions import HEADER_KEY
+from corefbench.formats.raw_text import (
+    SILENT_ROLES,
+    cell_text,
+    content_text,
+    text_dialogue,
+    unlabelled,
+)
+from corefbench.formats.spool import by_dialogue
+from corefbench.schema import Dialogue
+
+OTHER_FORMATS = frozenset(
+    [HEADER_KEY, "tokens", "mentions", "doc_key", "sentences", "episodes", "dialogs"]
+)
+"""Keys of rows that hold more than raw text."""
+_USUAL = {
+    "speaker_column": "speaker speakers speaker_name speaker_id name author sender from user",
+    "text_column": "text content message utterance body value",
+    "dialogue_column": "dialogue_id dialog_id conversation_id conv_id chat_id session_id thread_id "
+    "dialogue conversation",
+}
+"""The first wins over the others, which are taken only where there is just one."""
+_TURN_NUMBER = re.compile(r"turn(?:id|index|number|no)?")
+_NO_DIALOGUE_ID = re.compile(r"|index.*|unnamed.*|turn.*|.*(?:time|date|start|end|createdat).*")
+
+
+def _plain(name: str) -> str:
+    """`Dialogue ID` is `dialogue_id`."""
+    return re.sub(r"[\W_]", "", name.casefold())
+
+
+def _candidates(header: Sequence[str], option: str, given: str | None = None) -> list[int]:
+    if given in header:
+        return [index for index, name in enumerate(header) if name == given]
+    usual, *others = map(_plain, [given] if given else _USUAL[option].split())
+    found = [index for index, name in enumerate(header) if _plain(name) == usual]
+    return found or [index for index, name in enumerate(header) if _plain(name) in others]
+
+
+def has_text(header: Iterable[str], given: str | None = None) -> bool:
+    return bool(_candidates([*header], "text_column", given))
+
+
+def has_speaker(header: Sequence[str], given: str | None = None) -> bool:
+    return bool(_candidates(header, "speaker_column", given)) or "role" in map(_plain, header)
+
+
+class Columns(NamedTuple):
+    speaker: int | None
+    text: int
+    dialogue: int | None
+    role: int | None
+    number: int | None
+
+    @classmethod
+    def of(cls, path: Path, header: Sequence[str], reading: Reading) -> Self:
+        names = [*map(_plain, header)]
+        listed = ", ".join(excerpt(name, 30) for name in header[:20] if name)
+
+        def find(option: str, *, needed: bool) -> int | None:
+            given = getattr(reading, option)
+            found = _candidates(header, option, given)
+            if len(found) == 1 or not (found or needed or given):
+                return next(iter(found), None)
+            wanted = excerpt(given or _USUAL[option].split()[0])
+            fault = f"several columns that could be {wanted}" if found else f"no column {wanted}"
+            raise CorefbenchError(
+                f"{path} has {fault}. Its header is {listed}. Name one with {argument(option)}."
+            )
+
+        role = names.index("role") if "role" in names else None
+        columns = cls(
+            speaker=find("speaker_column", needed=role is None),
+            text=find("text_column", needed=True) or 0,
+            dialogue=find("dialogue_column", needed=False),
+            role=role,
+            number=next((i for i, name in enumerate(names) if _TURN_NUMBER.fullmatch(name)), None),
+        )
+        unused = [
+            excerpt(header[index], 30)
+            for index, name in enumerate(names)
+            if index not in columns and not _NO_DIALOGUE_ID.fullmatch(name)
+        ]
+        if columns.dialogue is None and unused:
+            warn(
+                f"{path} has no column 'dialogue_id', so it is one dialogue. If "
+                f"{' or '.join(unused[:5])} tells dialogues apart, pass "
+                f"{argument('dialogue_column')}."
+            )
+        return columns
+
+
+class _Row(NamedTuple):
+    number: int | None
+    speaker: str
+    text: str
+
+
+def table_dialogues(
+    path: Path, columns: Columns, rows: Iterable[tuple[str, Sequence[Any]]], corpus: str
+) -> Iterator[Dialogue]:
+    """Each row comes with its place. A log that is sorted by time mixes its dialogues' rows."""
+    for name, turns in by_dialogue(_named_rows(path, columns, rows), _Row):
+        if len({turn.number for turn in turns} - {None}) == len(turns):
+            turns.sort()
+        yield text_dialogue(corpus, name, ((turn.speaker, turn.text) for turn in turns))
+
+
+def _named_rows(
+    path: Path, columns: Columns, rows: Iterable[tuple[str, Sequence[Any]]]
+) -> Iterator[tuple[str, _Row]]:
+    problems = Problems(f"{path} is not a valid table of turns")
+    for place, cells in rows:
+        speaker, content, name, role, number = (None if i is None else cells[i] for i in columns)
+        speaker = " & ".join(map(cell_text, speaker)) if isinstance(speaker, list) else speaker
+        speaker, name, role, number = map(cell_text, (speaker, name, role, number))
+        try:
+            text = cell_text(content) if isinstance(content, int | float) else content_text(content)
+            if (
+                text is None
+                or role.lower() in SILENT_ROLES
+                or not (speaker or role or text.strip())
+            ):
+                continue
+            if columns.dialogue is not None and not name:
+                raise ValueError("the dialogue's id is empty. Fill it in on every row.")
+        except (ValueError, RecursionError) as error:
+            problems.add(f"{place}: {error}")
+            if problems.is_full:
+                break
+        else:
+            position = int(number) if re.fullmatch(r"[0-9]{1,18}", number) else None
+            yield name or f"{UNNAMED}1", _Row(position, speaker or role, text)
+    problems.raise_if_any()
+
+
+def read_records(source: Source, reading: Reading) -> Contents:
+    def dialogues() -> Iterator[Dialogue]:
+        # A JSON row may leave out a key, as most messages do their `name`.
+        header = [*source.keys]
+        header += ["name"] if "role" in header and not _candidates(header, "speaker_column") else []
+        columns = Columns.of(source.path, header, reading)
+        yield from table_dialogues(source.path, columns, cells(header, columns), reading.corpus)
+
+    def cells(header: list[str], columns: Columns) -> Iterator[tuple[str, list[Any]]]:
+        text = header[columns.text]
+        for number, row in source.stream_rows():
+            place = f"{'row' if source.is_parquet else 'line'} {number}"
+            if not isinstance(row, dict) or not (text in row or row.get("tool_calls")):
+                raise CorefbenchError(f"{source.path} {place}: {excerpt(row)} has no {text!r}.")
+            yield place, [row.get(name) for name in header]
+
+    return unlabelled(source, reading, dialogues())
+
+
+def recognises(source: Source) -> bool:
+    keys = source.keys
+    if keys & {*OTHER_FORMATS, "turns"} or {"dialogue_id", "turn", "speakers"} <= keys:
+        return False
+    if has_text(keys) and has_speaker([*keys]):
+        return True
+    return source.is_parquet and not {"dialogue_id", "turn"} <= keys
+
+
+FORMAT = Format(
+    title="a table in Parquet or JSON, whose rows have `speaker` and `text`",
+    recognises=recognises,
+    read=read_records,
+)
