@@ -69,10 +69,10 @@ def _lines() -> Iterator[str]:
 
 
 def _marked(text: str, mentions: Sequence[TextMention], numbers: dict[str, int]) -> Text:
-    """Show each mention as `[she]2`, so that the links can be read without colour too."""
+    """Show each mention as `[she]2`, or `[they]2+3`, so that it reads without colour too."""
     marks = []
     for mention in mentions:
-        number = numbers.setdefault(str(mention.entity), len(numbers) + 1)
+        number = [numbers.setdefault(str(e), len(numbers) + 1) for e in mention.referents]
         marks += [
             (mention.start, 1, -mention.end, number),
             (mention.end, 0, -mention.start, number),
@@ -81,9 +81,9 @@ def _marked(text: str, mentions: Sequence[TextMention], numbers: dict[str, int])
     position = 0
     colours: list[str] = []
     for offset, opens, _, number in sorted(marks):
-        colour = _COLOURS[(number - 1) % len(_COLOURS)]
+        colour = _COLOURS[(number[0] - 1) % len(_COLOURS)]
         marked.append(text[position:offset], colours[-1] if colours else None)
-        marked.append("[" if opens else f"]{number}", colour)
+        marked.append("[" if opens else "]" + "+".join(map(str, number)), colour)
         if opens:
             colours.append(colour)
         else:
