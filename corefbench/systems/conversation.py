@@ -12,6 +12,7 @@ from corefbench.language.tokenizer import make_utterance
 from corefbench.schema import PredictedMention, Utterance
 from corefbench.systems import saved_conversation
 from corefbench.systems.answers import checked_answer
+from corefbench.systems.calls import settled
 from corefbench.systems.discourse import Discourse, ResolvedTurn, TextMention
 from corefbench.systems.loading import load_system
 from corefbench.systems.protocols import Resolver
@@ -51,7 +52,7 @@ class Conversation:
     def reset(self) -> None:
         """Forget all turns and begin a new dialogue."""
         self._lease = Lease(self.resolver)
-        self.resolver.reset()
+        settled(self.resolver.reset())
         self._discourse = Discourse()
         self._renaming = Renaming({})
 
@@ -139,7 +140,7 @@ class Conversation:
 
     def _step(self, turn: Utterance) -> list[PredictedMention]:
         shown = self._utterance(turn.speakers, turn.text)  # A copy, which the resolver may spoil.
-        answer = checked_answer(self.resolver.step(shown), len(turn.tokens))
+        answer = checked_answer(settled(self.resolver.step(shown)), len(turn.tokens))
         return sorted(answer, key=lambda mention: (mention.start, mention.end))
 
     def _hold_resolver(self) -> None:
