@@ -25,6 +25,7 @@ __all__ = [
     "OfflineResolver",
     "PredictedMention",
     "PrefixResolver",
+    "ResolvedTurn",
     "Resolver",
     "Run",
     "Scores",
@@ -46,6 +47,7 @@ __all__ = [
     "load_system",
     "prepare",
     "report",
+    "resolve",
     "run",
     "score",
     "train",
@@ -56,6 +58,7 @@ _MODULES = {
     "errors": ["CorefbenchError", "CorefbenchWarning"],
     "formats": ["export"],
     "harness": ["Run", "run"],
+    "harness.resolving": ["resolve"],
     "loaders": ["MissingDataError", "load_dataset", "load_dialogues", "load_gold", "prepare"],
     "loaders.inventory": ["corpus_stats", "list_corpora"],
     "metrics": ["Scores", "score"],
@@ -65,7 +68,8 @@ _MODULES = {
     "reports.summary": ["Summary"],
     "schema": ["Dialogue", "Gold", "Mention", "PredictedMention", "Turn", "Utterance"],
     "systems.command": ["CommandResolver"],
-    "systems.conversation": ["Conversation", "TextMention", "load_conversation"],
+    "systems.conversation": ["Conversation", "load_conversation"],
+    "systems.discourse": ["ResolvedTurn", "TextMention"],
     "systems.inventory": ["list_systems"],
     "systems.loading": ["load_system"],
     "systems.prefix": ["PrefixResolver"],
@@ -80,6 +84,7 @@ if TYPE_CHECKING:
     from corefbench.errors import CorefbenchError, CorefbenchWarning
     from corefbench.formats import export
     from corefbench.harness import Run, run
+    from corefbench.harness.resolving import resolve
     from corefbench.loaders import (
         MissingDataError,
         load_dataset,
@@ -95,7 +100,8 @@ if TYPE_CHECKING:
     from corefbench.reports.summary import Summary
     from corefbench.schema import Dialogue, Gold, Mention, PredictedMention, Turn, Utterance
     from corefbench.systems.command import CommandResolver
-    from corefbench.systems.conversation import Conversation, TextMention, load_conversation
+    from corefbench.systems.conversation import Conversation, load_conversation
+    from corefbench.systems.discourse import ResolvedTurn, TextMention
     from corefbench.systems.inventory import list_systems
     from corefbench.systems.loading import load_system
     from corefbench.systems.prefix import PrefixResolver

@@ -21,6 +21,7 @@ COMMANDS = {
     "systems": "list the systems that can run, and what each needs",
     "run": "run a system turn by turn, time it and score it",
     "eval": "score a prediction file",
+    "resolve": "link the mentions in your own conversations",
     "chat": "type turns and see a system's links",
     "train": "train a baseline",
     "compare": "compare systems, with intervals and significance tests",

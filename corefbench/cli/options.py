@@ -79,8 +79,7 @@ predictions = together(
     flag("--gold-mentions", default=None, help="declare that the system had the gold mentions"),
     flag("--allow-missing", help="score missing dialogues and turns as empty"),
 )
-system = together(
-    click.argument("system", required=False, type=NAME),
+system_settings = together(
     click.option("--command", "program", help="an outside program to run instead, as 'prog args'"),
     click.option(
         "--option",
@@ -98,6 +97,7 @@ system = together(
         help="the longest that one turn may take (default: 300)",
     ),
 )
+system = together(click.argument("system", required=False, type=NAME), system_settings)
 concurrency = click.option(
     "--concurrency",
     type=COUNT,

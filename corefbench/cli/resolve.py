@@ -1,0 +1,55 @@
+"""`corefbench resolve`: link the mentions in a user's own conversations."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+import corefbench
+from corefbench.cli import options
+from corefbench.cli.parsing import Command
+from corefbench.cli.shield import shielded
+from corefbench.harness.resolved_output import WRITERS
+from corefbench.harness.resolving import DEFAULT_SYSTEM
+from corefbench.terminal import printable
+
+_CHATS_HELP = (
+    "CHATS is a file or folder of chat JSON, CSV, Parquet, transcripts, WebVTT or any corpus; "
+    "- is stdin."
+)
+
+
+@click.command(cls=Command, epilog=f"{_CHATS_HELP} {options.SYSTEM_HELP}")
+@click.argument("chats", type=options.NAME)
+@click.option("--system", type=options.NAME, metavar="SYSTEM", help=f"default: {DEFAULT_SYSTEM}")
+@options.system_settings
+@click.option(
+    "--format",
+    type=click.Choice([*WRITERS]),
+    default="json",
+    help="a line of JSON a turn (the default), or a transcript with brackets or with names",
+)
+@options.output("FILE", "gzipped if it ends in .gz (default: stdout)")
+@options.overwrite
+@options.concurrency
+@options.on_invalid
+@click.option("--split", help="of a built-in corpus: train, validation or test (the default)")
+@options.reading
+def command(
+    chats: str, system: str | None, program: str | None, output: Path | None, **arguments: Any
+) -> None:
+    if program is None:
+        system = system or DEFAULT_SYSTEM
+    options.check_system(system, program, arguments["options"])
+    with shielded():
+        usage = corefbench.resolve(
+            chats,
+            output or "-",
+            system=system if program is None else corefbench.CommandResolver(program),
+            progress=True,
+            **arguments,
+        )
+    if usage:
+        totals = ", ".join(f"{name} {count:,}" for name, count in usage.items())
+        print(printable(f"Usage: {totals}"), file=sys.stderr)
