@@ -42,6 +42,7 @@ plugins:
 nav:
   - index.md
   - tutorial.md
+  - own-conversations.md
   - Scoring:
       - scoring.md
       - perl-scorer.md

@@ -28,7 +28,8 @@ from corefbench.loaders.locate import user_path
 from corefbench.schema import Dialogue, Scheme, Utterance
 from corefbench.systems.calls import call
 from corefbench.systems.discourse import Discourse
-from corefbench.systems.loading import load_system, model_files
+from corefbench.systems.identity import input_files
+from corefbench.systems.loading import load_system
 from corefbench.systems.protocols import CorpusAware
 from corefbench.systems.sharing import Lease
 from corefbench.systems.usage import total_usage
@@ -69,7 +70,7 @@ def resolve(
     if options and not is_named:
         raise CorefbenchError(f"{argument('options')} goes with a system that is given by name.")
     name, scheme, inputs, dialogues = _open(chats, split, reading_options(reading))
-    refuse_input(path, [*inputs, *(model_files(str(system)) if is_named else [])])
+    refuse_input(path, [*inputs, *input_files(system, options)])
     refuse_existing(path, overwrite=overwrite)
     # A file that cannot be read is refused before a model is loaded.
     dialogues = chain([next(dialogues)], dialogues)
