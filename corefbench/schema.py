@@ -89,6 +89,8 @@ class Gold(Struct, frozen=True, kw_only=True):
     """The options that a user's file was read with."""
     inputs: tuple[str, ...] = ()
     """The files or the folder that it was read from, which no output may replace."""
+    whole: "Gold | None" = None
+    """What it was before its unlabelled dialogues were left out, if any were."""
 
     @property
     def label(self) -> str:

@@ -141,10 +141,13 @@ BOLT = Corpus(
     domains=tuple(_NAME_STARTS),
     licence=f"LDC user agreement ({_CATALOGUE})",
     licence_id="other",
+    licence_url=f"https://catalog.ldc.upenn.edu/{_CATALOGUE}",
     citation="""\
 @misc{ldc-2020-bolt-coreference,
   title = {{BOLT} English Co-reference: Discussion Forum, {SMS}/Chat, and Conversational Telephone
     Speech},
+  author = {Agarwal, Nitin and Franchini, Michelle and Kappler, Michelle and Micciula, Linnea and
+    Pradhan, Sameer and Ramshaw, Lance},
   publisher = {Linguistic Data Consortium},
   note = {LDC2020T20},
   year = {2020},

@@ -18,6 +18,19 @@ A row is a turn: `corpus`, `dialogue_id`, `turn`, `source_id`, `domain`, `speake
 `entity_types` and `reference_types`. In a config that ends in `-dialogues`, a row is a dialogue
 with its `turns`."""
 
+_TASK = """\
+Resolving coreference turn by turn, as a dialogue arrives, is the setting of:
+
+```bibtex
+@inproceedings{xu-choi-2022-online,
+  title = {Online Coreference Resolution for Dialogue Processing: Improving Mention-Linking on
+    Real-Time Conversations},
+  author = {Xu, Liyan and Choi, Jinho D.},
+  booktitle = {Proceedings of the Joint Conference on Lexical and Computational Semantics},
+  year = {2022},
+}
+```"""
+
 
 class Section(Struct, frozen=True):
     """One corpus of a prepared folder. `entry` is None for a user's file."""
@@ -31,8 +44,12 @@ def render_card(sections: Sequence[Section], configs: dict[str, dict[str, str]])
     """Return README.md. `configs` gives each config's file for each split."""
     from huggingface_hub import DatasetCardData
 
+    others = [s.entry for s in sections if s.entry and s.entry.licence_id == "other"]
     metadata = DatasetCardData(
         license=sorted({s.entry.licence_id if s.entry else "unknown" for s in sections}),
+        # The Hub takes one name and one link. Each section has its own.
+        license_name="-and-".join(entry.name for entry in others) + "-terms" if others else None,
+        license_link=others[0].licence_url or None if others else None,
         tags=["coreference-resolution"],
         configs=[
             {
@@ -46,6 +63,7 @@ def render_card(sections: Sequence[Section], configs: dict[str, dict[str, str]])
     lines = ["---", metadata.to_yaml(), "---", MARK, "", "# Coreference in dialogue", "", _COLUMNS]
     for section in sections:
         lines += ["", *_describe(section)]
+    lines += ["", "## The task", "", _TASK]
     return "\n".join(lines) + "\n"
 
 
@@ -65,6 +83,9 @@ def _describe(section: Section) -> list[str]:
         lines.append(f"| {' | '.join([dataset_split(gold), *numbers, '; '.join(notes) or 'no'])} |")
     if entry := section.entry:
         lines += ["", f"{entry.summary}.", "", f"Licence: {entry.licence}."]
+        lines += filter(
+            None, [entry.licence_note, entry.licence_url and f"See <{entry.licence_url}>."]
+        )
         if entry.licensed:
             lines.append("**That licence does not let you publish these files.**")
         if entry.citation:

@@ -45,6 +45,10 @@ class Corpus(Struct, frozen=True, kw_only=True):
     licence: str
     licence_id: str
     """The licence as a Hugging Face dataset card spells it."""
+    licence_url: str = ""
+    """Where the terms are, which a card must say if `licence_id` is `other`."""
+    licence_note: str = ""
+    """What `licence` is too short to say."""
     citation: str
     """BibTeX, or empty when there is nothing to cite."""
     locate: Callable[[Request], Sources]

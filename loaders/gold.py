@@ -6,9 +6,10 @@ from typing import Any
 
 from corefbench.errors import CorefbenchError, argument, counted, excerpt, warn
 from corefbench.formats import read_dialogues
-from corefbench.formats.folders import data_name
+from corefbench.formats.folders import data_name, prepared_splits
 from corefbench.formats.format import RESPONSE_OPTIONS, reading_options
 from corefbench.formats.source import STANDARD_STREAM
+from corefbench.formats.unlabelled import labelled_part
 from corefbench.loaders.corpus import Corpus, MissingDataError, Request
 from corefbench.loaders.locate import user_path
 from corefbench.loaders.registry import CORPORA
@@ -36,7 +37,7 @@ def load_gold(
     entry = built_in(corpus)
     reading = reading_options({**reading, "skip_unsupported": skip_unsupported})
     if entry is None:
-        return _load_own_file(corpus, domains, reading)
+        return labelled_part(_load_own_file(corpus, split, domains, reading))
     for name in sorted(reading.keys() - RESPONSE_OPTIONS):
         warn(f"{argument(name)} has no effect on {entry.name}: it is for your own files.")
 
@@ -89,7 +90,9 @@ def load_splits(
 ) -> list[Gold]:
     """Load every split that can be had, with a warning for each that cannot. None is an error."""
     if built_in(corpus) is None:
-        return [load_gold(corpus, domains=domains, **reading)]
+        prepared = prepared_splits(user_path(corpus))
+        splits = [split for split in SPLITS if split in prepared] or ["test"]
+        return [load_gold(corpus, split, domains=domains, **reading) for split in splits]
     golds, absent = [], {}
     for split in SPLITS:
         try:
@@ -164,7 +167,7 @@ def _choose_domains(
 
 
 def _load_own_file(
-    named: str | Path, domains: Sequence[str] | None, reading: dict[str, Any]
+    named: str | Path, split: str, domains: Sequence[str] | None, reading: dict[str, Any]
 ) -> Gold:
     path = user_path(named)
     if not path.exists() and path != STANDARD_STREAM:
@@ -172,7 +175,12 @@ def _load_own_file(
             f"{excerpt(str(path), 200)} is neither a file nor a built-in corpus "
             f"({', '.join(CORPORA)})."
         )
-    dialogues = read_dialogues(path, **reading)
+    splits = prepared_splits(path)
+    if splits and split not in splits:
+        if len(splits) > 1 or split != "test":
+            raise MissingDataError(f"{path} has no {split} split, only {' and '.join(splits)}.")
+        [split] = splits  # A user's own file is prepared as `train`.
+    dialogues = read_dialogues(splits.get(split, path), corpus=data_name(path), **reading)
     if not dialogues:
         raise CorefbenchError(f"{path} holds no dialogue.")
     known = {turn.domain for dialogue in dialogues for turn in dialogue.turns}
@@ -180,7 +188,7 @@ def _load_own_file(
     kept = [d for d in dialogues if any(turn.domain in chosen for turn in d.turns)]
     return Gold(
         corpus=data_name(path),
-        split=None,
+        split=split if splits else None,
         dialogues=kept,
         domains=chosen if len(kept) < len(dialogues) else (),
         path=str(named),

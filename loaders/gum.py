@@ -11,6 +11,7 @@ from corefbench.loaders.locate import locate_pinned
 
 _REPOSITORY = "amir-zeldes/gum"
 _COMMIT = "72ce5ac14978a324c2fd18d49484e65292cbe316"
+_LICENCE_COMMIT = "dcaa405367b3952ad1080e721528540cd8e84412"
 # A line for each document: its name, its official split and its git blob id.
 _DOCUMENTS = Path(__file__).with_name("data") / "gum-documents.tsv"
 
@@ -47,8 +48,15 @@ GUM = Corpus(
     name="gum",
     summary="Conversations, court hearings, interviews, podcasts and vlogs from OntoGUM",
     domains=("conversation", "court", "interview", "podcast", "vlog"),
-    licence="CC BY; podcast texts CC BY-NC-SA 4.0",
+    licence="Annotations CC BY 4.0; texts by genre, some non-commercial or unstated",
     licence_id="other",
+    licence_url=f"https://github.com/{_REPOSITORY}/blob/{_LICENCE_COMMIT}/LICENSE.md",
+    licence_note=(
+        "Each genre's texts keep their source's licence: `court` CC BY 4.0, `interview` CC BY 2.5, "
+        "`podcast` CC BY-NC-SA 4.0. GUM's licence file names none for `conversation` and `vlog`. "
+        "The conversations are from the Santa Barbara Corpus, which is quoted as CC BY-ND 3.0 US, "
+        "and the vlogs from YouTube. **Check those sources' terms before you publish these files.**"
+    ),
     citation="""\
 @article{zeldes-2017-gum,
   title = {The {GUM} Corpus: Creating Multilayer Resources in the Classroom},

@@ -140,6 +140,7 @@ ONTONOTES = Corpus(
     domains=_GENRES,
     licence=f"LDC user agreement ({_CATALOGUE})",
     licence_id="other",
+    licence_url=f"https://catalog.ldc.upenn.edu/{_CATALOGUE}",
     citation="""\
 @inproceedings{pradhan-etal-2012-conll,
   title = {{CoNLL}-2012 Shared Task: Modeling Multilingual Unrestricted Coreference in {OntoNotes}},

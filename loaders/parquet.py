@@ -8,7 +8,7 @@ from typing import Any, get_args
 
 from corefbench.errors import CorefbenchError
 from corefbench.fingerprints import fingerprint
-from corefbench.formats.output import refuse_existing, write_chunks
+from corefbench.formats.output import refuse_existing, refuse_input, refuse_unwritable, write_chunks
 from corefbench.loaders.card import MARK, Section, render_card
 from corefbench.loaders.gold import built_in, load_splits
 from corefbench.loaders.locate import cache_folder, user_path
@@ -40,6 +40,8 @@ def prepare(
     corpora = [corpus] if isinstance(corpus, str | Path) else list(dict.fromkeys(corpus))
     if not corpora:
         raise CorefbenchError("Name at least one corpus to prepare.")
+    if output is not None and not user_path(output).is_file():
+        refuse_unwritable(user_path(output))
     sections = [
         Section(
             _config_name(c),
@@ -55,7 +57,10 @@ def prepare(
         replaced = []
     else:
         folder = user_path(output)
+        refuse_input(folder, [c for c in corpora if built_in(c) is None])
         replaced = _files_to_replace(folder, files[_CARD], overwrite=overwrite)
+        for name in set(replaced) - files.keys():
+            refuse_input(folder / name, [path for s in sections for path in s.golds[0].inputs])
 
     for name, content in files.items():
         if not (folder / name).is_file() or (folder / name).read_bytes() != content:

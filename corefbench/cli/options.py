@@ -44,6 +44,10 @@ reading = together(
     click.option("--speaker-column", metavar="NAME", help="a table's column of speakers"),
     click.option("--text-column", metavar="NAME", help="a table's column of turns"),
     click.option("--dialogue-column", metavar="NAME", help="a table's column of dialogue ids"),
+    flag(
+        "--skip-unlabelled", help="leave out the dialogues of your gold that have no label at all"
+    ),
+    click.option("--columns", metavar="word=N,speaker=N", help="of a CoNLL file, counted from 1"),
 )
 """A flag for each option of `formats.format.Reading`."""
 domains = click.option(

@@ -4,33 +4,47 @@ Rows are handled a block at a time as arrays, since files of millions of rows ar
 """
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 
 from corefbench.arrays import Flags, Ints, run_starts
-from corefbench.errors import CorefbenchError, Problems, excerpt
+from corefbench.errors import CorefbenchError, Problems
 from corefbench.formats import brackets
 from corefbench.formats.columns import Columns
-from corefbench.formats.document import UNNAMED, Document, flatten, join_speakers, split_speakers
+from corefbench.formats.conll_cells import (
+    CellTable,
+    is_cell,
+    refuse_other_column,
+    refuse_stray_ids,
+    without_marked_ids,
+)
+from corefbench.formats.conll_layout import (
+    WORD_COLUMN,
+    Layout,
+    default_word_column,
+    named_columns,
+    split_at_tabs,
+    split_row,
+)
+from corefbench.formats.document import UNNAMED, Document, flatten, join_speakers
 from corefbench.formats.format import Contents, Format, Reading, Source
+from corefbench.formats.ids import BEGIN, name_in_header
 
-_BEGIN = re.compile(rb"#\s*begin\s+document\b(.*)", re.IGNORECASE)
+_BEGIN = re.compile(BEGIN.encode(), re.IGNORECASE)
 _END = re.compile(rb"#\s*end\s+document\b", re.IGNORECASE)
-_PART = re.compile(r"(?:;|(?<=\)))\s{0,9}part\s{0,9}(\d{1,9});?$", re.IGNORECASE)
-_BRACKET = re.compile(r"\(([^()|*]+)(\)?)|([^()|*]+)\)|\|")
 _EMPTY_TURN = b"# empty turn"
 _FULL_WIDTH = 12
-_SPEAKER_COLUMN = 9
-_WORD_COLUMN = np.array([0, 0, 0, 1, 2, 3])
-"""By the number of columns. Rows of five or more have the word fourth, as in the shared task."""
+_WORD_COLUMN = np.array(WORD_COLUMN)
 
 
 def read(source: Source, reading: Reading) -> Contents:
-    reader = _Reader(source.path, speakers=reading.role == "corpus")
+    reader = _Reader(source.path, reading)
     for block in source.blocks:
         reader.feed(block)
         if reader.problems.is_full:
@@ -77,41 +91,8 @@ def _one_field(text: str) -> str:
     return re.sub(r"[\x00-\x20]", "_", text) or "_"
 
 
-def _parse_cell(cell: str) -> list[brackets.Bracket]:
-    found = []
-    position = 0
-    while match := _BRACKET.match(cell, position):
-        opened, shut, closed = match.groups()
-        if opened:
-            found.append((brackets.SINGLE if shut else brackets.OPEN, opened))
-        elif closed:
-            found.append((brackets.CLOSE, closed))
-        position = match.end()
-    if position < len(cell) or not found:
-        raise ValueError(
-            f"the last column is {excerpt(cell)}, not coreference such as (1), (1, 1) or -. "
-            "Is the line cut off, or the column missing?"
-        )
-    return found
-
-
 def _ends_in_cell(line: bytes) -> bool:
-    cell = line.rsplit(None, 1)[-1].decode()
-    try:
-        return not _BEGIN.match(line) and (cell in ("-", "_") or bool(_parse_cell(cell)))
-    except ValueError:
-        return False
-
-
-def _document_name(header: bytes, position: int) -> str:
-    """`(bc/x); part 002` is `bc/x_2`, as in e2e-coref's jsonlines."""
-    name = header.decode().strip()
-    part = _PART.search(name)
-    name = (name[: part.start()] if part else name).rstrip("; \t")
-    if name.startswith("(") and name.endswith(")"):
-        name = name[1:-1].strip()
-    name = name or f"{UNNAMED}{position}"
-    return f"{name}_{int(part[1])}" if part else name
+    return not _BEGIN.match(line) and is_cell(line.rsplit(None, 1)[-1])
 
 
 @dataclass(slots=True)
@@ -124,7 +105,9 @@ class _Draft:
     end_token: int = 0
     words: list[bytes] = field(default_factory=list)
     turn_starts: list[int] = field(default_factory=list)
-    speakers: list[list[str]] = field(default_factory=list)
+    speakers: list[list[str]] | None = None
+    rows: list[tuple[int, bytes]] = field(default_factory=list)
+    """With their line numbers. Kept only for the layout, until the document ends."""
     width: int = 0
 
 
@@ -184,23 +167,23 @@ class _Rows:
         is_long = self.columns.ends[self.last_field] - starts > 1
         return np.flatnonzero(is_long | ((first != ord("-")) & (first != ord("_"))))
 
-    def fields(self, row: int) -> list[bytes]:
-        """Split one row with care: between tabs, a word or a speaker may hold spaces."""
-        line = self.columns.line(self.lines[row])
-        by_tab = [part.strip() for part in line.split(b"\t") if part.strip()]
-        return (
-            by_tab
-            if len(by_tab) >= min(5, self.widths[row] - 1) and b"\t" in line
-            else line.split()
-        )
+    @cached_property
+    def texts(self) -> list[bytes]:
+        """All the lines of the block."""
+        return self.columns.block.split(b"\n")
 
 
 class _Reader:
-    def __init__(self, path: Path, speakers: bool) -> None:
-        self.path = path
-        self.wants_speakers = speakers
+    def __init__(self, path: Path, reading: Reading) -> None:
+        self.path, self.skip = path, reading.skip_unsupported
+        self.layout: Layout | None = None
+        """None where no word is shown to a system, so that their columns need not be certain."""
+        if reading.role == "corpus" or reading.columns:
+            named = named_columns(reading.columns)
+            self.layout = Layout(path, named, strict=reading.role != "predictions")
+        self.sample = b""
         self.problems = Problems(f"{path} is not valid CoNLL-2012")
-        self.table = brackets.CellCodes(_parse_cell)
+        self.table = CellTable()
         self.cells: list[Ints] = [np.empty((3, 0), dtype=np.int64)]
         self.drafts: list[_Draft] = []
         self.current: _Draft | None = None
@@ -209,6 +192,8 @@ class _Reader:
 
     def feed(self, block: bytes) -> None:
         rows = _Rows(block, self.after_break, self.current.width if self.current else 0)
+        if not self.sample and b"(" in block.replace(b"document (", b""):
+            self.sample = block
         done = 0
         for row, (index, comment) in rows.comments:
             self._take(rows, done, row)
@@ -239,10 +224,9 @@ class _Reader:
             rows.starts_turn[start] = True
         turn_rows = rows.starts_turn[start:stop].nonzero()[0] + start
         draft.turn_starts += (turn_rows + self.tokens).tolist()
-        if self.wants_speakers:
-            for fields in map(rows.fields, turn_rows.tolist()):
-                label = fields[_SPEAKER_COLUMN] if len(fields) > _SPEAKER_COLUMN + 1 else b""
-                draft.speakers.append(split_speakers(label.decode()))
+        if self.layout:
+            indexes = rows.lines[start:stop].tolist()
+            draft.rows += [(self.lines + i + 1, rows.texts[i]) for i in indexes]
         width = min(int(rows.widths[start]), _FULL_WIDTH)
         if rows.is_even and draft.width in (0, width):
             draft.words.append(rows.words[rows.word_bounds[start] : rows.word_bounds[stop]])
@@ -253,34 +237,44 @@ class _Reader:
 
     def _take_uneven(self, draft: _Draft, rows: _Rows, start: int, stop: int) -> None:
         """Check the rows of one sentence. One that is cut off at a `-` would lose its mentions."""
-        table = [rows.fields(row) for row in range(start, stop)]
+        table = [split_row(rows.texts[index]) for index in rows.lines[start:stop].tolist()]
         widths = sorted(min(len(fields), _FULL_WIDTH) for fields in table)
         alone = len(table) == 1 and draft.width == _FULL_WIDTH
         if not draft.width or (rows.starts_turn[start] and not alone):
             draft.width = widths[len(widths) // 2]
-        column = _WORD_COLUMN[min(draft.width, len(_WORD_COLUMN) - 1)]
+        column = default_word_column(draft.width)
         for row, fields in enumerate(table, start):
             place = f"line {self.lines + rows.lines[row] + 1}"
             if len(fields) < draft.width:
+                fields = max(fields, split_at_tabs(rows.texts[rows.lines[row]]), key=len)
+            if len(fields) < draft.width:
                 self.problems.add(
                     f"{place}: {len(fields)} columns, where other rows have {draft.width}. "
-                    "Is the line cut off?"
+                    "Is the line cut off, or its word blank?"
                 )
             elif b" " in fields[-1] and _ends_in_cell(fields[-1].split()[-2]):
                 self.problems.add(f"{place}: the last column has a space between its brackets")
-            draft.words.append((fields[column] if len(fields) > column + 1 else b"-") + b"\n")
+            word = fields[column] if len(fields) > column + 1 else b"-"
+            draft.words.append((word or b"_") + b"\n")
 
     def _obey(self, comment: bytes, line: int, token: int) -> None:
         if begin := _BEGIN.match(comment):
             self._refuse_unfinished()
-            self.current = _Draft(_document_name(begin[1], len(self.drafts) + 1), line, token)
+            name = name_in_header(begin[1].decode(), f"{UNNAMED}{len(self.drafts) + 1}")
+            self.current = _Draft(name, line, token)
             self.drafts.append(self.current)
         elif self.current and _END.match(comment):
             self.current.end_token = token
+            if self.layout and not self.problems.count:
+                self._lay_out(self.current, self.layout)
             self.current = None
         elif self.current and comment == _EMPTY_TURN:
             self.current.turn_starts.append(token)
-            self.current.speakers.append([])
+
+    def _lay_out(self, draft: _Draft, layout: Layout) -> None:
+        bounds = [token - draft.first_token for token in (*draft.turn_starts, draft.end_token)]
+        words, draft.speakers = layout.read([draft.rows[a:b] for a, b in pairwise(bounds)])
+        draft.words, draft.rows = [words], []
 
     def _refuse_unfinished(self) -> None:
         if self.current:
@@ -293,15 +287,21 @@ class _Reader:
         if not self.problems.is_full:
             self._refuse_unfinished()
         self.problems.raise_if_any()
+        if self.layout:
+            self.layout.check()
         codes, tokens, lines = np.concatenate(self.cells, axis=1)
         self.cells.clear()
         firsts = np.array([draft.first_token for draft in self.drafts], dtype=np.int64)
         owners = np.searchsorted(firsts, tokens, side="right") - 1
         cells = brackets.Cells(codes, owners, tokens - firsts[owners], lines)
-        mentions = brackets.pair_brackets(self.path, self.table, cells).settle(
-            self.path, len(self.drafts)
-        )
+        if not len(codes):
+            refuse_other_column(self.path, self.sample)
+        paired = brackets.pair_brackets(self.path, self.table, cells, skip_unbalanced=self.skip)
+        refuse_stray_ids(self.path, self.table, cells, paired)
         names = list(self.table.entity_numbers)
+        paired, marked = without_marked_ids(self.path, names, paired, skip=self.skip)
+        skipped = Counter([*paired.unbalanced, *marked])
+        mentions = paired.settle(self.path, len(self.drafts))
         return [
             Document(
                 name=draft.name,
@@ -312,7 +312,8 @@ class _Reader:
                 words=b"".join(draft.words),
                 mentions=spans,
                 entity_names=names,
-                speakers=draft.speakers if self.wants_speakers else None,
+                speakers=draft.speakers,
+                skipped=skipped[index],
             )
-            for draft, spans in zip(self.drafts, mentions, strict=True)
+            for index, (draft, spans) in enumerate(zip(self.drafts, mentions, strict=True))
         ]

@@ -11,6 +11,9 @@ _NOT_DATA = re.compile(
 )
 
 
+_PREPARED = re.compile(r"(train|validation|test)-[0-9a-f]{12}\.parquet")
+
+
 def is_folder(path: Path) -> bool:
     return path != STANDARD_STREAM and path.is_dir()
 
@@ -20,8 +23,25 @@ def data_files(path: Path) -> list[Path]:
     if not is_folder(path):
         return [path]
     if files := _files_in(path, ()):
+        if all(_PREPARED.fullmatch(file.name) for file in files):
+            # A prepared folder holds each corpus twice: by turns, and by dialogues.
+            twins = {Path(f"{file.parent}-dialogues") for file in files}
+            return [file for file in files if file.parent not in twins]
         return files
     raise CorefbenchError(f"the folder {path} holds no file to read.")
+
+
+def prepared_splits(path: Path) -> dict[str, Path]:
+    """The file of each split, if `path` is a folder that `prepare` wrote, or one of its configs."""
+    files = data_files(path) if is_folder(path) else []
+    if not all(_PREPARED.fullmatch(file.name) for file in files):
+        return {}
+    splits = {file.name.partition("-")[0]: file for file in files}
+    if len(configs := dict.fromkeys(str(file.parent) for file in files)) > 1:
+        raise CorefbenchError(f"{path} holds several corpora. Name one of {', '.join(configs)}.")
+    if len(splits) < len(files):
+        raise CorefbenchError(f"{path} holds several versions of one split. Name one file.")
+    return splits
 
 
 def _files_in(folder: Path, above: tuple[Path, ...]) -> list[Path]:

@@ -91,10 +91,13 @@ class Reading:
     speaker_column: str | None = None
     text_column: str | None = None
     dialogue_column: str | None = None
+    skip_unlabelled: bool = False
+    columns: str | dict[str, int] | None = None
+    """Of CoNLL, counted from 1, as in `word=2,speaker=11`."""
 
 
 READING_OPTIONS = {f.name: f.default for f in fields(Reading) if f.default is not MISSING}
-RESPONSE_OPTIONS = ("skip_unsupported",)
+RESPONSE_OPTIONS = ("skip_unsupported", "columns")
 """Those that bear on predictions too, and so are of use beside a built-in corpus."""
 
 

@@ -10,6 +10,7 @@ from corefbench.formats import Header, PredictionFile, read_documents
 from corefbench.formats.document import DocumentDialogues
 from corefbench.formats.folders import data_name
 from corefbench.formats.format import reading_options
+from corefbench.formats.unlabelled import labelled_part
 from corefbench.schema import Dialogue, Gold
 from corefbench.tasks.trial import first_dialogues
 
@@ -42,7 +43,7 @@ def find_gold(gold: GoldLike, files: Sequence[PredictionFile] = (), **reading: A
             reading = _recorded_reading(header) | reading
         documents = read_documents(gold, speakers=False, **reading)
         dialogues = cast(list[Dialogue], DocumentDialogues(documents, name))
-        return Gold(
+        key = Gold(
             corpus=name,
             split=None,
             dialogues=dialogues,
@@ -51,6 +52,7 @@ def find_gold(gold: GoldLike, files: Sequence[PredictionFile] = (), **reading: A
             reading=reading,
             inputs=(str(gold),),
         )
+        return labelled_part(key)
 
     from corefbench.loaders import CORPORA, load_gold  # Scoring against a key need not wait.
 
@@ -60,13 +62,9 @@ def find_gold(gold: GoldLike, files: Sequence[PredictionFile] = (), **reading: A
         unnamed = f"{files[0].path} does not name its corpus" if files else "no corpus is named"
         raise CorefbenchError(f"{unnamed}. Pass {argument('corpus')} or {argument('gold')}.")
     extent = header.max_dialogues
-    if corpus not in CORPORA:
-        if spec.split not in (None, "test"):
-            split = argument("split", spec.split)
-            warn(f"{split} has no effect: {corpus} is a file, and is used whole.")
+    if corpus not in CORPORA and not _is_corpus_of(header, corpus):
         # Another file, such as an export, already holds just what the header's domains chose.
-        if not _is_corpus_of(header, corpus):
-            header = Header()
+        header = Header()
     whole = load_gold(
         corpus,
         spec.split or header.split or "test",
@@ -74,6 +72,8 @@ def find_gold(gold: GoldLike, files: Sequence[PredictionFile] = (), **reading: A
         domains=spec.domains or header.domains or None,
         **_recorded_reading(header) | reading_options(spec.reading) | reading,
     )
+    if whole.split is None and spec.split not in (None, "test"):
+        warn(f"{argument('split', spec.split)} has no effect: {corpus} is used whole.")
     return first_dialogues(whole, extent)
 
 

@@ -2,10 +2,14 @@
 
 from collections.abc import Iterable, Sequence
 
+from msgspec.structs import replace
+
 from corefbench.errors import CorefbenchError, argument
 from corefbench.fingerprints import fingerprint
 from corefbench.formats import Document, Header, PredictionFile
-from corefbench.formats.document import base_name
+from corefbench.formats.document import base_name, documents_of
+from corefbench.formats.frames import restored
+from corefbench.formats.ids import plain_name
 from corefbench.formats.predictions import merge_headers
 from corefbench.schema import Gold
 from corefbench.tasks.trial import refuse_other_extent
@@ -29,6 +33,31 @@ def _turn_bytes(document: Document) -> bytes:
 def run_header(files: Sequence[PredictionFile]) -> Header | None:
     """The one header of files that are shards of one run."""
     return merge_headers((str(file.path), file.header) for file in files)
+
+
+def without_unlabelled(files: Sequence[PredictionFile], gold: Gold) -> Sequence[PredictionFile]:
+    """Drop the predictions for the dialogues that `skip_unlabelled` took out of the gold."""
+    if gold.whole is None:
+        return files
+    kept, whole = documents_of(gold.dialogues), documents_of(gold.whole.dialogues)
+    dropped = {d.name for d in whole} - {d.name for d in kept}
+    spellings = set(map(plain_name, dropped)) - {plain_name(d.name) for d in kept}
+    before, after = turns_fingerprint(whole), turns_fingerprint(kept)
+
+    def stays(name: object) -> bool:
+        return str(name) not in dropped and plain_name(str(name)) not in spellings
+
+    return [
+        replace(
+            file,
+            header=replace(file.header, fingerprint=after)
+            if file.header and file.header.fingerprint == before
+            else file.header,
+            rows=[(line, row) for line, row in file.rows if stays(restored(row["dialogue_id"]))],
+            documents=[document for document in file.documents if stays(document.name)],
+        )
+        for file in files
+    ]
 
 
 def checked_header(

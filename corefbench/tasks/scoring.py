@@ -9,7 +9,7 @@ from corefbench.formats.format import take_reading
 from corefbench.metrics import Singletons
 from corefbench.tasks.evaluation import Evaluation
 from corefbench.tasks.gold import GoldLike, find_gold
-from corefbench.tasks.headers import run_header
+from corefbench.tasks.headers import run_header, without_unlabelled
 from corefbench.tasks.registry import DEFAULT_TASK, get_task
 
 Predictions: TypeAlias = str | Path | PredictionFile
@@ -43,9 +43,10 @@ def evaluate(
     task = task or (header and header.task) or DEFAULT_TASK
     if header and header.task == task:
         subset = subset or header.subset
+    gold = find_gold(gold, files, **reading)
     return get_task(task, subset=subset, singletons=singletons, **options).evaluate(
-        files,
-        find_gold(gold, files, **reading),
+        without_unlabelled(files, gold),
+        gold,
         allow_missing=allow_missing,
         gold_mentions=gold_mentions,
     )
