@@ -28,6 +28,7 @@ __all__ = [
     "ResolvedTurn",
     "Resolver",
     "Run",
+    "Scorer",
     "Scores",
     "Summary",
     "TextMention",
@@ -61,7 +62,7 @@ _MODULES = {
     "harness.resolving": ["resolve"],
     "loaders": ["MissingDataError", "load_dataset", "load_dialogues", "load_gold", "prepare"],
     "loaders.inventory": ["corpus_stats", "list_corpora"],
-    "metrics": ["Scores", "score"],
+    "metrics": ["Scorer", "Scores", "score"],
     "reports.comparison": ["Comparison"],
     "reports.error_report": ["report"],
     "reports.significance": ["compare"],
@@ -93,7 +94,7 @@ if TYPE_CHECKING:
         prepare,
     )
     from corefbench.loaders.inventory import corpus_stats, list_corpora
-    from corefbench.metrics import Scores, score
+    from corefbench.metrics import Scorer, Scores, score
     from corefbench.reports.comparison import Comparison
     from corefbench.reports.error_report import report
     from corefbench.reports.significance import compare

@@ -55,11 +55,11 @@ class Turn(Struct, frozen=True, kw_only=True):
 
     @property
     def singular_mentions(self) -> list[Mention]:
-        """The mentions with exactly one entity, which are those that scoring looks at."""
+        """The mentions with exactly one entity, which are those that are scored by default."""
         return [mention for mention in self.mentions if not mention.is_plural]
 
 
-class Dialogue(Struct, frozen=True, omit_defaults=True, repr_omit_defaults=True):
+class Dialogue(Struct, frozen=True, dict=True, omit_defaults=True, repr_omit_defaults=True):
     corpus: str
     dialogue_id: str
     turns: list[Turn]
@@ -123,9 +123,13 @@ class Utterance(Struct, frozen=True, kw_only=True, omit_defaults=True):
     mentions: list[GivenMention] | None = None
 
     @classmethod
-    def of(cls, turn: Turn, *, gold_mentions: bool = False) -> Self:
-        """Copy the public part of a turn, so that a system can neither see nor spoil the gold."""
-        given = [GivenMention.of(m) for m in turn.singular_mentions] if gold_mentions else None
+    def of(cls, turn: Turn, *, gold_mentions: bool = False, plurals: bool = False) -> Self:
+        """Copy the public part of a turn, so that a system can neither see nor spoil the gold.
+
+        Plural mentions are among the given ones only with `plurals`: where they are scored.
+        """
+        shown = turn.mentions if plurals else turn.singular_mentions
+        given = [*map(GivenMention.of, shown)] if gold_mentions else None
         return cls(
             turn=turn.turn,
             domain=turn.domain,

@@ -1,12 +1,13 @@
 """Options that several commands share. Each is named as the library's argument is."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args
 
 import click
 
 from corefbench.cli.parsing import FileName, key_values, positive_number
 from corefbench.errors import CorefbenchError
+from corefbench.metrics.rules import Convention, Match, Plurals, Singletons, Zeros
 from corefbench.tasks.gold import CorpusSpec, GoldLike
 from corefbench.tasks.protocol import Task
 from corefbench.tasks.registry import DEFAULT_TASK, TASKS, get_task
@@ -48,6 +49,11 @@ reading = together(
         "--skip-unlabelled", help="leave out the dialogues of your gold that have no label at all"
     ),
     click.option("--columns", metavar="word=N,speaker=N", help="of a CoNLL file, counted from 1"),
+    click.option(
+        "--turns",
+        type=click.Choice(["sentence", "speaker"]),
+        help="in your own file, make a turn of each sentence, or of each run of one speaker",
+    ),
 )
 """A flag for each option of `formats.format.Reading`."""
 domains = click.option(
@@ -74,7 +80,15 @@ task = together(
     click.option("--subset", help="for --task pairs, such as core-ext-core"),
 )
 _RULES = {
-    "singletons": (["keep", "drop"], "score entities of one mention, or do not"),
+    "convention": (
+        get_args(Convention),
+        "score as Xu and Choi (the default for a corpus), CoNLL-2012 (for a key), the CRAC shared "
+        "tasks or CODI-CRAC do; the next four options override its parts",
+    ),
+    "match": (get_args(Match), "when a predicted mention counts as a gold one"),
+    "singletons": (get_args(Singletons), "score entities of one mention, or do not"),
+    "zeros": (get_args(Zeros), "how to pair mentions whose head is an empty node"),
+    "plurals": (get_args(Plurals), "how to score mentions of several entities"),
 }
 rules = together(
     *(click.option(f"--{n}", type=click.Choice(c), help=text) for n, (c, text) in _RULES.items())

@@ -69,6 +69,8 @@ class Paired(NamedTuple):
     lines: Ints
     unbalanced: Sequence[int] = ()
     """The document of each bracket that was left out for lack of a partner."""
+    brackets: Ints = np.empty(0, dtype=np.int64)
+    """For each mention, the place in `CellCodes.brackets` of the one that opens it."""
 
     def settle(self, path: Path, document_count: int) -> list[Ints]:
         return settle_mentions(
@@ -84,7 +86,8 @@ def pair_brackets(
     per_cell = sizes[cells.codes]
     cell = np.repeat(np.arange(len(per_cell)), per_cell)
     parsed = np.array(table.brackets, dtype=np.int64).reshape(-1, 2)
-    kind, entity = parsed[ranges((np.cumsum(sizes) - sizes)[cells.codes], per_cell)].T
+    written = ranges((np.cumsum(sizes) - sizes)[cells.codes], per_cell)
+    kind, entity = parsed[written].T
 
     halves = np.flatnonzero(kind != SINGLE)
     chain = pair_keys(cells.documents[cell[halves]], entity[halves])
@@ -121,7 +124,8 @@ def pair_brackets(
         [cells.tokens[first_cell], cells.tokens[last_cell[opens]] + 1, entity[opens]]
     )
     unbalanced = cells.documents[cell[alone]].tolist()
-    return Paired(mentions, cells.documents[first_cell], cells.lines[first_cell], unbalanced)
+    owners, lines = cells.documents[first_cell], cells.lines[first_cell]
+    return Paired(mentions, owners, lines, unbalanced, written[opens])
 
 
 def _without_partner(chains: Ints, kinds: Ints) -> list[int]:

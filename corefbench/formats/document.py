@@ -1,21 +1,26 @@
 """A dialogue as the interchange formats and the scorer see it: one run of tokens, with spans."""
 
+from bisect import bisect_left
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, chain, pairwise
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import replace
 
-from corefbench.arrays import Ints, first_occurrence, pair_keys
+from corefbench.arrays import Ints, first_occurrence, pair_keys, ranges
 from corefbench.errors import CorefbenchError, counted, warn
+from corefbench.formats.nodes import Nodes
 from corefbench.schema import Dialogue, Mention, Turn, join_tokens, stretch
 
 UNNAMED = "unnamed_"
 """The start of the name that a document without one gets, before its position in the file."""
+Plural: TypeAlias = tuple[int, int, tuple[int, ...]]
+"""The start and end of a plural mention, and its entities."""
 
 
 class Document(Struct, frozen=True, kw_only=True, eq=False):
@@ -32,22 +37,45 @@ class Document(Struct, frozen=True, kw_only=True, eq=False):
     line: int = 0
     skipped: int = 0
     """How many of the file's mentions were left out as unsupported. Signatures tell the sum."""
+    plurals: Sequence[Plural] = ()
+    """They are not among `mentions`."""
+    split_antecedents: Mapping[int, Sequence[int]] = {}
+    """The entities that an entity is made of. Its own mentions are among `mentions`."""
+    splits_are_plurals: bool = False
+    """Whether the mentions of such an entity are nevertheless plurals, as in CoNLL-UA."""
+    nodes: Nodes | None = None
+    """Where the format has heads, empty nodes and discontinuous mentions."""
+    sentence_starts: Sequence[int] = ()
+    """Beside those of the turns."""
+    entity_types: Sequence[str] = ()
+    """For each of `mentions`, if the file has them and they were asked for."""
+    genre: str = ""
 
     @classmethod
     def of(cls, dialogue: Dialogue) -> Self:
-        """Flatten a dialogue. Plural mentions are left out, since a span has one entity here."""
         numbers: dict[str, int] = {}
         lengths = [len(turn.tokens) for turn in dialogue.turns]
-        mentions = [
-            (offset + m.start, offset + m.end, numbers.setdefault(m.entities[0], len(numbers)))
+        placed = [
+            (offset + m.start, offset + m.end, m.entities)
             for turn, offset in zip(dialogue.turns, accumulate(lengths, initial=0), strict=False)
-            for m in turn.singular_mentions
+            for m in turn.mentions
+        ]
+        mentions = [
+            (start, end, numbers.setdefault(names[0], len(numbers)))
+            for start, end, names in placed
+            if len(names) == 1
+        ]
+        plurals = [
+            (start, end, tuple(numbers.setdefault(name, len(numbers)) for name in names))
+            for start, end, names in placed
+            if len(names) > 1
         ]
         return cls(
             name=dialogue.dialogue_id,
             turn_lengths=lengths,
             words=pack_words(token for turn in dialogue.turns for token in turn.tokens),
             mentions=mention_table(sorted(mentions)),
+            plurals=sorted(plurals),
             entity_names=list(numbers),
             speakers=[turn.speakers for turn in dialogue.turns],
             skipped=dialogue.skipped,
@@ -66,6 +94,21 @@ class Document(Struct, frozen=True, kw_only=True, eq=False):
         """The first token of each turn, and then the number of tokens."""
         return list(accumulate(self.turn_lengths, initial=0))
 
+    @property
+    def irregular_count(self) -> int:
+        """How many mentions are no plain run of words, and so are only in `nodes`."""
+        return len(self.nodes.mentions) - len(self.mentions) if self.nodes else 0
+
+    def referents(self, entity: int) -> list[int]:
+        """The entity itself, or those that its split antecedents come down to."""
+        found, seen, waiting = [], {entity}, [entity]
+        for current in waiting:
+            antecedents = [a for a in self.split_antecedents.get(current, ()) if a != current]
+            found += [] if antecedents else [current]
+            waiting += [a for a in dict.fromkeys(antecedents) if a not in seen]
+            seen.update(antecedents)
+        return found or [entity]
+
     def mentions_by_turn(self) -> list[list[tuple[int, int, int]]]:
         """Give each turn its mentions as (start, end, entity), counted within the turn."""
         offsets = self.turn_offsets
@@ -77,41 +120,87 @@ class Document(Struct, frozen=True, kw_only=True, eq=False):
             if end > offsets[turn + 1]:
                 raise CorefbenchError(
                     f"{self.name}: the mention at tokens [{start}, {end}) runs past the end of "
-                    f"turn {turn}. A mention must lie within one turn, except in a key."
+                    f"turn {turn}, and our own format holds only mentions within one turn."
                 )
             turns[turn].append((start - offsets[turn], end - offsets[turn], entity))
         return turns
 
-    def to_dialogue(self, *, corpus: str, domain: str = "") -> Dialogue:
-        """Make each sentence of the file a turn."""
-        all_tokens, starts = self.tokens, self.turn_offsets
-        turns = []
-        for number, spans in enumerate(self.mentions_by_turn()):
-            tokens = all_tokens[starts[number] : starts[number + 1]]
-            text, offsets = join_tokens(tokens)
-            mentions = [
-                Mention(start, end, stretch(text, offsets, start, end), [self._entity(entity)])
-                for start, end, entity in spans
-            ]
-            turns.append(
-                Turn(
-                    corpus=corpus,
-                    dialogue_id=self.name,
-                    turn=number,
-                    source_id=str(number),
-                    domain=domain,
-                    speakers=list(self.speakers[number]) if self.speakers else [],
-                    text=text,
-                    tokens=tokens,
-                    token_offsets=offsets,
-                    sentence_starts=[0] if tokens else [],
-                    mentions=mentions,
-                )
-            )
-        return Dialogue(corpus, self.name, turns, self.skipped)
+    def with_whole_mentions(self) -> Self:
+        """Join the turns that a mention runs across."""
+        offsets = self.turn_offsets
+        first = np.searchsorted(offsets, self.mentions[:, 0], side="right")
+        last = np.searchsorted(offsets, self.mentions[:, 1], side="left")
+        crossed = set(ranges(first, last - first).tolist())
+        if not crossed:
+            return self
+        groups = [*pairwise(turn for turn in range(len(offsets)) if turn not in crossed)]
+        return replace(
+            self,
+            turn_lengths=[offsets[stop] - offsets[start] for start, stop in groups],
+            sentence_starts=sorted({*self.sentence_starts, *offsets[:-1]}),
+            speakers=self.speakers
+            and [[*dict.fromkeys(chain(*self.speakers[start:stop]))] for start, stop in groups],
+        )
 
-    def _entity(self, number: int) -> str:
-        return str(number) if self.entity_names is None else self.entity_names[number]
+    def to_dialogue(self, *, corpus: str, domain: str = "") -> Dialogue:
+        """The result keeps what its turns cannot hold for scoring: see `source_document`."""
+        whole = self.with_whole_mentions()
+        turns = [*whole._turns(corpus, domain or self.genre)]
+        dialogue = Dialogue(corpus, self.name, turns, self.skipped + self.irregular_count)
+        has_more = self.nodes and (self.irregular_count or self.nodes.has_heads or self.nodes.empty)
+        return with_source(dialogue, whole) if has_more or self.split_antecedents else dialogue
+
+    def _turns(self, corpus: str, domain: str) -> Iterator[Turn]:
+        all_tokens, starts, types = self.tokens, self.turn_offsets, iter(self.entity_types)
+        for number, spans in enumerate(self.mentions_by_turn()):
+            first, stop = starts[number : number + 2]
+            text, offsets = join_tokens(tokens := all_tokens[first:stop])
+            inner = slice(*(bisect_left(self.sentence_starts, word) for word in (first + 1, stop)))
+            sentences = [first, *self.sentence_starts[inner]] if tokens else []
+            yield Turn(
+                corpus=corpus,
+                dialogue_id=self.name,
+                turn=number,
+                source_id=str(number),
+                domain=domain,
+                speakers=list(self.speakers[number]) if self.speakers else [],
+                text=text,
+                tokens=tokens,
+                token_offsets=offsets,
+                sentence_starts=[word - first for word in sentences],
+                mentions=[
+                    Mention(
+                        start,
+                        end,
+                        stretch(text, offsets, start, end),
+                        self._entity_names(entity),
+                        [kind] if (kind := next(types, "")) else [],
+                    )
+                    for start, end, entity in spans
+                ],
+            )
+
+    def _entity_names(self, entity: int) -> list[str]:
+        numbers = self.referents(entity) if self.splits_are_plurals else []
+        return [
+            str(number) if self.entity_names is None else self.entity_names[number]
+            for number in (numbers if len(numbers) > 1 else [entity])
+        ]
+
+
+def with_source(dialogue: Dialogue, document: Document) -> Dialogue:
+    vars(dialogue)["_source"] = document
+    return dialogue
+
+
+def source_document(dialogue: Dialogue) -> Document | None:
+    """The document that a dialogue was read from, if it has heads or more that turns cannot hold.
+
+    It is no field, so a changed copy of the dialogue is scored by its own turns. `skipped` then
+    tells of the mentions that it lacks.
+    """
+    source: Document | None = vars(dialogue).get("_source")
+    return source
 
 
 class DocumentDialogues(Sequence[Dialogue]):
@@ -134,7 +223,7 @@ class DocumentDialogues(Sequence[Dialogue]):
 def documents_of(dialogues: Sequence[Dialogue]) -> Sequence[Document]:
     if isinstance(dialogues, DocumentDialogues):
         return dialogues.documents
-    return [Document.of(dialogue) for dialogue in dialogues]
+    return [source_document(dialogue) or Document.of(dialogue) for dialogue in dialogues]
 
 
 def flatten(dialogues: Sequence[Dialogue], format: str) -> Iterator[Document]:
@@ -179,7 +268,7 @@ def settle_mentions(
     `mentions` are in order of appearance, `owners` is each one's document, and `place` describes
     where a row stands. A repeated span stays in the entity that appears first.
     """
-    starts, ends, entities = mentions.T
+    starts, ends, entities = mentions.T[:3]
     spans = pair_keys(_dense_positions(owners, starts, document_count), ends - starts)
     order = np.argsort(spans, kind="stable")
     repeated = np.zeros(len(order), dtype=np.bool_)

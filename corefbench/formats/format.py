@@ -94,6 +94,8 @@ class Reading:
     skip_unlabelled: bool = False
     columns: str | dict[str, int] | None = None
     """Of CoNLL, counted from 1, as in `word=2,speaker=11`."""
+    turns: Literal["sentence", "speaker"] | None = None
+    """What makes a turn, in place of the file's own."""
 
 
 READING_OPTIONS = {f.name: f.default for f in fields(Reading) if f.default is not MISSING}

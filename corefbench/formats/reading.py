@@ -4,18 +4,20 @@
 """
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from msgspec.structs import replace
 
 from corefbench.errors import CorefbenchError, warn
-from corefbench.formats.document import UNNAMED, Document, refuse_repeated_names
+from corefbench.formats.document import UNNAMED, Document, documents_of, refuse_repeated_names
 from corefbench.formats.folders import data_files, data_name, is_folder
 from corefbench.formats.format import Contents, Reading, Source, reading_options
 from corefbench.formats.predictions import PredictionFile, merge_headers
 from corefbench.formats.registry import recognise
 from corefbench.formats.source import MAX_BYTES
+from corefbench.formats.turn_grouping import dialogues_of, regrouped
 from corefbench.schema import Dialogue
 
 _LONG_SENTENCE = 100
@@ -24,6 +26,8 @@ _LONG_SENTENCE = 100
 def read_documents(path: str | Path, *, speakers: bool = True, **options: Any) -> list[Document]:
     """Read gold. Scoring needs no `speakers`, and CoNLL is read faster without."""
     path = Path(path)
+    if options.get("turns"):
+        return [*documents_of(read_dialogues(path, **options))]
     reading = Reading(
         role="corpus" if speakers else "key", corpus=data_name(path), **reading_options(options)
     )
@@ -83,10 +87,9 @@ def _dialogues(
                 f"{file} has no sentence breaks, so each document is one turn and nothing is "
                 "online."
             )
-        for document in contents.documents:
-            yield file, document.to_dialogue(corpus=reading.corpus)
-        for dialogue in contents.dialogues:
-            yield file, dialogue
+        made = dialogues_of(file, contents.documents, reading.corpus)
+        for dialogue in chain(made, contents.dialogues):
+            yield file, regrouped(dialogue, reading.turns)
 
 
 def _read(

@@ -8,6 +8,7 @@ from corefbench.formats.format import Format, Source
 
 FORMATS = (
     "conll",
+    "conllua",
     "conllu",
     "chat",
     "table",

@@ -1,64 +1,195 @@
 """Scoring clusters that are held in memory, as in a training loop."""
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any, cast
 
 import numpy as np
 
-from corefbench.errors import CorefbenchError, counted, excerpt, warn
-from corefbench.metrics.overlap import Partition, Singletons
+from corefbench.errors import CorefbenchError, argument, counted, excerpt, warn
+from corefbench.metrics.matching import Candidates, Extents, Grid, as_key_mentions
+from corefbench.metrics.overlap import Partition
 from corefbench.metrics.registry import score_partitions
+from corefbench.metrics.rules import Convention, Match, Plurals, Singletons, Zeros, choose_rules
 from corefbench.metrics.scores import Scores
+
+_SHAPE = "Pass one dialogue's clusters, each a list of mentions such as (start, end)"
+
+
+class Scorer:
+    """Pools the scores of dialogues as they come. The rules are those of `score`.
+
+    >>> scorer = Scorer(singletons="drop")
+    >>> scorer.update([[(0, 1), (4, 5), (7, 9)]], [[(0, 1), (4, 5)], [(7, 9)]])
+    >>> scorer.compute().metrics["muc"].recall
+    0.5
+    """
+
+    def __init__(
+        self,
+        *,
+        singletons: Singletons | None = None,
+        convention: Convention | None = None,
+        match: Match | None = None,
+        zeros: Zeros | None = None,
+        plurals: Plurals | None = None,
+    ) -> None:
+        self._rules = choose_rules(
+            convention or "conll", match=match, singletons=singletons, zeros=zeros, plurals=plurals
+        )
+        self._tells_of_plurals = plurals is None and self._rules.plurals == "drop"
+        self._total: Scores | None = None
+
+    def update(
+        self, key_clusters: Iterable[Iterable[Any]], response_clusters: Iterable[Iterable[Any]]
+    ) -> None:
+        """Add one dialogue. The cost does not grow with those that came before."""
+        sides = _listed(key_clusters, "key"), _listed(response_clusters, "response")
+        _refuse_flat(*sides)
+        spans: dict[Hashable, int] = {}
+        key, response = (
+            self._partition(clusters, spans, side)
+            for clusters, side in zip(sides, ("key", "response"), strict=True)
+        )
+        if self._rules.match != "exact":
+            response = self._matched(key, response, [*spans])
+        scores = score_partitions(key, response, 1, self._rules)
+        self._total = scores if self._total is None else self._total + scores
+
+    def compute(self) -> Scores:
+        """The scores of all dialogues since the last `reset`."""
+        if self._total is None:
+            raise CorefbenchError("there is nothing to score yet. Call `update` first.")
+        return self._total
+
+    def reset(self) -> None:
+        self._total = None
+
+    def _partition(
+        self, clusters: Sequence[Iterable[Any]], spans: dict[Hashable, int], side: str
+    ) -> Partition:
+        entities_of: dict[Hashable, list[int]] = {}
+        for entity, cluster in enumerate(clusters):
+            for mention in cluster:
+                entities_of.setdefault(_hashable(mention, side), []).append(entity)
+        if repeats := [
+            m for m, entities in entities_of.items() if len({*entities}) < len(entities)
+        ]:
+            warn(
+                f"the {side} has {counted(len(repeats), 'repeated mention')}, the first "
+                f"{excerpt(repeats[0])}. Each is kept once."
+            )
+        groups: dict[tuple[int, ...], int] = {}
+        rows, dropped = [], []
+        for mention, (entity, *others) in entities_of.items():
+            referents = tuple(sorted({entity, *others})) if others else ()
+            if len(referents) > 1:
+                if self._rules.plurals == "drop":
+                    dropped.append(mention)
+                    continue
+                entity = groups.setdefault(referents, len(clusters) + len(groups))
+            rows.append((spans.setdefault(mention, len(spans)), entity))
+        if dropped and self._tells_of_plurals:
+            warn(
+                f"the {side} has {counted(len(dropped), 'mention')} in several clusters, the first "
+                f"{excerpt(dropped[0])}. Such plurals are left out; {argument('plurals')} says how "
+                "to score them."
+            )
+        span, entities = np.array(rows, dtype=np.int64).reshape(-1, 2).T
+        whole = Partition(np.zeros_like(span), span, entities, {n: g for g, n in groups.items()})
+        return whole.select(whole.is_scored(self._rules))
+
+    def _matched(self, key: Partition, response: Partition, mentions: list[Any]) -> Partition:
+        for mention in mentions:
+            if not (_are_integers(mention, 3) and 0 <= mention[0] <= mention[2] < mention[1]):
+                raise CorefbenchError(
+                    f"{argument('match', self._rules.match)} needs each mention as (start, end, "
+                    f"head), with start <= head < end, not {excerpt(mention)}."
+                )
+        table = np.array(mentions, dtype=np.int64).reshape(-1, 3)
+        ours, theirs = (
+            Extents(
+                parts=np.column_stack([np.arange(len(rows)), rows[:, 0], rows[:, 1] - 1]),
+                heads=rows[:, [2, 2]],
+                grid=Grid(1, table[:0, 0]),
+                zeros={},
+            )
+            for rows in (table[key.span], table[response.span])
+        )
+        candidates = Candidates.of(ours, theirs, scored=(key.span >= 0, response.span >= 0))
+        return replace(response, span=as_key_mentions(candidates.partners(self._rules), key.span))
 
 
 def score(
     key_clusters: Iterable[Iterable[Any]],
     response_clusters: Iterable[Iterable[Any]],
     *,
-    singletons: Singletons = "keep",
+    singletons: Singletons | None = None,
+    convention: Convention | None = None,
+    match: Match | None = None,
+    zeros: Zeros | None = None,
+    plurals: Plurals | None = None,
 ) -> Scores:
-    """Score one dialogue. A mention is any hashable value, or a list such as `[start, end]`.
+    """Score one dialogue, by default under the convention `conll`, which keeps singletons.
 
-    Add the results to pool several dialogues.
+    A mention is any hashable value, or a list such as `[start, end]`. One that is in several
+    clusters is plural. To be matched by `head` or as `partial`, it is `(start, end, head)`.
+    Add the results to pool several dialogues, or use a `Scorer`.
 
     >>> scores = score([["a", "b", "c"]], [["a", "b"], ["c"]])
     >>> scores.metrics["muc"].recall, (scores + scores).dialogues
     (0.5, 2)
     """
-    spans: dict[Hashable, int] = {}
-    key = _partition(key_clusters, spans, "key")
-    response = _partition(response_clusters, spans, "response")
-    return score_partitions(key.scored(singletons), response.scored(singletons), 1)
+    scorer = Scorer(
+        singletons=singletons, convention=convention, match=match, zeros=zeros, plurals=plurals
+    )
+    scorer.update(key_clusters, response_clusters)
+    return scorer.compute()
 
 
-def _partition(
-    clusters: Iterable[Iterable[Any]], spans: dict[Hashable, int], side: str
-) -> Partition:
+def _listed(clusters: Iterable[Iterable[Any]], side: str) -> list[Iterable[Any]]:
     if isinstance(clusters, Mapping):
         raise CorefbenchError(
             f"the {side} is a mapping. Pass its clusters, each a list of mentions."
         )
-    entity_of: dict[int, int] = {}
-    repeats = []
-    for entity, cluster in enumerate(clusters):
+    listed: list[Iterable[Any]] = []
+    for cluster in map(_plain, clusters):
         if isinstance(cluster, str) or not isinstance(cluster, Iterable):
             raise CorefbenchError(
                 f"the {side} must be a list of clusters, each a list of mentions, "
                 f"but it holds {excerpt(cluster)}."
             )
-        for mention in cluster:
-            span = spans.setdefault(_hashable(mention, side), len(spans))
-            if span in entity_of:
-                repeats.append(mention)
-            entity_of.setdefault(span, entity)
-    if repeats:
-        warn(
-            f"the {side} has {counted(len(repeats), 'repeated mention')}, the first "
-            f"{excerpt(repeats[0])}. Each is kept once, in the entity that appears first."
-        )
-    span_ids, entities = np.array(list(entity_of.items()), dtype=np.int64).reshape(-1, 2).T
-    return Partition(np.zeros_like(span_ids), span_ids, entities)
+        listed.append([*cluster] if isinstance(cluster, Iterator) else cluster)
+    return listed
+
+
+def _refuse_flat(key: Sequence[Any], response: Sequence[Any]) -> None:
+    """One cluster of spans could pass for clusters of two numbered mentions each."""
+    for side, clusters, others in (("key", key, response), ("response", response, key)):
+        if not clusters or not all(map(_is_span, clusters)):
+            continue
+        fault = f"the {side} looks like one cluster of spans, such as {excerpt(clusters[0])}"
+        advice = f"{_SHAPE}; if these are clusters of numbered mentions, make each a set."
+        beside_spans = any(isinstance(c, list | tuple) and any(map(_is_span, c)) for c in others)
+        is_like_other = all(map(_is_span, others))
+        if beside_spans or (is_like_other and isinstance(clusters[0], tuple)):
+            raise CorefbenchError(f"{fault}. {advice}")
+        if is_like_other and len(clusters) > 1:
+            warn(f"{fault}, and is scored as {len(clusters)} clusters. {advice}")
+            return
+
+
+def _is_span(value: Any) -> bool:
+    return _are_integers(value := _plain(value), 2) and value[0] <= value[1]
+
+
+def _are_integers(value: Any, count: int) -> bool:
+    return (
+        isinstance(value, list | tuple)
+        and len(value) == count
+        and all(isinstance(_plain(part), int) for part in value)
+    )
 
 
 def _hashable(mention: Any, side: str) -> Hashable:
@@ -73,8 +204,7 @@ def _hashable(mention: Any, side: str) -> Hashable:
             hash(plain)
             return cast(Hashable, plain)
     raise CorefbenchError(
-        f"{excerpt(mention)} in the {side} is not a mention. Pass one dialogue's clusters, "
-        "each a list of mentions such as (start, end), and add up the results."
+        f"{excerpt(mention)} in the {side} is not a mention. {_SHAPE}, and add up the results."
     )
 
 

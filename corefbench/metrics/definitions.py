@@ -17,7 +17,7 @@ def mentions(overlap: Overlap) -> Counts:
 def muc(overlap: Overlap) -> Counts:
     """Count the fewest links that hold each entity together (Vilain et al., 1995)."""
     key, response = overlap.key, overlap.response
-    kept = overlap.total(overlap.shared - 1)
+    kept = overlap.total(np.maximum(overlap.shared - 1, 0))
     return Counts.of(
         kept, gold=key.total(key.size - 1), predicted=response.total(response.size - 1)
     )
@@ -34,7 +34,7 @@ def b_cubed(overlap: Overlap) -> Counts:
 
 def ceaf_m(overlap: Overlap) -> Counts:
     """Align entities one to one, for the most mentions in common (Luo, 2005, phi 3)."""
-    aligned = _aligned(overlap, overlap.shared.astype(np.float64))
+    aligned = _aligned(overlap, overlap.shared)
     return Counts.of(aligned, gold=overlap.key.mentions, predicted=overlap.response.mentions)
 
 
@@ -51,7 +51,7 @@ def lea(overlap: Overlap) -> Counts:
     A singleton has one link, to itself, which only a singleton on the other side finds.
     """
     both_singletons = (overlap.key.cell_size == 1) & (overlap.response.cell_size == 1)
-    found = _pairs(overlap.shared) + both_singletons
+    found = _links(overlap.shared) + both_singletons
 
     def ratio(side: Side) -> Ratio:
         size = side.cell_size
@@ -64,7 +64,7 @@ def blanc_links(overlap: Overlap) -> Counts:
     """Count pairs of mentions of one entity: the first half of BLANC (Luo et al., 2014)."""
     key, response = overlap.key, overlap.response
     return Counts.of(
-        overlap.total(_pairs(overlap.shared)),
+        overlap.total(_links(overlap.shared)),
         gold=key.total(_pairs(key.size)),
         predicted=response.total(_pairs(response.size)),
     )
@@ -88,6 +88,12 @@ def blanc_non_links(overlap: Overlap) -> Counts:
 
 def _pairs(size: Ints | Floats) -> Floats:
     return size * (size - 1) / 2
+
+
+def _links(shared: Floats) -> Floats:
+    """Count pairs, where one member may be a fraction, and its links then count as much."""
+    whole = np.floor(shared)
+    return _pairs(whole) + whole * (shared - whole)
 
 
 def _aligned(overlap: Overlap, similarity: Floats) -> Floats:

@@ -1,14 +1,13 @@
 """The sparse key-by-response table from which every metric is read."""
 
-from dataclasses import dataclass
-from typing import Literal, Self, TypeAlias
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 import numpy as np
 
 from corefbench.arrays import Flags, Floats, Ints, first_occurrence, pair_keys
-from corefbench.errors import CorefbenchError
-
-Singletons: TypeAlias = Literal["keep", "drop"]
+from corefbench.metrics.rules import Rules
 
 
 @dataclass(frozen=True)
@@ -20,24 +19,41 @@ class Partition:
     """Equal on both sides for the same mention, and different for any other in any dialogue."""
     entity: Ints
     """Counted from 0, and never shared between dialogues."""
+    referents: Mapping[int, Sequence[int]] = field(default_factory=dict)
+    """Plural mentions with the same referents are one entity here, and this names those."""
 
-    def is_scored(self, singletons: Singletons) -> Flags:
+    def is_scored(self, rules: Rules) -> Flags:
         """Mark the mentions that the rule on singletons leaves."""
-        if singletons not in ("keep", "drop"):
-            raise CorefbenchError(f"singletons must be 'keep' or 'drop', not {singletons!r}.")
-        return np.bincount(self.entity)[self.entity] > (singletons == "drop")
+        size = np.bincount(self.entity)
+        if self.referents and rules.singletons == "drop":
+            size = self._sizes_with_plurals(rules)
+        return size[self.entity] > (rules.singletons == "drop")
 
-    def scored(self, singletons: Singletons) -> Self:
-        kept = self.is_scored(singletons)
-        return (
-            self
-            if kept.all()
-            else type(self)(self.dialogue[kept], self.span[kept], self.entity[kept])
+    def _sizes_with_plurals(self, rules: Rules) -> Ints:
+        """A plural joins its referents' clusters, or a set of them makes both one larger."""
+        pairs = [(plural, one) for plural, several in self.referents.items() for one in several]
+        plural, referent = np.array(pairs).T
+        size = np.bincount(self.entity, minlength=max(plural.max(), referent.max()) + 1)
+        own = size.copy()
+        np.add.at(size, referent, own[plural])
+        if rules.plurals == "zhou-choi":
+            np.maximum.at(size, plural, size[referent])
+        else:
+            np.add.at(size, plural, own[referent])
+        return size
+
+    def select(self, kept: Flags) -> Self:
+        if kept.all():
+            return self
+        return replace(
+            self, dialogue=self.dialogue[kept], span=self.span[kept], entity=self.entity[kept]
         )
 
-    @property
-    def singletons(self) -> int:
-        return int((np.bincount(self.entity) == 1).sum())
+    def clusters(self) -> dict[int, list[int]]:
+        clusters: dict[int, list[int]] = {}
+        for entity, span in zip(self.entity.tolist(), self.span.tolist(), strict=True):
+            clusters.setdefault(entity, []).append(span)
+        return clusters
 
 
 @dataclass(frozen=True)
@@ -47,7 +63,7 @@ class Column:
     dialogue: Ints
     dialogues: int
 
-    def total(self, values: Ints | Floats | None = None) -> Floats:
+    def total(self, values: Ints | Floats | Flags | None = None) -> Floats:
         """Sum `values`, one for each item, within each dialogue. Without values, count items."""
         return np.bincount(self.dialogue, values, self.dialogues).astype(np.float64)
 
@@ -57,7 +73,7 @@ class Side(Column):
     """The entities of the key or of the response."""
 
     size: Ints
-    found: Ints
+    found: Floats
     """How many of each entity's mentions the other side has too."""
     cell_entity: Ints
     """For each cell of the table, its entity on this side."""
@@ -75,31 +91,39 @@ class Side(Column):
 class Overlap(Column):
     """A cell for each key entity and response entity that have mentions in common."""
 
-    shared: Ints
+    shared: Floats
+    """How many. A set of split antecedents that is partly right counts as a fraction."""
     key: Side
     response: Side
 
     @classmethod
-    def of(cls, key: Partition, response: Partition, dialogues: int) -> Self:
+    def of(
+        cls, key: Partition, response: Partition, dialogues: int, credit: Floats | None = None
+    ) -> Self:
+        """`credit` is what each of the key's mentions counts if it is found, by default 1."""
         first = first_occurrence(np.concatenate([key.span, response.span]))[len(key.span) :]
         in_response = np.flatnonzero(first < len(key.span))
         in_key = first[in_response]
         pairs = pair_keys(key.entity[in_key], response.entity[in_response])
-        _, cells, shared = np.unique(pairs, return_index=True, return_counts=True)
+        _, cells, counts = np.unique(pairs, return_index=True, return_counts=True)
+        shared = counts.astype(np.float64)
+        if credit is not None:
+            shared[:] = np.bincount(np.searchsorted(pairs[cells], pairs), credit[in_key])
         return cls(
             dialogue=key.dialogue[in_key[cells]],
             dialogues=dialogues,
             shared=shared,
-            key=_side(key, in_key, cells, dialogues),
-            response=_side(response, in_response, cells, dialogues),
+            key=_side(key, in_key[cells], shared, dialogues),
+            response=_side(response, in_response[cells], shared, dialogues),
         )
 
 
-def _side(partition: Partition, common: Ints, cells: Ints, dialogues: int) -> Side:
+def _side(partition: Partition, cell_mentions: Ints, shared: Floats, dialogues: int) -> Side:
     size = np.bincount(partition.entity)
     entity = (np.cumsum(size > 0) - 1)[partition.entity]
     size = size[size > 0]
     dialogue = np.zeros_like(size)
     dialogue[entity] = partition.dialogue
-    found = np.bincount(entity[common], minlength=len(size))
-    return Side(dialogue, dialogues, size, found, entity[common[cells]])
+    cell_entity = entity[cell_mentions]
+    found = np.bincount(cell_entity, shared, len(size)).astype(np.float64)
+    return Side(dialogue, dialogues, size, found, cell_entity)

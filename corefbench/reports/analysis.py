@@ -49,7 +49,7 @@ class Analysis:
 
     @classmethod
     def of(cls, aligned: AlignedDialogue) -> Self:
-        (gold, key), (entities, response) = aligned.gold, aligned.predicted
+        (gold, key, _), (entities, response, _) = aligned.gold, aligned.predicted
         links = find_links(gold, entities)
 
         def error(span: Span) -> Error | None:

@@ -124,7 +124,7 @@ def _swap_test(one: Sequence[Scores], other: Sequence[Scores], samples: int, see
 
     Where few carry the whole difference, the bootstrap alone finds too much.
     """
-    names = one[0].headline_metrics
+    names = one[0].headline_counts
     first, second = (  # [metrics, 4, dialogues]
         np.mean([[run.counts[name].table for name in names] for run in runs], axis=0)
         for runs in (one, other)

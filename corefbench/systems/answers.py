@@ -5,8 +5,9 @@ from collections.abc import Iterable, Mapping
 from itertools import islice
 from typing import Any
 
-from corefbench.errors import CorefbenchError, excerpt
+from corefbench.errors import excerpt
 from corefbench.schema import PredictedMention
+from corefbench.systems.calls import InvalidAnswer
 
 MAX_MENTIONS = 100_000
 """In one turn. It stops a generator that never ends."""
@@ -15,13 +16,13 @@ MAX_MENTIONS = 100_000
 def checked_answer(answer: object, turn_length: int) -> list[PredictedMention]:
     """Return the answer as records of its own, which the resolver can no longer change."""
     if isinstance(answer, str | bytes | Mapping) or not isinstance(answer, Iterable):
-        raise CorefbenchError(f"the answer must be a list of mentions, not {excerpt(answer)}.")
+        raise InvalidAnswer(f"the answer must be a list of mentions, not {excerpt(answer)}.")
     mentions = [_mention(item) for item in islice(answer, MAX_MENTIONS + 1)]
     if len(mentions) > MAX_MENTIONS:
-        raise CorefbenchError(f"the answer has more mentions than the limit of {MAX_MENTIONS:,}.")
+        raise InvalidAnswer(f"the answer has more mentions than the limit of {MAX_MENTIONS:,}.")
     for mention in mentions:
         if fault := mention.fault(turn_length):
-            raise CorefbenchError(f"{fault}.")
+            raise InvalidAnswer(f"{fault}.")
     return mentions
 
 
@@ -31,11 +32,11 @@ def _mention(item: Any) -> PredictedMention:
         for name in PredictedMention.__struct_fields__
     )
     try:
-        if entity is not None or isinstance(entities, str | bytes | Mapping):
+        if entity is not None or entities is None or isinstance(entities, str | bytes | Mapping):
             return PredictedMention(integer(start), integer(end), _entity(entity))
         return PredictedMention(integer(start), integer(end), entities=[*map(_entity, entities)])
     except (TypeError, UnicodeError):
-        raise CorefbenchError(
+        raise InvalidAnswer(
             f"{excerpt(item, 100)} is not a mention, which has an integer `start` and `end`, and "
             "a string or integer `entity`, or for a plural a list of those as `entities`."
         ) from None

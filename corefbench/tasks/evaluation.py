@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any, Protocol, Self
 
 from corefbench.formats import Header
 from corefbench.formats.predictions import Row
-from corefbench.metrics import Scores, Singletons
+from corefbench.metrics import Scores
+from corefbench.metrics.rules import Match, Plurals, Singletons, Zeros
 from corefbench.schema import Gold
 
 if TYPE_CHECKING:
@@ -31,6 +32,10 @@ class Signature:
     domains: tuple[str, ...] = ()
     variant: str = ""
     singletons: Singletons | None = None
+    match: Match | None = None
+    zeros: Zeros | None = None
+    plurals: Plurals | None = None
+    """These three are None for exact matching, no rule for zeros, and plurals dropped."""
     skipped: int = 0
     """How many of the gold's mentions were left out as unsupported."""
     skipped_predicted: int = field(default=0, compare=False)
@@ -58,6 +63,9 @@ class Signature:
             "domains": "+".join(self.domains) or "all",
             "gold": self.gold,
             "singletons": self.singletons,
+            "match": self.match,
+            "zeros": self.zeros,
+            "plurals": self.plurals,
             "mentions": "given" if self.gold_mentions else "predicted",
             "skipped": self.skipped,
             "skipped-predicted": self.skipped_predicted,
@@ -99,6 +107,13 @@ class Evaluation:
     """Turns without predictions, scored as empty because that was allowed."""
     gold: Gold | None = field(default=None, repr=False)
     aligned: Aligned | None = field(default=None, repr=False)
+
+    @property
+    def headline_name(self) -> str:
+        """That of `scores.headline`, such as `conll_f1`."""
+        from corefbench.tasks.registry import get_task  # Tasks import this module.
+
+        return get_task(self.signature.task, plurals=self.signature.plurals).headline
 
     @property
     def usage(self) -> dict[str, int]:

@@ -26,11 +26,13 @@ class Task(Protocol):
     name: ClassVar[str]
     title: ClassVar[str]
     """What a heading adds to the name of the corpus."""
-    headline: ClassVar[str]
-    """The name of the figure that ranks systems."""
     row_type: ClassVar[type[Row]]
     gives_mentions: ClassVar[bool]
     """Whether systems always see gold mentions."""
+
+    @property
+    def headline(self) -> str:
+        """The name of the figure that ranks systems."""
 
     @property
     def subset(self) -> str | None: ...

@@ -104,8 +104,10 @@ def test_faults_are_named(read, text, message):
         read(text)
 
 
-def test_a_corpus_refuses_a_mention_across_turns(tmp_path):
+def test_a_corpus_joins_the_turns_that_a_mention_crosses(tmp_path):
     path = save(tmp_path / "file", conll(cells=["(1", *"----", "1)"]))
     assert entities(read_documents(path)) == [[[(0, 6)]]]
-    with pytest.raises(CorefbenchError, match="runs past the end of turn 0"):
-        read_dialogues(path)
+    with pytest.warns(CorefbenchWarning, match="1 turn joined to the one before"):
+        ((turn,),) = (dialogue.turns for dialogue in read_dialogues(path))
+    assert [(m.start, m.end) for m in turn.mentions] == [(0, 6)]
+    assert len(turn.sentence_starts) == 2

@@ -50,12 +50,13 @@ def test_conllu_finds_the_id_where_the_header_puts_it(tmp_path):
         ([("1.1", "Entity=(e1-x-1)")], "empty-node"),
     ],
 )
-def test_conllu_refuses_or_leaves_out_what_is_no_run_of_words(tmp_path, rows, kind):
+def test_conllu_keeps_or_leaves_out_what_is_no_run_of_words(tmp_path, rows, kind):
     path = save(tmp_path / "file", conllu((1, "Entity=(e1-x-1)"), *rows))
-    with pytest.raises(CorefbenchError, match=f"1 {kind} mention, the first on line 5"):
-        read_documents(path)
-    with pytest.warns(CorefbenchWarning, match=f"left out 1 {kind} mention"):
-        assert entities(read_documents(path, skip_unsupported=True)) == [[[(0, 1)]]]
+    assert [(d.irregular_count, d.skipped) for d in read_documents(path)] == [(1, 0)]
+    with pytest.warns(CorefbenchWarning, match=f"left out 1 {kind} mention, the first on line 5"):
+        documents = read_documents(path, skip_unsupported=True)
+    assert entities(documents) == [[[(0, 1)]]]
+    assert [(d.irregular_count, d.skipped) for d in documents] == [(0, 1)]
 
 
 @pytest.mark.parametrize(

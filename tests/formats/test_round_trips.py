@@ -26,16 +26,21 @@ def dialogues(draw):
     return dialogue("d_1", *turns)
 
 
-def crosses(document):
+def crosses(document, format):
+    """CoNLL-UA's closing brackets name no entity."""
     rows = document.mentions.tolist()
-    return any(a[2] == b[2] and a[0] < b[0] < a[1] - 1 and a[1] < b[1] for a in rows for b in rows)
+    return any(
+        (a[2] == b[2] or format == "conllua") and a[0] < b[0] < a[1] - 1 and a[1] < b[1]
+        for a in rows
+        for b in rows
+    )
 
 
 @pytest.mark.parametrize("format", TOKEN_FORMATS)
 @given(source=dialogues())
 def test_what_is_written_reads_back(tmp_path_factory, format, source):
     path, before = tmp_path_factory.getbasetemp() / f"round-trip.{format}", Document.of(source)
-    if format.startswith("conll") and crosses(before):
+    if format.startswith("conll") and crosses(before, format):
         with pytest.raises(CorefbenchError, match="cross"):
             export([source], path, format=format, overwrite=True)
         return

@@ -147,9 +147,16 @@ def test_mentions_may_be_lists_or_arrays():
     assert score([[[0, 1], [4, 6]]], np.array([[[0, 1], [4, 6]]])).conll_f1 == 1
 
 
-def test_a_repeated_mention_stays_in_its_first_entity():
+def test_a_mention_in_two_clusters_is_plural_whatever_their_order():
+    key, response = [["a", "b"], ["c", "d"]], [["a", "b"], ["b", "c", "d"]]
+    for clusters in (response, response[::-1]):
+        with pytest.warns(CorefbenchWarning, match="1 mention in several clusters, the first 'b'"):
+            assert score(key, clusters).conll_f1 == score(key, [["a"], ["c", "d"]]).conll_f1
+
+
+def test_a_mention_repeated_in_its_cluster_counts_once():
     with pytest.warns(CorefbenchWarning, match="1 repeated mention, the first 'b'"):
-        assert score([["a", "b"], ["c", "d"]], [["a", "b"], ["b", "c", "d"]]).conll_f1 == 1
+        assert score([["a", "b"]], [["a", "b", "b"]]).conll_f1 == 1
 
 
 @pytest.mark.parametrize(

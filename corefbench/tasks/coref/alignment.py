@@ -3,143 +3,166 @@
 This is the one aligned result. Scores, reports and submissions are all read from it.
 """
 
-from bisect import bisect_right
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import compress, pairwise
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
-from msgspec import structs
 
-from corefbench.arrays import Ints, pair_keys, renumber
-from corefbench.formats import Document
+from corefbench.arrays import Flags, Ints
+from corefbench.formats import Document, Header
 from corefbench.formats.predictions import Row, TurnPrediction
-from corefbench.metrics import Scores, Singletons
-from corefbench.metrics.overlap import Partition
+from corefbench.metrics import Scores
+from corefbench.metrics.matching import Candidates, as_key_mentions, mor
+from corefbench.metrics.overlap import Column, Partition
 from corefbench.metrics.registry import score_partitions
-from corefbench.schema import Dialogue, PredictedMention, Span
-
-
-class Side(NamedTuple):
-    """The gold's or the predicted mentions of one dialogue, by spans counted over all of it."""
-
-    entities: dict[Span, int]
-    scored: set[Span]
-    """Those that the rules leave."""
-
-
-@dataclass(frozen=True)
-class AlignedDialogue:
-    dialogue: Dialogue
-    tokens: list[str]
-    turn_offsets: list[int]
-    gold: Side
-    predicted: Side
-
-    def turn_of(self, span: Span) -> int:
-        return bisect_right(self.turn_offsets, span[0]) - 1
-
-    @cached_property
-    def plurals(self) -> dict[Span, list[str]]:
-        """The gold's plural mentions, which are not scored."""
-        return {
-            (offset + mention.start, offset + mention.end): mention.entities
-            for turn, offset in zip(self.dialogue.turns, self.turn_offsets, strict=False)
-            for mention in turn.mentions
-            if mention.is_plural
-        }
+from corefbench.metrics.rules import Rules
+from corefbench.schema import Dialogue, Span
+from corefbench.tasks.coref.aligned_dialogue import AlignedDialogue as AlignedDialogue
+from corefbench.tasks.coref.aligned_dialogue import Key, free_key, side_of
+from corefbench.tasks.coref.mentions import Mentions
+from corefbench.tasks.coref.prediction_rows import prediction_rows
 
 
 @dataclass(frozen=True, eq=False)
 class Alignment:
-    """The whole corpus is held as arrays, since files of millions of mentions are scored."""
-
     dialogues: Sequence[Dialogue]
-    documents: Sequence[Document]
-    gold: Sequence[Ints]
-    predicted: Sequence[Ints]
-    """Like `gold`, a table for each document, as in `Document.mentions`."""
-    singletons: Singletons
+    gold: Mentions
+    predicted: Mentions
     costs: Mapping[tuple[int, int], Row]
     """The row of each dialogue's turns, where the file has rows, for its latency and usage."""
+    header: Header | None = None
+    missing_turns: int = 0
+    counts_mor: bool = False
+    turn_limit: int | None = None
+
+    @property
+    def documents(self) -> Sequence[Document]:
+        return self.gold.documents
+
+    @property
+    def rules(self) -> Rules:
+        return self.gold.rules
 
     @cached_property
-    def key(self) -> Partition:
-        return self._partition(self.gold)
+    def scored(self) -> tuple[Flags, Flags]:
+        """The mentions that the rules leave, of the gold and of the predictions."""
+        return self._scored(self.gold), self._scored(self.predicted)
 
     @cached_property
-    def response(self) -> Partition:
-        return self._partition(self.predicted)
+    def spans(self) -> tuple[Ints, Ints]:
+        """A number for each mention, which two that are paired have in common."""
+        sides = self.gold, self.predicted
+        are_runs = not (self.rules.zeros or any(side.irregular_count for side in sides))
+        if self.rules.match == "exact" and are_runs:
+            longest = int(np.diff(self.gold.token_offsets).max())
+            key, response = (side.corpus_spans @ np.array([longest, 1]) for side in sides)
+            return key, response
+        key = np.arange(len(self.gold.table))
+        return key, as_key_mentions(self._candidates.partners(self.rules), key)
 
     def scores(self) -> Scores:
-        key, response = self.key.scored(self.singletons), self.response.scored(self.singletons)
-        return score_partitions(key, response, len(self.documents))
+        sides, count = (self.gold, self.predicted), len(self.documents)
+        key, response = (
+            self._partition(side, spans).select(scored)
+            for side, spans, scored in zip(sides, self.spans, self.scored, strict=True)
+        )
+        scores = score_partitions(key, response, count, self.rules)
+        if not self.counts_mor:
+            return scores
+        columns = (Column(side.dialogue, count) for side in sides)
+        return Scores({**scores.counts, "mor": mor(self._candidates, *columns)})
 
     def until(self, turns: int) -> Self:
         """What would have been aligned had every dialogue ended after so many turns."""
-        stops = [sum(document.turn_lengths[:turns]) for document in self.documents]
-        gold, predicted = (
-            [table[table[:, 0] < stop] for table, stop in zip(side, stops, strict=True)]
-            for side in (self.gold, self.predicted)
-        )
-        return replace(self, gold=gold, predicted=predicted)
+        return replace(self, turn_limit=turns, counts_mor=False)
 
     def by_dialogue(self) -> list[AlignedDialogue]:
-        sides = self._sides(self.gold, self.key), self._sides(self.predicted, self.response)
-        return [
-            AlignedDialogue(dialogue, document.tokens, document.turn_offsets, *own)
-            for dialogue, document, *own in zip(self.dialogues, self.documents, *sides, strict=True)
-        ]
+        return [*map(self._dialogue, range(len(self.documents)))]
 
     @property
     def rows(self) -> list[TurnPrediction]:
-        rows = []
-        for index, (document, table) in enumerate(zip(self.documents, self.predicted, strict=True)):
-            numbered = np.column_stack([table[:, :2], renumber(table[:, 2])])
-            rows += [
-                TurnPrediction(
-                    dialogue_id=document.name,
-                    turn=turn,
-                    ms=row.ms if (row := self.costs.get((index, turn))) else None,
-                    usage=row.usage if row else None,
-                    mentions=[PredictedMention(*mention) for mention in mentions],
-                )
-                for turn, mentions in enumerate(
-                    structs.replace(document, mentions=numbered).mentions_by_turn()
-                )
-            ]
-        return rows
+        """The mentions as they were predicted, so that scoring the rows pairs them again."""
+        return prediction_rows(self.predicted, self.costs)
 
     @property
     def answered(self) -> Iterable[Row]:
         return self.costs.values()
 
-    def corpus_spans(self, side: Sequence[Ints]) -> Ints:
-        """Rows of start and end, counted over the whole corpus."""
-        offsets = np.cumsum(self._sizes) - self._sizes
-        return np.concatenate(side)[:, :2] + np.repeat(offsets, [*map(len, side)])[:, None]
-
-    def annotation(self) -> list[bytes]:
-        """Each document's gold spans and entities, whatever its place and the entities' names."""
-        bounds = np.searchsorted(self.key.dialogue, np.arange(len(self.gold) + 1))
-        entity = self.key.entity - self.key.entity[bounds[self.key.dialogue]]
-        table = np.column_stack([np.concatenate(self.gold)[:, :2], entity]).astype("<i8")
-        return [table[start:stop].tobytes() for start, stop in pairwise(bounds.tolist())]
+    def singletons(self, side: Mentions) -> int:
+        partition = self._partition(side, side.entity).select(self._scored(side))
+        return int((~partition.is_scored(replace(self.rules, singletons="drop"))).sum())
 
     @cached_property
-    def _sizes(self) -> Ints:
-        return np.array([document.token_count for document in self.documents])
+    def _candidates(self) -> Candidates:
+        return Candidates.of(self.gold.extents, self.predicted.extents, scored=self.scored)
 
-    def _partition(self, side: Sequence[Ints]) -> Partition:
-        dialogue = np.repeat(np.arange(len(side)), [*map(len, side)])
-        starts, ends = self.corpus_spans(side).T
-        spans = starts * (int(self._sizes.max()) + 1) + (ends - starts)
-        return Partition(dialogue, spans, renumber(pair_keys(dialogue, np.concatenate(side)[:, 2])))
+    def _partition(self, side: Mentions, spans: Ints) -> Partition:
+        referents = {} if self.rules.plurals == "drop" else side.referents
+        return Partition(side.dialogue, spans, side.entity, referents)
 
-    def _sides(self, side: Sequence[Ints], partition: Partition) -> Iterator[Side]:
-        flags = np.split(partition.is_scored(self.singletons), np.cumsum([*map(len, side)])[:-1])
-        for table, is_scored in zip(side, flags, strict=True):
-            entities = {(start, end): entity for start, end, entity in table.tolist()}
-            yield Side(entities, set(compress(entities, is_scored)))
+    @cached_property
+    def _stops(self) -> Ints:
+        return np.array([sum(d.turn_lengths[: self.turn_limit]) for d in self.documents])
+
+    def _is_present(self, side: Mentions, rows: slice = slice(None)) -> Flags:
+        starts, ends = side.table[rows, :2].T
+        if self.turn_limit is None:
+            return np.ones(len(starts), dtype=np.bool_)
+        present: Flags = starts - (starts == ends) < self._stops[side.dialogue[rows]]
+        return present
+
+    def _scored(self, side: Mentions) -> Flags:
+        """Plurals go first, then singletons, then zeros."""
+        kept = self._is_present(side)
+        if self.rules.plurals == "drop" and side.groups:
+            kept &= ~side.is_plural
+        if self.rules.singletons == "drop":
+            kept[kept] = self._partition(side, side.entity).select(kept).is_scored(self.rules)
+        if self.rules.zeros == "drop":
+            kept[side.zeros] = False
+        return kept
+
+    def _dialogue(self, index: int) -> AlignedDialogue:
+        discontinuous: dict[Key, list[Span]] = {}
+        as_predicted: dict[Key, Key] = {}
+        paired: dict[int, Key] = {}
+        sides = []
+        for side, spans, scored in zip(
+            (self.gold, self.predicted), self.spans, self.scored, strict=True
+        ):
+            own = slice(*side.bounds[index : index + 2])
+            present = np.flatnonzero(self._is_present(side, own)).tolist()
+            table, names, counts = (
+                side.table[own].tolist(),
+                spans[own].tolist(),
+                scored[own].tolist(),
+            )
+            keys = {
+                row: paired[names[row]] for row in present if counts[row] and names[row] in paired
+            }
+            used, golden, parts = set(keys.values()), set(paired.values()), side.word_parts(index)
+            for row in present:
+                span = (table[row][0], table[row][1])
+                if row not in keys:
+                    # One that is not scored may stand with the gold mention on the same words.
+                    keys[row] = free_key(span, used, golden if counts[row] else set())
+                    used.add(keys[row])
+                    if row in parts:
+                        discontinuous.setdefault(keys[row], parts[row])
+                elif keys[row][:2] != span:
+                    as_predicted[keys[row]] = span
+            paired = {names[row]: key for row, key in keys.items() if counts[row]}
+            entities, flags = [table[row][2] for row in keys], [counts[row] for row in keys]
+            sides.append(side_of([*keys.values()], entities, flags, side.groups.get(index, {})))
+        gold, predicted = sides
+        return AlignedDialogue(
+            self.documents[index],
+            gold,
+            predicted,
+            as_predicted,
+            discontinuous,
+            self.dialogues,
+            index,
+        )

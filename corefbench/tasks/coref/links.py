@@ -9,13 +9,13 @@ from typing import NamedTuple
 import numpy as np
 
 from corefbench.metrics.scores import Counts, Score, Scores
-from corefbench.schema import Span
+from corefbench.tasks.coref.aligned_dialogue import Key
 
 
 class Link(NamedTuple):
     """What is known of an anaphor, which is a mention whose entity has an earlier mention."""
 
-    antecedent: Span
+    antecedent: Key
     """The nearest earlier mention of its entity, on this side."""
     right: bool
     """Whether the predictions tie it to a mention of its gold entity."""
@@ -24,11 +24,11 @@ class Link(NamedTuple):
 class Links(NamedTuple):
     """One dialogue's links, each under its anaphor."""
 
-    gold: dict[Span, Link]
-    predicted: dict[Span, Link]
+    gold: dict[Key, Link]
+    predicted: dict[Key, Link]
 
 
-def find_links(gold: Mapping[Span, Hashable], predicted: Mapping[Span, Hashable]) -> Links:
+def find_links(gold: Mapping[Key, Hashable], predicted: Mapping[Key, Hashable]) -> Links:
     """Both arguments give the entity of each mention of one dialogue, by spans over all of it."""
     guessed = _antecedents(predicted)
     right = {
@@ -49,8 +49,8 @@ def link_score(gold: Iterable[Link], predicted: Iterable[Link]) -> Score:
     return Scores({"links": Counts.from_table(table)}).metrics["links"]
 
 
-def _antecedents(entities: Mapping[Span, Hashable]) -> dict[Span, Span]:
-    latest: dict[Hashable, Span] = {}
+def _antecedents(entities: Mapping[Key, Hashable]) -> dict[Key, Key]:
+    latest: dict[Hashable, Key] = {}
     antecedents = {}
     for span in sorted(entities):
         if entities[span] in latest:

@@ -1,6 +1,7 @@
 """Places predicted mentions, from files of any format, on the tokens of the gold."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from itertools import groupby
 from typing import Any, NamedTuple
 
@@ -9,7 +10,7 @@ import numpy as np
 from corefbench.arrays import Ints
 from corefbench.errors import counted, excerpt, warn
 from corefbench.formats import Document, PredictionFile
-from corefbench.formats.document import UNNAMED, mention_table, settle_mentions
+from corefbench.formats.document import UNNAMED, Plural, mention_table, settle_mentions
 from corefbench.formats.predictions import Row, TurnPrediction
 from corefbench.tasks.coref.offset_errors import cause_of_bad_spans
 from corefbench.tasks.coverage import Coverage, Placed
@@ -21,8 +22,8 @@ class _Row(TurnPrediction, frozen=True, kw_only=True):
 
 
 class Response(NamedTuple):
-    mentions: list[Ints]
-    """For each gold document, rows of start, end and entity, as in `Document.mentions`."""
+    documents: list[Document]
+    """One for each of the gold's. Only their mentions count."""
     missing_turns: int
     costs: dict[tuple[int, int], Row]
 
@@ -47,15 +48,17 @@ def read_response(
     pairs = [pair for file in files for pair in _pair_documents(file, coverage)]
     missing_turns = coverage.finish(allow_missing=allow_missing)
 
-    mentions = _mentions_of_rows(rows, gold, coverage.name)
+    placed = {index: document for index, document, _ in pairs}
+    if len(placed) < len(gold):
+        placed = dict(enumerate(_documents_of_rows(rows, gold, coverage.name))) | placed
     for index, document, line in pairs:
-        mentions[index] = document.mentions
         found = _differences(document, gold[index])
         differences += [f"{document.name} ({line}), whose {difference}" for difference in found]
     if differences:
         count = counted(len(differences), "word")
         warn(f"{coverage.name} differs from the gold in {count}, first in {differences[0]}.")
-    return Response(mentions, missing_turns, {(i, row.turn): row for i, row, _ in rows})
+    documents = [placed[index] for index in range(len(gold))]
+    return Response(documents, missing_turns, {(i, row.turn): row for i, row, _ in rows})
 
 
 def _check_spans(rows: Sequence[Placed[_Row]], coverage: Coverage) -> None:
@@ -89,24 +92,60 @@ def _check_tokens(rows: Sequence[Placed[_Row]], coverage: Coverage) -> list[str]
     return differences
 
 
-def _mentions_of_rows(
+def _documents_of_rows(
     rows: Sequence[Placed[_Row]], gold: Sequence[Document], name: str
-) -> list[Ints]:
+) -> list[Document]:
     table, owners, places = [], [], []
     entities: dict[str, int] = {}
+    plurals: dict[int, list[tuple[Plural, str]]] = defaultdict(list)
     offsets = {index: gold[index].turn_offsets for index in {r.dialogue for r in rows}}
     for dialogue, row, place in rows:
         offset = offsets[dialogue][row.turn]
         for mention in row.mentions:
+            span = offset + mention.start, offset + mention.end
+            numbers = [entities.setdefault(str(e), len(entities)) for e in mention.referents]
             if mention.is_plural:
+                plurals[dialogue].append(((*span, tuple(numbers)), place))
                 continue
-            entity = entities.setdefault(str(mention.entity), len(entities))
-            table.append((offset + mention.start, offset + mention.end, entity))
+            table.append((*span, numbers[0]))
             owners.append(dialogue)
             places.append(place)
-    return settle_mentions(
+    if both := [
+        place for _, row, place in rows for m in row.mentions if m.entities and not m.is_plural
+    ]:
+        warn(
+            f"{name} has {counted(len(both), 'mention')} with both `entity` and `entities`, the "
+            f"first at {both[0]}. Only `entity` counts; leave it out of a plural."
+        )
+    settled = settle_mentions(
         name, mention_table(table), np.array(owners, dtype=np.int64), len(gold), places.__getitem__
     )
+    distinct = _distinct_plurals(name, plurals, settled)
+    return [
+        Document(name=d.name, turn_lengths=[], words=b"", mentions=own, plurals=distinct.get(i, ()))
+        for i, (d, own) in enumerate(zip(gold, settled, strict=True))
+    ]
+
+
+def _distinct_plurals(
+    name: str, plurals: Mapping[int, Sequence[tuple[Plural, str]]], singular: Sequence[Ints]
+) -> dict[int, list[Plural]]:
+    kept: dict[int, list[Plural]] = {}
+    repeats = []
+    for index, found in plurals.items():
+        seen = {(start, end) for start, end, _ in singular[index].tolist()}
+        for plural, place in found:
+            if plural[:2] in seen:
+                repeats.append(place)
+            else:
+                kept.setdefault(index, []).append(plural)
+            seen.add(plural[:2])
+    if repeats:
+        warn(
+            f"{name} has {counted(len(repeats), 'plural mention')} on the span of another mention, "
+            f"the first at {repeats[0]}. Each span is kept once: the singular one, or the first."
+        )
+    return {index: sorted(own) for index, own in kept.items()}
 
 
 def _pair_documents(file: PredictionFile, coverage: Coverage) -> list[tuple[int, Document, str]]:

@@ -5,19 +5,28 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, ClassVar
 
-import numpy as np
 from msgspec.structs import replace
 
-from corefbench.errors import CorefbenchError, argument, counted, warn
+from corefbench.errors import CorefbenchError, argument
 from corefbench.formats import PredictionFile
 from corefbench.formats.document import documents_of
 from corefbench.formats.predictions import Row, TurnPrediction
-from corefbench.metrics import Scores, Singletons
+from corefbench.metrics.rules import (
+    Convention,
+    Match,
+    Plurals,
+    Rules,
+    Singletons,
+    Zeros,
+    choose_rules,
+)
 from corefbench.schema import Dialogue, Gold, PredictedMention, Span, Turn, Utterance
 from corefbench.systems.answers import checked_answer
 from corefbench.systems.protocols import OfflineResolver, Resolver
 from corefbench.tasks.coref.alignment import Alignment
-from corefbench.tasks.coref.offset_errors import cause_of_near_misses
+from corefbench.tasks.coref.annotation import annotation
+from corefbench.tasks.coref.cautions import refuse_zeros_without_rule, warn_of_doubts
+from corefbench.tasks.coref.mentions import Mentions
 from corefbench.tasks.coref.response import read_response
 from corefbench.tasks.evaluation import Evaluation, Signature
 from corefbench.tasks.headers import checked_header, gold_fingerprint
@@ -26,15 +35,30 @@ from corefbench.tasks.protocol import Question
 
 @dataclass(frozen=True)
 class CorefTask:
+    """A rule that is None is the convention's: `online` for a corpus, and `conll` for a key."""
+
     singletons: Singletons | None = None
-    """By default they are dropped for a corpus, and kept for a key."""
+    convention: Convention | None = None
+    match: Match | None = None
+    zeros: Zeros | None = None
+    plurals: Plurals | None = None
 
     name: ClassVar[str] = "coref"
     title: ClassVar[str] = ""
-    headline: ClassVar[str] = "conll_f1"
     row_type: ClassVar[type[Row]] = TurnPrediction
     gives_mentions: ClassVar[bool] = False
     subset = None
+
+    def __post_init__(self) -> None:
+        self._rules()  # A wrong value is refused before a system runs.
+
+    @property
+    def headline(self) -> str:
+        return "mean_f1" if self.plurals == "zhou-choi" else "conll_f1"
+
+    def _rules(self, *, is_key: bool = False) -> Rules:
+        parts = {name: value for name, value in vars(self).items() if name != "convention"}
+        return choose_rules(self.convention or ("conll" if is_key else "online"), **parts)
 
     def respondent(self, system: object) -> Any:
         if not isinstance(system, Resolver | OfflineResolver):
@@ -45,10 +69,10 @@ class CorefTask:
         return system
 
     def questions(self, dialogue: Dialogue, *, gold_mentions: bool) -> Iterator[Question]:
+        plurals = self._rules().plurals != "drop"
         for turn in dialogue.turns:
-            yield Question(
-                turn, Utterance.of(turn, gold_mentions=gold_mentions), partial(_row, turn)
-            )
+            shown = Utterance.of(turn, gold_mentions=gold_mentions, plurals=plurals)
+            yield Question(turn, shown, partial(_row, turn))
 
     def canonical(self, rows: Sequence[TurnPrediction]) -> list[TurnPrediction]:
         numbers: dict[str, int] = {}
@@ -61,6 +85,43 @@ class CorefTask:
             replace(row, mentions=[*map(renamed, sorted(row.mentions, key=_span))]) for row in rows
         ]
 
+    def align(
+        self,
+        files: Sequence[PredictionFile],
+        gold: Gold,
+        *,
+        allow_missing: bool = False,
+        gold_mentions: bool | None = None,
+    ) -> Alignment:
+        """Place the predictions on the gold, which need have no mentions."""
+        documents, rules = documents_of(gold.dialogues), self._rules(is_key=gold.is_key)
+        return self._align(
+            files, gold, Mentions.of(documents, documents, rules), allow_missing, gold_mentions
+        )
+
+    def _align(
+        self,
+        files: Sequence[PredictionFile],
+        gold: Gold,
+        key: Mentions,
+        allow_missing: bool,
+        gold_mentions: bool | None,
+    ) -> Alignment:
+        documents = key.documents
+        header = checked_header(files, gold, documents, task=self.name, gold_mentions=gold_mentions)
+        response = read_response(files, documents, gold.label, allow_missing=allow_missing)
+        aligned = Alignment(
+            gold.dialogues,
+            key,
+            Mentions.of(response.documents, documents, key.rules),
+            response.costs,
+            header=header,
+            missing_turns=response.missing_turns,
+            counts_mor=bool(self.convention or self.match or key.has_heads),
+        )
+        refuse_zeros_without_rule(aligned)
+        return aligned
+
     def evaluate(
         self,
         files: Sequence[PredictionFile],
@@ -69,31 +130,26 @@ class CorefTask:
         allow_missing: bool = False,
         gold_mentions: bool | None = None,
     ) -> Evaluation:
-        documents = documents_of(gold.dialogues)
-        key = [document.mentions for document in documents]
-        if not any(map(len, key)):
+        documents, rules = documents_of(gold.dialogues), self._rules(is_key=gold.is_key)
+        key = Mentions.of(documents, documents, rules)
+        if not len(key.table):
             raise CorefbenchError(
                 f"{gold.label} has no mentions, so there is nothing to score against."
             )
-        header = checked_header(files, gold, documents, task=self.name, gold_mentions=gold_mentions)
-        response = read_response(files, documents, gold.label, allow_missing=allow_missing)
-        rule = self.singletons or ("keep" if gold.is_key else "drop")
-        aligned = Alignment(gold.dialogues, documents, key, response.mentions, rule, response.costs)
-        scores = aligned.scores()
-        if not scores.counts["mentions"].recall.denominator.any():
-            raise CorefbenchError(
-                f"{gold.label} has only singletons, and they are dropped. "
-                f"Pass {argument('singletons', 'keep')}."
-            )
-        _warn_of_near_misses(aligned, scores)
-        if rule == "keep" and self.singletons is None:
-            _warn_of_one_sided_singletons(aligned)
+        aligned = self._align(files, gold, key, allow_missing, gold_mentions)
+        if not aligned.scored[0].any():
+            raise CorefbenchError(f"{gold.label} has only {_what_was_dropped(key)}")
+        scores, header = aligned.scores(), aligned.header
+        warn_of_doubts(aligned, scores, [name for name, value in vars(self).items() if value])
         return Evaluation(
             signature=Signature.of(
                 gold,
                 task=self.name,
-                gold=gold_fingerprint(documents, aligned.annotation()),
-                singletons=rule,
+                gold=gold_fingerprint(documents, annotation(key)),
+                singletons=rules.singletons,
+                match=None if rules.match == "exact" else rules.match,
+                zeros=rules.zeros,
+                plurals=None if rules.plurals == "drop" else rules.plurals,
                 skipped=sum(document.skipped for document in documents),
                 skipped_predicted=sum(d.skipped for file in files for d in file.documents),
                 gold_mentions=bool(gold_mentions or (header and header.gold_mentions)),
@@ -101,10 +157,18 @@ class CorefTask:
             scores=scores,
             dialogue_ids=[document.name for document in documents],
             header=header,
-            missing_turns=response.missing_turns,
+            missing_turns=aligned.missing_turns,
             gold=gold,
             aligned=aligned,
         )
+
+
+def _what_was_dropped(key: Mentions) -> str:
+    if key.rules.plurals == "drop" and key.is_plural.all():
+        return f"plural mentions, and they are dropped. Pass {argument('plurals')}."
+    if key.rules.singletons == "keep":
+        return f"zeros, and they are dropped. Pass {argument('zeros', 'position')}."
+    return f"singletons, and they are dropped. Pass {argument('singletons', 'keep')}."
 
 
 def _span(mention: PredictedMention) -> Span:
@@ -114,22 +178,3 @@ def _span(mention: PredictedMention) -> Span:
 def _row(turn: Turn, answer: object) -> TurnPrediction:
     mentions = checked_answer(answer, len(turn.tokens))
     return TurnPrediction(dialogue_id=turn.dialogue_id, turn=turn.turn, mentions=mentions)
-
-
-def _warn_of_near_misses(aligned: Alignment, scores: Scores) -> None:
-    found = scores.counts["mentions"].precision
-    if found.numerator.sum() <= found.denominator.sum() / 4:
-        matched = int(np.isin(aligned.response.span, aligned.key.span).sum())
-        key, response = map(aligned.corpus_spans, (aligned.gold, aligned.predicted))
-        if cause := cause_of_near_misses(key, response, matched):
-            warn(cause)
-
-
-def _warn_of_one_sided_singletons(aligned: Alignment) -> None:
-    in_key, in_response = aligned.key.singletons, aligned.response.singletons
-    if bool(in_key) != bool(in_response):
-        side = "gold has" if in_key else "predictions have"
-        warn(
-            f"only the {side} singletons ({counted(in_key + in_response, 'entity', 'entities')}), "
-            f"and they are scored. Pass {argument('singletons', 'drop')} to leave them out."
-        )

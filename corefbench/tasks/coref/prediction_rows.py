@@ -1,0 +1,60 @@
+"""Turns predicted mentions, from a file of any format, into the rows of our own."""
+
+from bisect import bisect_right
+from collections.abc import Mapping
+
+from corefbench.errors import CorefbenchError, argument, counted
+from corefbench.formats import Document
+from corefbench.formats.nodes import NO_HEAD
+from corefbench.formats.predictions import Row, TurnPrediction
+from corefbench.metrics.rules import Rules
+from corefbench.schema import PredictedMention
+from corefbench.tasks.coref.mentions import Mentions
+
+
+def prediction_rows(
+    predicted: Mentions, costs: Mapping[tuple[int, int], Row]
+) -> list[TurnPrediction]:
+    """Entities are numbered anew in each dialogue, so that no name gives away any text."""
+    rows = []
+    for index, (document, gold) in enumerate(zip(predicted.documents, predicted.gold, strict=True)):
+        _refuse_loss(document, predicted.rules)
+        offsets, groups = gold.turn_offsets, predicted.groups.get(index, {})
+        turns: list[list[PredictedMention]] = [[] for _ in gold.turn_lengths]
+        numbers: dict[int, int] = {}
+        table = predicted.table[slice(*predicted.bounds[index : index + 2])]
+        for start, end, entity in sorted(table.tolist()):
+            turn = bisect_right(offsets, start) - 1
+            if end > offsets[turn + 1]:
+                raise CorefbenchError(
+                    f"{gold.name}: the mention at tokens [{start}, {end}) runs past the end of "
+                    f"turn {turn}, and our own format holds only mentions within one turn."
+                )
+            named = [numbers.setdefault(e, len(numbers)) for e in groups.get(entity, [entity])]
+            span = start - offsets[turn], end - offsets[turn]
+            turns[turn].append(PredictedMention(*span, entities=sorted(named)))
+        for turn, mentions in enumerate(turns):
+            cost = costs.get((index, turn))
+            ms, usage = (cost.ms, cost.usage) if cost else (None, None)
+            rows.append(
+                TurnPrediction(
+                    dialogue_id=gold.name, turn=turn, ms=ms, usage=usage, mentions=mentions
+                )
+            )
+    return rows
+
+
+def _refuse_loss(document: Document, rules: Rules) -> None:
+    if document.irregular_count:
+        raise CorefbenchError(
+            f"{document.name} has {counted(document.irregular_count, 'predicted mention')} that "
+            "our own format cannot hold, being discontinuous or without words. Pass "
+            f"{argument('skip_unsupported', True)} to leave them out."
+        )
+    if rules.match == "head" and document.nodes:
+        first, head = document.nodes.mentions[:, [0, 3]].T
+        if ((head != NO_HEAD) & (head != first)).any():
+            raise CorefbenchError(
+                f"{document.name} has predicted heads, which {argument('match', 'head')} scores "
+                "and our own format cannot hold."
+            )
