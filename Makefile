@@ -40,5 +40,5 @@ $(BIN)/python:
 	@touch $@
 
 .venv/all-installed: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) '.[baselines,dev]'
+	$(INSTALL) '.[baselines,llm,dev]'
 	@touch $@ .venv/base-installed

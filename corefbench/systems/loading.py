@@ -17,6 +17,9 @@ from corefbench.systems.python import load_reference
 
 BUILT_IN = {
     "rules": "corefbench.baselines.rules:RuleResolver",
+    "llm": "corefbench.systems.llm.system:llm",
+    "fastcoref": "corefbench.systems.published.fastcoref:fastcoref",
+    "stanza": "corefbench.systems.published.stanza:stanza",
 }
 """The factory behind each name. It is imported when asked for, and takes options as keywords."""
 

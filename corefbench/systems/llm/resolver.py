@@ -1,0 +1,118 @@
+"""Asks the model about each turn, and once more if its reply cannot be read."""
+
+import threading
+from collections import Counter
+from collections.abc import Mapping
+from copy import copy
+from typing import Any, Self
+
+import msgspec
+
+from corefbench.errors import CorefbenchError, excerpt, warn
+from corefbench.schema import PredictedMention, Scheme, Utterance
+from corefbench.systems.llm.cache import ReplyCache
+from corefbench.systems.llm.instructions import Instructions
+from corefbench.systems.llm.replies import Unreadable, read_reply
+from corefbench.systems.llm.server import FILTERED, Reply, Server
+from corefbench.systems.llm.transcript import Message, Transcript, tokens_of
+
+_COUNTS = ("requests", "prompt_tokens", "completion_tokens", "invalid_answers")
+_ROOM_FOR_MARKS = 128
+"""A reply may take so many tokens, and one for each character of its turn."""
+_UNFINISHED = {"length": "is cut off at max_tokens", FILTERED: "is withheld by a filter"}
+
+
+class LLMResolver:
+    """`parameters` go into each request's body, where None removes one."""
+
+    def __init__(
+        self,
+        server: Server,
+        instructions: Instructions,
+        parameters: Mapping[str, Any],
+        *,
+        prompt: str | None,
+        context: int,
+        cache: ReplyCache | None,
+    ) -> None:
+        self.prompt = prompt  # Under this name, a resumed run notices that its file has changed.
+        self._server = server
+        self._instructions = instructions
+        self._parameters = parameters
+        self._context = context
+        self._cache = cache
+        self._first_warning = threading.Semaphore()  # One for all forks.
+        self._begin()
+
+    def _begin(self) -> Self:
+        self.usage = Counter(dict.fromkeys(_COUNTS, 0))
+        self.reset()
+        return self
+
+    def fork(self) -> Self:
+        return copy(self)._begin()
+
+    def for_corpus(self, corpus: str, scheme: Scheme | None) -> Self:
+        resolver = self.fork()
+        resolver._instructions = instructions = self._instructions.for_corpus(corpus, scheme)
+        size = tokens_of(instructions.message(given=False))
+        if size + 2 * _ROOM_FOR_MARKS > self._context:
+            raise CorefbenchError(
+                f"the instructions and examples take about {size:,} tokens, which leaves the "
+                f"dialogue no room in context={self._context}."
+            )
+        return resolver
+
+    def reset(self) -> None:
+        self._transcript = Transcript()
+
+    def get_state(self) -> Any:
+        """The dialogue so far, so that a saved conversation need not be asked about again."""
+        return msgspec.json.decode(msgspec.json.encode(self._transcript))
+
+    def set_state(self, state: Any) -> None:
+        try:
+            self._transcript = msgspec.convert(state, Transcript)
+        except msgspec.ValidationError as error:
+            raise CorefbenchError(f"this is not a saved dialogue of llm: {error}.") from None
+
+    def step(self, turn: Utterance) -> list[PredictedMention]:
+        if not turn.tokens:
+            return []
+        mentions = [] if turn.mentions == [] else self._ask(turn)
+        self._transcript.add(turn, mentions)
+        return mentions
+
+    def _ask(self, turn: Utterance) -> list[PredictedMention]:
+        system = self._instructions.message(given=turn.mentions is not None)
+        parameters = {"max_tokens": _ROOM_FOR_MARKS + len(turn.text), **self._parameters}
+        parameters = {name: value for name, value in parameters.items() if value is not None}
+        room = self._context - parameters.get("max_tokens", 0)
+        note = ""
+        for _ in range(2):
+            reply = self._reply(parameters, self._transcript.messages(system, turn, room, note))
+            try:
+                if reply.finish_reason in _UNFINISHED:
+                    raise Unreadable(_UNFINISHED[reply.finish_reason])
+                return read_reply(reply.text, turn)
+            except Unreadable as error:
+                fault = str(error)
+            # At temperature 0 the same request would get the same reply.
+            note = f"Your last reply {fault}. Copy this text, with its mentions marked."
+        self.usage["invalid_answers"] += 1
+        if self._first_warning.acquire(blocking=False):
+            warn(
+                f"asked twice, the model gave a reply that {fault}: {excerpt(reply.text, 100)}. "
+                "Such turns get no mentions, and are counted as invalid answers."
+            )
+        return []
+
+    def _reply(self, parameters: Mapping[str, Any], messages: list[Message]) -> Reply:
+        request = {**parameters, "messages": messages}
+        if self._cache and (reply := self._cache.get(request)):
+            self.usage["cached_replies"] += 1
+            return reply
+        reply = self._server.complete(request, self.usage)
+        if self._cache:
+            self._cache.put(request, reply)
+        return reply
