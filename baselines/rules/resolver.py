@@ -1,12 +1,15 @@
 """Links mentions by who speaks, who is spoken to, names, agreement and recency."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
 
 from corefbench.baselines.rules import lexicon
+from corefbench.baselines.rules.plurals import Company, plural_person
 from corefbench.baselines.rules.spans import find_spans, is_vocative
+from corefbench.errors import CorefbenchError, excerpt
 from corefbench.language.pronouns import Pronoun, pronoun_of
-from corefbench.schema import PredictedMention, Utterance
+from corefbench.schema import PredictedMention, Span, Utterance
 
 _SHORTEST_NICKNAME = 3
 _RECENT = 2
@@ -25,13 +28,19 @@ class _Entity:
 
 
 class RuleResolver:
-    """Finds mentions of single people. Given gold mentions, it links things and groups too."""
+    """Finds mentions of single people. Given gold mentions, it links things and groups too.
 
-    def __init__(self) -> None:
+    With `plurals`, it also says who "we", "you two" and "they" are, where it can.
+    """
+
+    def __init__(self, plurals: bool | str = False) -> None:
+        if (value := str(plurals).lower()) not in ("true", "false"):
+            raise CorefbenchError(f"the option plurals is true or false, not {excerpt(plurals)}.")
+        self._plurals = value == "true"
         self.reset()
 
     def fork(self) -> Self:
-        return type(self)()
+        return type(self)(plurals=True) if self._plurals else type(self)()
 
     def reset(self) -> None:
         self._count = 0
@@ -41,6 +50,7 @@ class RuleResolver:
         self._talked_about: list[_Entity] = []
         self._speaker = self._previous = self._addressee = self._new()
         self._awaited: _Entity | None = None
+        self._company = Company()
 
     def step(self, turn: Utterance) -> list[PredictedMention]:
         self._take_floor(" & ".join(turn.speakers))
@@ -55,10 +65,29 @@ class RuleResolver:
             if called and called.has_spoken and called is not self._speaker:
                 self._addressee = called
                 break
+        if self._plurals:
+            return [*self._with_plurals(turn, spans)]
         return [
             PredictedMention(start, end, self._resolve(turn, start, end).number)
             for start, end in spans
         ]
+
+    def _with_plurals(self, turn: Utterance, spans: list[Span]) -> Iterator[PredictedMention]:
+        words = [token.lower() for token in turn.tokens]
+        plurals = {(i, i + 1) for i in range(len(words)) if plural_person(words, i)}
+        is_given = turn.mentions is not None
+        ending_at: dict[int, int] = {}
+        self._company.hear(self._speaker.number)
+        for start, end in spans if is_given else sorted({*spans, *plurals}):
+            is_pronoun = lexicon.GROUP_WORDS.issuperset(words[start + 1 : end])
+            group = self._company.referents(words, start, self._addressee.number)
+            if is_pronoun and len(group) > 1:
+                yield PredictedMention(start, end, entities=group)
+            elif is_given or (start, end) not in plurals:
+                ending_at[end] = entity = self._resolve(turn, start, end).number
+                if start - 1 in ending_at and words[start - 1] == "and":
+                    self._company.join(ending_at[start - 1], entity)
+                yield PredictedMention(start, end, entity)
 
     def _new(self, *, is_person: bool = True) -> _Entity:
         self._count += 1

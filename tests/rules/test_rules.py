@@ -34,6 +34,36 @@ def test_plurals_are_left_alone():
     assert groups(("Ann", "We miss you guys, they said.")) == []
 
 
+def plurals(*turns):
+    """Each plural, with the first word for each of its referents."""
+    resolver, names, found = corefbench.load_system("rules", {"plurals": "True"}).fork(), {}, []
+    for number, (speaker, text) in enumerate(turns):
+        turn = make_utterance(text, [speaker], turn=number)
+        for mention in resolver.step(turn):
+            word = turn.tokens[mention.start]
+            if mention.is_plural:
+                found.append((word, mention.entities))
+            else:
+                names.setdefault(mention.entity, speaker if word == "I" else word)
+    return [(word, sorted(names[entity] for entity in entities)) for word, entities in found]
+
+
+def test_plurals_are_resolved_on_request():
+    start = [("Ann", "I came."), ("Bo", "I too.")]
+    assert plurals(*start, ("Ann", "We won.")) == [("We", ["Ann", "Bo"])]
+    assert plurals(*start, ("Cy", "Did you two win?")) == [("you", ["Ann", "Bo"])]
+    assert plurals(*start, ("Ann", "So Dee and I met. We ate.")) == [("We", ["Ann", "Dee"])]
+    assert plurals(("Ann", "I saw Dee and Eli."), ("Bo", "Are they in?")) == [
+        ("they", ["Dee", "Eli"])
+    ]
+    assert plurals(*start, ("Ann", "They left you two.")) == []
+
+
+def test_the_plurals_option_is_a_truth_value():
+    with pytest.raises(corefbench.CorefbenchError, match="true or false, not 'maybe'"):
+        corefbench.load_system("rules", {"plurals": "maybe"})
+
+
 def test_given_mentions_are_all_linked_and_help():
     gold = corefbench.load_gold("sample", "validation")
     given, found = (
