@@ -50,6 +50,8 @@ nav:
       - report.md
   - Systems:
       - systems.md
+      - long-runs.md
+      - benchmark.md
   - Data:
       - corpora.md
       - datasets.md

@@ -11,6 +11,7 @@ __version__ = "0.1.0"
 
 __all__ = [
     "BatchResolver",
+    "Benchmark",
     "CommandResolver",
     "Comparison",
     "Conversation",
@@ -34,6 +35,7 @@ __all__ = [
     "TextMention",
     "Turn",
     "Utterance",
+    "benchmark",
     "compare",
     "corpus_stats",
     "evaluate",
@@ -63,6 +65,8 @@ _MODULES = {
     "loaders": ["MissingDataError", "load_dataset", "load_dialogues", "load_gold", "prepare"],
     "loaders.inventory": ["corpus_stats", "list_corpora"],
     "metrics": ["Scorer", "Scores", "score"],
+    "reports.benchmark": ["benchmark"],
+    "reports.benchmark_table": ["Benchmark"],
     "reports.comparison": ["Comparison"],
     "reports.error_report": ["report"],
     "reports.significance": ["compare"],
@@ -95,6 +99,8 @@ if TYPE_CHECKING:
     )
     from corefbench.loaders.inventory import corpus_stats, list_corpora
     from corefbench.metrics import Scorer, Scores, score
+    from corefbench.reports.benchmark import benchmark
+    from corefbench.reports.benchmark_table import Benchmark
     from corefbench.reports.comparison import Comparison
     from corefbench.reports.error_report import report
     from corefbench.reports.significance import compare

@@ -11,19 +11,29 @@ _SECRET_NAME = re.compile(
     r"|(token|(^|_)(key|auth|pass|pwd|sig|signature))(_?\d+)?$"
 )
 _QUOTED = r""""[^"]*"|'[^']*'"""
-# Each pattern has a `value`, which is a secret unless a `name` beside it says otherwise.
-_IN_MESSAGES = [
-    re.compile(r"://(?P<value>[^\s/:]*:(?!\d+/)[^\s?]*|[^\s/?]+)@"),
-    re.compile(r"""[?&](?P<name>[\w.-]+)=(?P<value>[^\s&#'"]+)"""),
-    re.compile(r"""(?i)\b(?:bearer|authorization\W+(?:basic|token)) +(?P<value>[^\s'",]+)"""),
-]
-_IN_SETTINGS = [
-    *_IN_MESSAGES,
-    re.compile(rf"""(?<![\w.?&-])(?P<name>[\w.-]+)=(?=(?P<value>{_QUOTED}|[^\s'"]+))"""),
-    re.compile(rf"""(?<![\w-])(?P<name>-[\w.-]+)\s+(?=(?P<value>{_QUOTED}|(?!--)[^\s'"]+))"""),
-    re.compile(rf"""['"](?P<name>[\w-]+)['"]?: *(?=(?P<value>{_QUOTED}|[^'",}}]+))"""),
-    re.compile(r"""(?<!\S)(?:-u|--user)[\s=]+['"]?(?P<value>[^\s:'"]+:[^\s'"]+)"""),
-]
+_Rule = tuple[re.Pattern[str], re.Pattern[str]]
+"""What stands before a secret, and the secret. A group in the first is a name that must be one's.
+
+They are apart so that the time is linear, even on a header that someone else wrote.
+"""
+
+
+def _rules(*pairs: tuple[str, str]) -> list[_Rule]:
+    return [(re.compile(lead, re.IGNORECASE), re.compile(value)) for lead, value in pairs]
+
+
+_IN_MESSAGES = _rules(
+    (r"://", r"([^\s/:]*:(?!\d+/|//)((?!://)[^\s?])*|[^\s/?]+)(?=@)"),
+    (r"[?&]([\w.-]+)=", r"""[^\s&#'"]+"""),
+    (r"\b(?:bearer|authorization\W+(?:basic|token)) +", r"""[^\s'",]+"""),
+)
+_IN_SETTINGS = _IN_MESSAGES + _rules(
+    (r"(?<![\w.?&-])([\w.-]+)=", rf"""{_QUOTED}|[^\s'"]+"""),
+    (r"(?<![\w.-])(-[\w.-]+)\s+", rf"""{_QUOTED}|(?!--)[^\s'"]+"""),
+    (r"""['"]([\w-]+)['"]?: *""", rf"""{_QUOTED}|[^'",}}]+"""),
+    (r"""(?<!\S)(?:-u|--user)[\s=]+['"]?""", r"""[^\s:'"]+:[^\s'"]+"""),
+)
+_SWITCHES = ("", "true", "false")
 _SHORTEST_SOUGHT = 6
 """A shorter value, such as the key `EMPTY` of a local server, would match ordinary words."""
 _known: set[str] = set()
@@ -31,8 +41,11 @@ _known: set[str] = set()
 
 def is_secret(name: str, value: str) -> bool:
     """Go by the name: `api_key`, `HF_TOKEN` and `--password` are, and `max_tokens` is not."""
-    words = re.sub(r"[\W_]+|(?<=[a-z])(?=[A-Z])", "_", name).lower()
-    return bool(_SECRET_NAME.search(words)) and value.lower() not in ("", "true", "false")
+    return _is_secret_name(name) and value.lower() not in _SWITCHES
+
+
+def _is_secret_name(name: str) -> bool:
+    return bool(_SECRET_NAME.search(re.sub(r"[\W_]+|(?<=[a-z])(?=[A-Z])", "_", name).lower()))
 
 
 def public_setting(text: str) -> str:
@@ -69,16 +82,22 @@ def public_message(text: str) -> str:
     return _hidden(text, _IN_MESSAGES)
 
 
-def _spans(text: str, patterns: list[re.Pattern[str]]) -> Iterator[tuple[int, int]]:
-    for pattern in patterns:
-        for match in pattern.finditer(text):
-            if "name" not in pattern.groupindex or is_secret(match["name"], match["value"]):
-                yield match.span("value")
+def _spans(text: str, rules: list[_Rule]) -> Iterator[tuple[int, int]]:
+    for lead, secret in rules:
+        position = 0
+        while start := lead.search(text, position):
+            position = start.end()
+            if all(map(_is_secret_name, start.groups())) and (
+                found := secret.match(text, position)
+            ):
+                position = found.end()
+                if found[0].lower() not in _SWITCHES:
+                    yield found.span()
 
 
-def _hidden(text: str, patterns: list[re.Pattern[str]]) -> str:
+def _hidden(text: str, rules: list[_Rule]) -> str:
     parts, position = [], 0
-    for start, end in sorted(_spans(text, patterns)):
+    for start, end in sorted(_spans(text, rules)):
         if start >= position:
             parts += [text[position:start], HIDDEN]
         position = max(position, end)

@@ -4,7 +4,7 @@
 need them import them when called.
 """
 
-from corefbench.loaders.corpus import Corpus, MissingDataError
+from corefbench.loaders.corpus import Corpus, Loaded, MissingDataError, Request, Sources
 from corefbench.loaders.counts import CorpusCounts, count_corpus
 from corefbench.loaders.dataset import load_dataset
 from corefbench.loaders.gold import is_on_disk, load_dialogues, load_gold, load_splits, split_name
@@ -15,7 +15,10 @@ __all__ = [
     "CORPORA",
     "Corpus",
     "CorpusCounts",
+    "Loaded",
     "MissingDataError",
+    "Request",
+    "Sources",
     "count_corpus",
     "is_on_disk",
     "load_dataset",

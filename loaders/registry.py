@@ -18,6 +18,8 @@ BUILT_IN = {
     corpus.name: corpus
     for corpus in (FRIENDS, FRIENDS_LUMPED, MUDOCO, ONTONOTES, BOLT, GUM, SAMPLE)
 }
+OPEN_CORPORA = (FRIENDS.name, MUDOCO.name, GUM.name)
+"""What a benchmark runs by default. `sample` is a toy, and `friends-lumped` repeats `friends`."""
 
 
 class _Corpora(Mapping[str, Corpus]):

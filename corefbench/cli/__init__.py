@@ -20,6 +20,7 @@ COMMANDS = {
     "export": "write a corpus as turns, CoNLL-2012, CoNLL-U or jsonlines",
     "systems": "list the systems that can run, and what each needs",
     "run": "run a system turn by turn, time it and score it",
+    "benchmark": "run several systems on several corpora, and print one table",
     "eval": "score a prediction file",
     "resolve": "link the mentions in your own conversations",
     "chat": "type turns and see a system's links",

@@ -97,6 +97,13 @@ predictions = together(
     flag("--gold-mentions", default=None, help="declare that the system had the gold mentions"),
     flag("--allow-missing", help="score missing dialogues and turns as empty"),
 )
+timeout = click.option(
+    "--timeout",
+    type=positive_number,
+    default=300,
+    metavar="SECONDS",
+    help="the longest that one turn may take (default: 300)",
+)
 system_settings = together(
     click.option("--command", "program", help="an outside program to run instead, as 'prog args'"),
     click.option(
@@ -107,13 +114,7 @@ system_settings = together(
         metavar="KEY=VALUE",
         help="a keyword for SYSTEM, such as device=cpu; may be repeated",
     ),
-    click.option(
-        "--timeout",
-        type=positive_number,
-        default=300,
-        metavar="SECONDS",
-        help="the longest that one turn may take (default: 300)",
-    ),
+    timeout,
 )
 system = together(click.argument("system", required=False, type=NAME), system_settings)
 concurrency = click.option(

@@ -1,6 +1,7 @@
 """What every command adds to click: stricter flags, lists after a flag, and flags in messages."""
 
 import math
+import re
 import shlex
 from collections import Counter
 from collections.abc import Mapping
@@ -9,6 +10,7 @@ from typing import Any
 
 import click
 
+from corefbench.credentials import is_secret, public_setting
 from corefbench.errors import spelling_arguments
 
 CONTEXT = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
@@ -84,7 +86,9 @@ def key_values(
 ) -> dict[str, str]:
     for text in texts:
         if text.find("=") < 1:
-            raise click.BadParameter(f"{text!r} is not of the form KEY=VALUE")
+            name = re.split(r"[:\s]", text)[0]
+            shown = f"{name}..." if name != text and is_secret(name, text) else public_setting(text)
+            raise click.BadParameter(f"{shown!r} is not of the form KEY=VALUE")
     return dict(text.split("=", 1) for text in texts)
 
 

@@ -9,7 +9,7 @@ from typing import Protocol
 
 from msgspec import structs
 
-from corefbench.errors import argument, counted, warn
+from corefbench.errors import CorefbenchError, argument, counted, warn
 from corefbench.formats import Header
 from corefbench.formats.predictions import Row
 from corefbench.harness import journal
@@ -44,7 +44,16 @@ class Job:
 
     def recover(self, dialogues: Sequence[Dialogue], path: Path) -> _Finished:
         counts = self.plan.row_counts(dialogues)
-        earlier, finished = journal.recover(path, self.header, self.plan.task.row_type, counts)
+        try:
+            earlier, finished = journal.recover(path, self.header, self.plan.task.row_type, counts)
+        except CorefbenchError as error:
+            error.add_note("Choose another output file.")
+            raise
+        if journal.is_other_code(self.header, earlier):
+            warn(
+                f"the system's code or settings have changed since {path} was begun. If its "
+                "answers have too, the file will mix two systems."
+            )
         self.header = journal.joined_header(self.header, earlier)
         return finished
 
@@ -86,6 +95,8 @@ class Job:
     ) -> _Finished:
         """Check that `finished` is this system's work, and add the other dialogues to it."""
         remaining = [dialogue for dialogue in dialogues if dialogue.dialogue_id not in finished]
+        if self.plan.concurrency > 1:  # So that no long one is left to run alone at the end.
+            remaining.sort(key=lambda dialogue: -len(dialogue.turns))
         count = max(min(self.plan.concurrency, len(remaining)), 1)
         with (
             redirect_stdout(sys.stderr),  # A system's prints must not land in the results.

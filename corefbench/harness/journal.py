@@ -11,7 +11,7 @@ from typing import NamedTuple
 import msgspec
 from filelock import FileLock, Timeout
 
-from corefbench.errors import CorefbenchError, warn
+from corefbench.errors import CorefbenchError
 from corefbench.formats import Header
 from corefbench.formats.json_rows import convert_rows, json_rows
 from corefbench.formats.output import write_chunks, writing_to
@@ -70,6 +70,10 @@ def joined_header(header: Header, earlier: Header | None) -> Header:
     )
 
 
+def is_other_code(header: Header, earlier: Header | None) -> bool:
+    return earlier is not None and len({header.code, earlier.code} - {None}) > 1
+
+
 def rewrite(path: Path, header: Header, dialogues: Sequence[Sequence[Row]]) -> None:
     write_chunks(path, [encode_rows([], header), *map(encode_rows, dialogues)])
 
@@ -92,15 +96,12 @@ def recover(
     if file.header is None:
         raise CorefbenchError(f"cannot resume {path}: it has no header to say what run made it.")
     before, now = msgspec.structs.asdict(file.header), msgspec.structs.asdict(header)
+    if header.online is None:  # Not known of a system that is not loaded.
+        del now["online"]
     for name, value in sorted(now.items(), key=lambda field: field[0] in _MEANINGS):
         if name not in _MAY_CHANGE and before[name] != value:
             cause = _MEANINGS.get(name, f"its {name} is {before[name]!r}, not {value!r}")
-            raise CorefbenchError(f"cannot resume {path}: {cause}. Choose another output file.")
-    if None not in (file.header.code, header.code) and file.header.code != header.code:
-        warn(
-            f"the system's code or settings have changed since {path} was begun. If its answers "
-            "have too, the file will mix two systems."
-        )
+            raise CorefbenchError(f"cannot resume {path}: {cause}.")
     found: dict[str, list[Row]] = {}
     for line, row in convert_rows(path, file.rows, row_type):
         rows = found.setdefault(str(row.dialogue_id), [])

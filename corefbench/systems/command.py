@@ -33,7 +33,8 @@ class CommandResolver:
             raise CorefbenchError(f"cannot split the command: {error}.") from error
         if not self.arguments:
             raise CorefbenchError("the command is empty.")
-        remember({"command": shlex.join(map(str, self.arguments))})
+        self.line = command if isinstance(command, str) else shlex.join(map(str, command))
+        remember({"command": self.line})
         self.usage: Counter[str] = Counter()
         self._program: Program | None = None
 

@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from corefbench import plugins
-from corefbench.baselines.model_folder import MANIFEST
+from corefbench.baselines.model_folder import MANIFEST, read_manifest
 from corefbench.baselines.recipes import FAMILIES, load_model
 from corefbench.credentials import public_options, remember
 from corefbench.errors import CorefbenchError
 from corefbench.fingerprints import fingerprint
-from corefbench.systems.python import load_reference
+from corefbench.systems.python import accepts, check_options, find_target, load_reference
 
 BUILT_IN = {
     "rules": "corefbench.baselines.rules:RuleResolver",
@@ -50,16 +50,36 @@ def load_system(system: str | Path, options: Mapping[str, str] | None = None) ->
     if _is_model_folder(system):
         loaded = load_model(system, options)
     else:
-        reference, name = reference_of(system), str(system)
-        if name in BUILT_IN and (extra := EXTRAS.get(name)) and not extra.is_installed:
-            raise CorefbenchError(
-                f"{name} needs {extra.module}. Install corefbench with its `{extra.name}` extra: "
-                f"pip install '.[{extra.name}]' in a clone."
-            )
-        loaded = load_reference(reference, options or {}, name)
+        loaded = load_reference(_installed(system), options or {}, str(system))
     with suppress(AttributeError, TypeError):  # A saved conversation says which system it had.
         object.__setattr__(loaded, "_corefbench_origin", header_fields(system, options))
     return loaded
+
+
+def check_system(system: str | Path, options: Mapping[str, str]) -> None:
+    """Refuse what `load_system` would, as far as that shows without making the system."""
+    remember(options)
+    if _is_model_folder(system):
+        read_manifest(Path(system))
+    else:
+        check_options(find_target(_installed(system), str(system)), options, str(system))
+
+
+def takes_option(system: str | Path, name: str) -> bool:
+    """A model's options are not known before it is loaded, but `device` is the usual one."""
+    if _is_model_folder(system):
+        return name == "device"
+    return accepts(find_target(_installed(system), str(system)), name)
+
+
+def _installed(system: str | Path) -> str:
+    extra = EXTRAS.get(str(system)) if system in BUILT_IN else None
+    if extra and not extra.is_installed:
+        raise CorefbenchError(
+            f"{system} needs {extra.module}. Install corefbench with its `{extra.name}` extra: "
+            f"pip install '.[{extra.name}]' in a clone."
+        )
+    return reference_of(system)
 
 
 def reference_of(system: str | Path) -> str:

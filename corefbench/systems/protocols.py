@@ -1,6 +1,6 @@
 """The shapes that a coreference system can take."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Awaitable, Iterable, Mapping, Sequence
 from typing import Any, Protocol, Self, TypeAlias, runtime_checkable
 
 from corefbench.schema import PredictedMention, Scheme, Utterance
@@ -13,8 +13,8 @@ Answer: TypeAlias = Iterable[PredictedMention | Mapping[str, Any]]
 class Resolver(Protocol):
     """Sees one turn at a time, and says at once what each of its mentions refers to."""
 
-    def reset(self) -> None:
-        """A new dialogue begins."""
+    def reset(self) -> Awaitable[None] | None:
+        """A new dialogue begins. This and `step` may be `async def`."""
 
     def step(self, turn: Utterance) -> Answer: ...
 

@@ -24,13 +24,9 @@ def load_reference(reference: str, options: Mapping[str, str], name: str | None 
     """
     name = name or reference
     target = find_target(reference, name)
-    if not _is_factory(target):
-        if options:
-            raise CorefbenchError(f"{name} is an object, which takes no {argument('options')}.")
-        return target
-    _check_options(name, target, options)
+    check_options(target, options, name)
     with loading(name):
-        return target(**options)
+        return target(**options) if _is_factory(target) else target
 
 
 def find_target(reference: str, name: str | None = None) -> Any:
@@ -51,6 +47,27 @@ def keywords_of(target: Any) -> dict[str, Parameter] | None:
         for name, p in parameters.items()
         if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)
     }
+
+
+def accepts(target: Any, option: str) -> bool:
+    if not _is_factory(target):
+        return False
+    parameters = _parameters(target)
+    return parameters is None or any(
+        name == option or p.kind is p.VAR_KEYWORD for name, p in parameters.items()
+    )
+
+
+def check_options(target: Any, options: Mapping[str, str], name: str) -> None:
+    if options and not _is_factory(target):
+        raise CorefbenchError(f"{name} is an object, which takes no {argument('options')}.")
+    keywords = keywords_of(target) or {}
+    if unknown := [key for key in options if not accepts(target, key)]:
+        known = ", ".join(keywords) or "none"
+        raise CorefbenchError(f"{name} has no option {unknown[0]!r}. It has {known}.")
+    required = [key for key, parameter in keywords.items() if parameter.default is parameter.empty]
+    if absent := {key: "..." for key in required if key not in options}:
+        raise CorefbenchError(f"{name} needs {argument('options', absent)}.")
 
 
 @contextmanager
@@ -77,20 +94,6 @@ def _parameters(factory: Any) -> dict[str, Parameter] | None:
         return dict(inspect.signature(factory, follow_wrapped=False).parameters)
     except (TypeError, ValueError):
         return None
-
-
-def _check_options(name: str, factory: Any, options: Mapping[str, str]) -> None:
-    keywords = keywords_of(factory)
-    if keywords is None:
-        return
-    takes_any = any(p.kind is p.VAR_KEYWORD for p in (_parameters(factory) or {}).values())
-    if not takes_any and (unknown := [key for key in options if key not in keywords]):
-        known = ", ".join(keywords) or "none"
-        raise CorefbenchError(f"{name} has no option {unknown[0]!r}. It has {known}.")
-    if absent := {
-        k: "..." for k, p in keywords.items() if p.default is p.empty and k not in options
-    }:
-        raise CorefbenchError(f"{name} needs {argument('options', absent)}.")
 
 
 def module_file(name: str) -> str:

@@ -286,3 +286,27 @@ def test_a_corpus_without_labels_is_predicted_but_not_scored(project, cli):
     result = cli("run", "rules", "--corpus", "blank.jsonl", "-o", "p")
     assert (result.status, "F1" in result.out) == (0, False)
     assert "CoNLL F1" in cli("eval", "p", "--corpus", "toy.jsonl").out
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["rules", "-o", "toy.jsonl"],
+        ["my_resolver.py:Mine", "-o", "./my_resolver.py"],
+        ["my_resolver:Mine", "-o", "my_resolver.py"],
+        ["--command", "python my_resolver.py", "-o", "my_resolver.py"],
+        ["rules", "--option", "prompt=my_resolver.py", "-o", "my_resolver.py"],
+    ],
+)
+def test_an_input_is_never_the_output(project, cli, monkeypatch, arguments):
+    monkeypatch.delitem(sys.modules, "my_resolver", raising=False)
+    before = (project / arguments[-1]).read_bytes()
+    assert "also an input" in cli("run", *arguments, "--corpus", "toy.jsonl", "--overwrite").err
+    assert (project / arguments[-1]).read_bytes() == before
+
+
+def test_a_folder_that_cannot_be_written_is_refused_before_the_run(project):
+    system = Echo()
+    with pytest.raises(CorefbenchError, match="cannot write in"):
+        run(system, TOY, project / "toy.jsonl" / "p")
+    assert system.seen == []

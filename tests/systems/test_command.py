@@ -77,3 +77,9 @@ def test_the_two_examples_agree(cli):
     )
     assert inside["metrics"] == outside["metrics"]
     assert inside["conll_f1"] > 0.3
+
+
+@pytest.mark.slow
+def test_an_exit_is_noticed_while_a_child_holds_stdout():
+    with pytest.raises(CorefbenchError, match="kitchen turn 0: the program exited with status 3"):
+        run(CommandResolver("sh -c 'sleep 600 & exit 3'"), TOY, timeout=300)

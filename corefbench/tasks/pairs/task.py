@@ -17,6 +17,7 @@ from corefbench.formats.predictions import Row
 from corefbench.metrics.scores import Counts, Scores
 from corefbench.schema import Dialogue, Gold, Place, Turn, Utterance
 from corefbench.systems.answers import checked_answer, integer
+from corefbench.systems.calls import settled
 from corefbench.systems.command import CommandResolver
 from corefbench.systems.protocols import Resolver
 from corefbench.tasks.coverage import Coverage
@@ -147,14 +148,14 @@ class _Clusters:
         self._members: dict[str, list[Place]] = {}
 
     def reset(self) -> None:
-        self._resolver.reset()
+        settled(self._resolver.reset())
         self._members = {}
 
     def link(self, turn: Utterance) -> list[Pair]:
         unplaced = {(mention.start, mention.end) for mention in turn.mentions or []}
         number, length = turn.turn, len(turn.tokens)
         pairs = []
-        for mention in checked_answer(self._resolver.step(turn), length):
+        for mention in checked_answer(settled(self._resolver.step(turn)), length):
             if (mention.start, mention.end) in unplaced and not mention.is_plural:
                 unplaced.remove((mention.start, mention.end))
                 place = Place(number, mention.start, mention.end)

@@ -14,6 +14,7 @@ from corefbench.formats import Document, PredictionFile
 from corefbench.formats.predictions import Row
 from corefbench.metrics.scores import Counts, Scores
 from corefbench.schema import Dialogue, Gold, Place
+from corefbench.systems.calls import settled
 from corefbench.systems.command import CommandResolver
 from corefbench.tasks.coverage import Coverage
 from corefbench.tasks.evaluation import AlignedRows, Evaluation, Signature
@@ -103,7 +104,7 @@ def checked_choice(system: Any, context: RegContext) -> bool:
     if isinstance(system, CommandResolver):
         answer = system.ask(context, "pronoun", turn=context.turns[-1].turn, form="true or false")
     else:
-        answer = system.use_pronoun(context)
+        answer = settled(system.use_pronoun(context))
     if not isinstance(answer, bool | np.bool_):
         raise CorefbenchError(f"the answer must be true or false, not {excerpt(answer)}.")
     return bool(answer)

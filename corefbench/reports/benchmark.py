@@ -1,0 +1,191 @@
+"""Runs several systems on several corpora, and keeps their predictions in one folder."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from corefbench.errors import CorefbenchError, argument, excerpt, warn
+from corefbench.fingerprints import fingerprint
+from corefbench.formats import read_predictions
+from corefbench.formats.output import refuse_input, refuse_unwritable
+from corefbench.harness import journal, run
+from corefbench.harness.loop import OnInvalid, Plan
+from corefbench.harness.runner import make_header
+from corefbench.reports.benchmark_corpora import CorpusLike, column_title, load_corpora
+from corefbench.reports.benchmark_systems import Entrant, Systems, entrants, repeated
+from corefbench.reports.benchmark_table import Benchmark, tabulate
+from corefbench.schema import Gold
+from corefbench.systems.loading import check_system
+from corefbench.tasks.evaluation import Evaluation
+from corefbench.tasks.protocol import Task
+from corefbench.tasks.registry import DEFAULT_TASK, get_task
+from corefbench.tasks.trial import first_dialogues
+
+_LONGEST_NAME = 150
+
+
+def benchmark(
+    systems: Systems,
+    corpora: Sequence[CorpusLike] | None = None,
+    *,
+    output: str | Path,
+    options: Mapping[str, str] | None = None,
+    split: str = "test",
+    domains: Sequence[str] = (),
+    data_dirs: Mapping[str, str | Path] | None = None,
+    task: Task | None = None,
+    gold_mentions: bool = False,
+    concurrency: int = 1,
+    max_dialogues: int | None = None,
+    on_invalid: OnInvalid = "stop",
+    timeout: float | None = None,
+    overwrite: bool = False,
+    progress: bool = False,
+    **reading: Any,
+) -> Benchmark:
+    """Run each system on each corpus, by default the open ones, and make one table of them.
+
+    `systems` lists what `run` takes, or maps labels to that. An option goes to each system that
+    takes it, or with the key `LABEL.KEY` to one. Each of `domains` cuts the corpora that have it.
+    The folder `output` keeps the predictions. A file that is complete is only scored, and one that
+    is not is resumed. The other arguments are those of `run`.
+
+    >>> result = benchmark(["rules"], ["sample"], output="runs")
+    >>> [*result.systems[0].corpora]
+    ['sample']
+    """
+    task = task or get_task(DEFAULT_TASK)
+    settings: dict[str, Any] = {
+        "task": task,
+        "gold_mentions": gold_mentions or task.gives_mentions,
+        "concurrency": concurrency,
+        "on_invalid": on_invalid,
+        "timeout": timeout,
+    }
+    plan = Plan(**settings)
+    chosen = entrants(systems, options or {})
+    named = [corpora] if isinstance(corpora, CorpusLike) else corpora or []
+    golds, left_out = load_corpora(named, split, domains, data_dirs or {}, reading)
+    cells = _cells(chosen, golds, Path(output), plan, max_dialogues)
+
+    # Whatever can be refused is refused before hours are spent on the first system.
+    waiting = [cell for cell in cells if overwrite or not cell.check_file(plan)]
+    for cell in waiting:
+        refuse_unwritable(cell.path.parent)
+        refuse_input(cell.path, [path for gold in golds for path in gold.inputs])
+    for entrant in chosen:
+        if entrant.is_named and any(cell.entrant is entrant for cell in waiting):
+            check_system(str(entrant.system), entrant.options)
+
+    results: dict[str, dict[str, Evaluation]] = {entrant.label: {} for entrant in chosen}
+    for cell in cells:
+        evaluation = None
+        if cell in waiting:
+            evaluation = cell.run(**settings, overwrite=overwrite, progress=progress)
+        evaluation = evaluation or task.evaluate([read_predictions(cell.path)], cell.gold)
+        results[cell.entrant.label][column_title(cell.gold)] = evaluation
+    remarks = {cell.entrant.label: ["older code"] for cell in cells if cell.is_outdated}
+    return tabulate(results, remarks=remarks, left_out=left_out)
+
+
+@dataclass(eq=False)
+class _Cell:
+    """One system on one corpus."""
+
+    entrant: Entrant
+    whole: Gold
+    gold: Gold
+    path: Path
+    is_outdated: bool = False
+
+    @property
+    def max_dialogues(self) -> int | None:
+        return None if self.gold is self.whole else len(self.gold.dialogues)
+
+    def check_file(self, plan: Plan) -> bool:
+        """Tell whether the file is complete. One of another run is refused."""
+        if not self.path.exists():
+            return False
+        fields = self.entrant.header_fields() | {"max_dialogues": self.max_dialogues}
+        header = make_header(plan, self.gold, fields)
+        counts = {name: n for name, n in plan.row_counts(self.gold.dialogues).items() if n}
+        try:
+            earlier, finished = journal.recover(self.path, header, plan.task.row_type, counts)
+        except CorefbenchError as error:
+            error.add_note(
+                "Delete that file to run it anew. To keep both, give the system a label of its "
+                f"own, as in LABEL=SYSTEM, or choose another {argument('output')}."
+            )
+            raise
+        is_complete = len(finished) == len(counts)
+        if is_complete and journal.is_other_code(header, earlier):
+            self.is_outdated = True
+            warn(
+                f"the code of {self.entrant.label} has changed since {self.path} was made. Delete "
+                f"{self.path.parent} to run it anew."
+            )
+        return is_complete
+
+    def run(self, *, overwrite: bool, **settings: Any) -> Evaluation | None:
+        entrant = self.entrant
+        try:
+            return run(
+                entrant.system,
+                self.whole,
+                self.path,
+                name=None if entrant.is_named else str(entrant.header_fields()["system"]),
+                options=entrant.options,
+                max_dialogues=self.max_dialogues,
+                resume=not overwrite,
+                overwrite=overwrite,
+                **settings,
+            ).evaluation
+        except (CorefbenchError, KeyboardInterrupt) as error:
+            notes = getattr(error, "__notes__", [])
+            how = f" without {argument('overwrite', True)}" if overwrite else ""
+            error.__notes__ = [
+                *(note for note in notes if argument("resume", True) not in note),
+                f"That was {entrant.label} on {self.gold.label}. All finished dialogues are kept: "
+                f"to go on, run the benchmark again{how}.",
+            ]
+            raise
+
+
+def _cells(
+    chosen: Sequence[Entrant],
+    golds: Sequence[Gold],
+    folder: Path,
+    plan: Plan,
+    max_dialogues: int | None,
+) -> list[_Cell]:
+    parts = [(whole, first_dialogues(whole, max_dialogues)) for whole in golds]
+    names = [_file_name(gold, plan) for _, gold in parts]
+    if name := repeated(_safe(entrant.label) for entrant in chosen):
+        raise CorefbenchError(
+            f"two systems would be kept as {excerpt(name)}. Give each a label, as in LABEL=SYSTEM."
+        )
+    if name := repeated(names) or repeated(column_title(gold) for _, gold in parts):
+        raise CorefbenchError(f"two corpora are both {excerpt(name)}. Rename one, or leave it out.")
+    return [
+        _Cell(entrant, whole, gold, folder / _safe(entrant.label) / name)
+        for entrant in chosen
+        for (whole, gold), name in zip(parts, names, strict=True)
+    ]
+
+
+def _file_name(gold: Gold, plan: Plan) -> str:
+    """Runs under other conditions, such as a trial, lie side by side."""
+    task = plan.task
+    given = "gold-mentions" if plan.gold_mentions and not task.gives_mentions else None
+    kind = None if task.name == DEFAULT_TASK else task.name
+    parts = [gold.corpus, kind, task.subset, gold.split, *gold.domains, gold.variant, given]
+    return _safe("-".join(filter(None, parts))) + ".jsonl"
+
+
+def _safe(name: str) -> str:
+    plain = re.sub(r"[^\w.+-]+", "-", name).strip(".-").encode()
+    if len(plain) > _LONGEST_NAME:
+        return f"{plain[:_LONGEST_NAME].decode(errors='ignore')}-{fingerprint([plain])}"
+    return plain.decode() or "system"
