@@ -40,6 +40,7 @@ __all__ = [
     "corpus_stats",
     "evaluate",
     "export",
+    "export_predictions",
     "get_task",
     "list_corpora",
     "list_systems",
@@ -80,6 +81,7 @@ _MODULES = {
     "systems.prefix": ["PrefixResolver"],
     "systems.protocols": ["BatchResolver", "OfflineResolver", "Resolver"],
     "tasks": ["evaluate", "get_task"],
+    "tasks.coref.export": ["export_predictions"],
     "tasks.evaluation": ["Evaluation"],
     "tasks.gold": ["CorpusSpec"],
 }
@@ -114,6 +116,7 @@ if TYPE_CHECKING:
     from corefbench.systems.prefix import PrefixResolver
     from corefbench.systems.protocols import BatchResolver, OfflineResolver, Resolver
     from corefbench.tasks import evaluate, get_task
+    from corefbench.tasks.coref.export import export_predictions
     from corefbench.tasks.evaluation import Evaluation
     from corefbench.tasks.gold import CorpusSpec
 else:

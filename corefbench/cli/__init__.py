@@ -17,7 +17,7 @@ COMMANDS = {
     "corpora": "list the corpora, their licences and what is on disk",
     "prepare": "write a corpus as Parquet with a dataset card",
     "stats": "count a corpus's dialogues, turns, tokens and mentions",
-    "export": "write a corpus as turns, CoNLL-2012, CoNLL-U or jsonlines",
+    "export": "write a corpus or predictions in another format",
     "systems": "list the systems that can run, and what each needs",
     "run": "run a system turn by turn, time it and score it",
     "benchmark": "run several systems on several corpora, and print one table",

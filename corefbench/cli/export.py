@@ -1,4 +1,4 @@
-"""`corefbench export`: write a corpus in another format."""
+"""`corefbench export`: write a corpus, or predictions, in another format."""
 
 from pathlib import Path
 from typing import Any
@@ -7,23 +7,38 @@ import click
 
 import corefbench
 from corefbench.cli import options
-from corefbench.cli.parsing import Command
-from corefbench.formats.output import refuse_input
+from corefbench.cli.parsing import Command, refuse_together
+from corefbench.formats.output import refuse_existing, refuse_input
 from corefbench.formats.registry import writable_formats
 
 
-@click.command(cls=Command, epilog=f"CORPUS is {options.CORPUS_HELP}.")
-@click.argument("corpus", type=options.NAME)
-@click.option("--split", default="test", help="train, validation or test (the default)")
-@options.source
+@click.command(
+    cls=Command,
+    epilog=f"SOURCE is {options.CORPUS_HELP}. With --corpus it holds predictions on that corpus, "
+    "and a corpus in CoNLL-2012 or CoNLL-U is written with only its coreference replaced.",
+)
+@click.argument("source", type=options.NAME)
+@options.corpus()
 @click.option(
-    "--format", type=click.Choice([*writable_formats()]), default="turns", show_default=True
+    "--format",
+    type=click.Choice([*writable_formats()]),
+    help="default: turns, or the layout of a CoNLL --corpus",
 )
 @options.flag("--no-labels", help="leave out all mentions")
+@options.flag("--allow-missing", help="with --corpus, write missing dialogues and turns as empty")
 @options.output("FILE", "gzipped if it ends in .gz; - is stdout", required=True)
 @options.overwrite
-def command(output: Path, format: str, no_labels: bool, overwrite: bool, **source: Any) -> None:
-    gold = corefbench.load_gold(**source)
+def command(source: str, output: Path, no_labels: bool, **arguments: Any) -> None:
+    if arguments["corpus"]:
+        refuse_together(**{"corpus": True, "no-labels": no_labels})
+        corefbench.export_predictions(source, options.take_corpus(arguments), output, **arguments)
+        return
+    del arguments["corpus"]
+    if arguments.pop("allow_missing"):
+        raise click.UsageError("--allow-missing is for predictions, which need --corpus.")
+    format, overwrite = arguments.pop("format") or "turns", arguments.pop("overwrite")
+    refuse_existing(output, overwrite=overwrite)
+    gold = corefbench.load_gold(source, arguments.pop("split") or "test", **arguments)
     refuse_input(output, gold.inputs)
     corefbench.export(
         gold.dialogues, output, format=format, labels=not no_labels, overwrite=overwrite

@@ -52,6 +52,16 @@ def read(source: Source, reading: Reading) -> Contents:
     return Contents(documents=reader.finish())
 
 
+def marked_lines(blocks: Iterable[bytes]) -> Iterator[tuple[bytes, bool]]:
+    """Yield each line, and whether it is a token's row."""
+    width = 0
+    for block in blocks:
+        rows = _Rows(block, True, width)
+        width = int(rows.widths[-1]) if len(rows.widths) else width
+        is_row = set(rows.lines.tolist())
+        yield from ((line, index in is_row) for index, line in enumerate(rows.texts[:-1]))
+
+
 def write(documents: Iterable[Document]) -> Iterator[str]:
     """Write 12 columns, a turn as one sentence."""
     headers: dict[tuple[str, int], str] = {}

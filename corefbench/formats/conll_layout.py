@@ -61,6 +61,12 @@ def split_at_tabs(line: bytes) -> _Fields:
     return [*map(bytes.strip, fields)] if b" " in line else fields
 
 
+def _has_even_tabs(sentence: Sentence) -> bool:
+    """Its rows may yet differ in their fields, where the last is blank, as in LitBank."""
+    counts = {line.count(b"\t") for _, line in sentence}
+    return len(counts) == 1 and min(counts) > _SPEAKER_COLUMN
+
+
 class _Table:
     """The fields of one sentence that has rows."""
 
@@ -144,7 +150,10 @@ class Layout:
         split = [[split_at_tabs(line) for _, line in sentence] for sentence in sentences]
         firsts = [rows[0] for rows in split if rows]
         if (
-            all(len({*map(len, rows)}) <= 1 for rows in split)
+            all(
+                len({*map(len, rows)}) <= 1 or _has_even_tabs(sentence)
+                for sentence, rows in zip(sentences, split, strict=True)
+            )
             and all(len(row) >= min(5, max(2, len(b" ".join(row).split()) - 1)) for row in firsts)
             and any(row[0] for rows in split for row in rows)
             and any(row[self._word_column(len(row)) % len(row)] for rows in split for row in rows)
@@ -159,7 +168,7 @@ class Layout:
                 f"{self.path} line {line} has {table.least} columns, the last of them "
                 f"coreference, but {argument('columns')} names column {last}."
             )
-        if table.least == max(table.widths):
+        if table.least == max(table.widths) or _has_even_tabs(table.sentence):
             return
         names = None if speaker is None else table.column(speaker)
         typical = table.widths.index(table.width)

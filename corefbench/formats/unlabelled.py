@@ -14,7 +14,10 @@ def labelled_part(gold: Gold) -> Gold:
     """Leave them out if the gold was read with `skip_unlabelled`, and warn of them if not."""
     dialogues: Sequence[Dialogue] = gold.dialogues
     if isinstance(dialogues, DocumentDialogues):
-        has_labels = {d.name: bool(len(d.mentions) or d.skipped) for d in dialogues.documents}
+        has_labels = {
+            d.name: bool(len(d.mentions) or d.plurals or d.irregular_count or d.skipped)
+            for d in dialogues.documents
+        }
         kept: Sequence[Dialogue] = DocumentDialogues(
             [d for d in dialogues.documents if has_labels[d.name]], gold.corpus
         )

@@ -1,0 +1,88 @@
+"""Writes predictions onto the gold's words, in any format or in the gold's own layout."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+
+from corefbench.errors import counted, warn
+from corefbench.formats import Document, export, read_documents
+from corefbench.formats.document import documents_of, mention_table
+from corefbench.formats.format import reading_options
+from corefbench.formats.output import refuse_existing, refuse_input, write_chunks
+from corefbench.formats.own_layout import rewriter
+from corefbench.formats.reading import read_predictions
+from corefbench.schema import Dialogue, Gold, Mention, stretch
+from corefbench.tasks.coref.response import read_response
+from corefbench.tasks.gold import GoldLike, find_gold
+from corefbench.tasks.headers import checked_header, without_unlabelled
+
+
+def export_predictions(
+    predictions: str | Path,
+    gold: GoldLike,
+    path: str | Path,
+    *,
+    format: str | None = None,
+    allow_missing: bool = False,
+    overwrite: bool = False,
+    **reading: Any,
+) -> None:
+    """Write coreference predictions to `path`, with the words of `gold` and none of its labels.
+
+    Where `gold` is a CoNLL-2012 or CoNLL-U file, the result is that file with only its coreference
+    replaced, unless `format` names another. Otherwise the default format is `turns`.
+
+    >>> export_predictions("pred.jsonl", load_gold("sample"), "pred.conll", format="conll")
+    """
+    path, reading = Path(path), reading_options(reading)
+    refuse_existing(path, overwrite=overwrite)
+    files = read_predictions(predictions, **reading).shards
+    gold = find_gold(gold, files, **reading)
+    refuse_input(path, [predictions, *gold.inputs])
+    keys, shards = documents_of(gold.dialogues), without_unlabelled(files, gold)
+    checked_header(shards, gold, keys, task="coref")
+    found = read_response(shards, keys, gold.label, allow_missing=allow_missing).documents
+    if irregular := sum(document.irregular_count for document in found):
+        warn(f"{counted(irregular, 'mention')} with a gap or without words left out.")
+
+    if gold.path and (rewrite := rewriter(Path(gold.inputs[0]), format)):
+        if plurals := sum(len(document.plurals) for document in found):
+            warn(f"{counted(plurals, 'plural mention')} left out: this layout cannot hold them.")
+        write_chunks(path, rewrite(Path(gold.inputs[0]), _whole_file(gold, keys, found)))
+    else:
+        pairs = zip(gold.dialogues, found, strict=True)
+        dialogues = [_with_mentions(dialogue, document) for dialogue, document in pairs]
+        export(dialogues, path, format=format or "turns", overwrite=overwrite)
+
+
+def _whole_file(gold: Gold, keys: Sequence[Document], found: Sequence[Document]) -> list[Document]:
+    """The file may hold more than was run on, and the gold labels of that must not stay."""
+    predicted = {key.name: document.mentions for key, document in zip(keys, found, strict=True)}
+    is_whole = not (gold.domains or gold.variant)
+    documents = keys if is_whole else read_documents(gold.inputs[0], speakers=False, **gold.reading)
+    if others := len(documents) - len(keys):
+        warn(f"{counted(others, 'dialogue')} of {gold.label} were not run on, and get no mentions.")
+    return [replace(d, mentions=predicted.get(d.name, mention_table([]))) for d in documents]
+
+
+def _with_mentions(dialogue: Dialogue, predicted: Document) -> Dialogue:
+    lengths = [len(turn.tokens) for turn in dialogue.turns]
+    placed = replace(predicted, name=dialogue.dialogue_id, turn_lengths=lengths)
+    turns = []
+    for turn, first, singular in zip(
+        dialogue.turns, placed.turn_offsets, placed.mentions_by_turn(), strict=False
+    ):
+        spans = [(start, end, [str(entity)]) for start, end, entity in singular]
+        spans += [
+            (start - first, end - first, [*map(str, entities)])
+            for start, end, entities in predicted.plurals
+            if first <= start < first + len(turn.tokens)
+        ]
+        mentions = [
+            Mention(start, end, stretch(turn.text, turn.token_offsets, start, end), entities)
+            for start, end, entities in sorted(spans)
+        ]
+        turns.append(replace(turn, mentions=mentions))
+    return Dialogue(dialogue.corpus, dialogue.dialogue_id, turns)
