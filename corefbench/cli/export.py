@@ -15,7 +15,7 @@ from corefbench.formats.registry import writable_formats
 @click.command(
     cls=Command,
     epilog=f"SOURCE is {options.CORPUS_HELP}. With --corpus it holds predictions on that corpus, "
-    "and a corpus in CoNLL-2012 or CoNLL-U is written with only its coreference replaced.",
+    "and a corpus in any CoNLL format is written with only its coreference replaced.",
 )
 @click.argument("source", type=options.NAME)
 @options.corpus()

@@ -46,7 +46,7 @@ def write(dialogues: Sequence[Dialogue]) -> Iterator[str]:
         unnamed += sum(not named.issuperset(entities) for _, _, entities in document.plurals)
         name = " ".join(document.name.split())
         yield f"# newdoc id = {name}\n"
-        rows = enumerate(zip(document.tokens, _cells(document), strict=True), 1)
+        rows = enumerate(zip(document.tokens, identity_cells(document), strict=True), 1)
         for turn in dialogue.turns:
             if not turn.tokens:
                 yield "# empty turn\n"
@@ -65,7 +65,7 @@ def write(dialogues: Sequence[Dialogue]) -> Iterator[str]:
         )
 
 
-def _cells(document: Document) -> list[str]:
+def identity_cells(document: Document) -> list[str]:
     """Plural mentions with the same referents are one entity, of which each is an element."""
     groups: dict[frozenset[int], int] = {}
     mentions = document.mentions.tolist()

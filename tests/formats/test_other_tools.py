@@ -52,6 +52,26 @@ def test_coreference_in_another_column_is_not_scored_as_nothing(tmp_path):
         evaluate(response, save(tmp_path / "key", KEY))
 
 
+def test_coreference_in_another_attribute_is_not_scored_as_nothing(tmp_path):
+    rows = [
+        ("Zorp", "coref_chains=unit-repr-id0"),
+        ("fed", "_"),
+        ("itself", "coref_chains=unit-id0"),
+    ]
+    text = "".join(
+        f"{i}\t{word}" + "\t_" * 7 + f"\t{misc}\n" for i, (word, misc) in enumerate(rows, 1)
+    )
+    with pytest.raises(CorefbenchError, match=r"coref_chains.*`Entity`"):
+        evaluate(save(tmp_path / "r", text), save(tmp_path / "key", KEY))
+
+
+def test_a_mention_across_sentences_is_loaded(tmp_path):
+    path = save(tmp_path / "f", conll("d 0 0 Zorp (1 / / d 0 0 Junior 1) / d 0 1 itself (1)"))
+    with pytest.warns(CorefbenchWarning, match="1 turn joined"):
+        [turn] = load_gold(path).dialogues[0].turns
+    assert [mention.text for mention in turn.mentions] == ["Zorp Junior", "itself"]
+
+
 @pytest.mark.parametrize(
     ("content", "columns", "right"),
     [

@@ -27,6 +27,14 @@ CONLLU = """\
 3\titself\titself\tPRON\t_\t_\t1\tobj\t_\t{}
 
 """
+UA = """\
+# global.columns = ID FORM IDENTITY BRIDGING
+# newdoc id = d
+1\tZorp\t{}\t_
+2\tfed\t{}\t_
+3\titself\t{}\t{}
+
+"""
 PREDICTED = [{"doc_key": "d", "clusters": [[[0, 1], [1, 1]]]}]
 LITBANK = "#begin document (d); part 0\n{}\n#end document\n".format(
     "".join(f"d\t0\t{i}\t{w}" + "\t_" * 8 + "\t{}\n" for i, w in enumerate(["a", "b", "c"]))
@@ -51,8 +59,14 @@ LITBANK = "#begin document (d); part 0\n{}\n#end document\n".format(
                 "eid-etype-head-other", "Gloss=a b|Entity=(e1", "Entity=e1)(e1)", "_", "_"
             ),
         ),
+        (
+            UA.format("_", "_", "(EntityID=7|MarkableID=m)", "(MarkableID=m|Rel=part)"),
+            UA.format(
+                "(EntityID=1|MarkableID=markable_1", ")(EntityID=1|MarkableID=markable_2)", "_", "_"
+            ),
+        ),
     ],
-    ids=["conll", "unlabelled", "litbank", "conllu"],
+    ids=["conll", "unlabelled", "litbank", "conllu", "conllua"],
 )
 def test_only_the_coreference_is_replaced(tmp_path, cli, gold, right):
     predictions, corpus = save(tmp_path / "p", PREDICTED), save(tmp_path / "gold", gold)

@@ -6,9 +6,10 @@ import datasets
 import msgspec
 import pytest
 
-from corefbench import load_dataset, prepare
+from corefbench import load_dataset, load_gold, prepare
 from corefbench.errors import CorefbenchError, CorefbenchWarning
-from corefbench.loaders import MissingDataError, load_dialogues, load_gold
+from corefbench.loaders import CORPORA, MissingDataError, load_dialogues, load_gold
+from corefbench.loaders.card import Section, render_card
 from corefbench.schema import SPLITS, Dialogue, Turn
 from tests.loaders.sources import COREF, friends_file, mudoco_files, turns_of, write
 from tests.loaders.test_ontonotes import concatenated
@@ -137,3 +138,14 @@ def test_nothing_is_overwritten_unasked(tmp_path):
 def test_two_corpora_of_one_name_are_refused(tmp_path):
     with pytest.raises(CorefbenchError, match="would be the config sample"):
         prepare(["sample", write(tmp_path / "sample.json", friends_file())])
+
+
+def test_a_card_names_and_links_a_licence_that_the_hub_does_not_list():
+    gold = load_gold("sample")
+    others = [corpus for corpus in CORPORA.values() if corpus.licence_id == "other"]
+    assert len(others) == 3
+    for corpus in others:
+        card = render_card([Section(corpus.name, corpus, [gold])], {})
+        assert f"license_name: {corpus.name}-terms\nlicense_link: https://" in card
+        assert card.count("author = {") == card.count("\n@") > 1
+    assert "license_name" not in render_card([Section("sample", CORPORA["sample"], [gold])], {})

@@ -22,13 +22,13 @@ PIN = Pin("owner/repo", "abc", "texts/hello.txt", "3b18e512dba79e4c8300dd08aeb37
 @pytest.fixture
 def server(monkeypatch):
     """Change `body`, `length`, `status`, `delay` or `busy` to make it misbehave."""
-    state = SimpleNamespace(body=CONTENT, length=None, status=200, delay=0, busy=0, requests=[])
+    state = SimpleNamespace(body=CONTENT, length=None, status=200, delay=0, busy=(), requests=[])
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             state.requests.append(self.path)
-            self.send_response(429 if len(state.requests) <= state.busy else state.status)
-            self.send_header("Retry-After", "1")
+            self.send_response(next(iter(state.busy[len(state.requests) - 1 :]), state.status))
+            self.send_header("Retry-After", "37")
             self.send_header("Content-Length", state.length or len(state.body))
             self.end_headers()
             time.sleep(state.delay)
@@ -110,11 +110,20 @@ def test_concurrent_downloads_share_one_request(server):
     assert (len(server.requests), cached()) == (1, ["hello.txt"])
 
 
-@pytest.mark.slow
-def test_a_busy_server_is_asked_again(server):
-    server.busy = 1
+def test_a_busy_server_is_asked_again_when_it_says(server, monkeypatch):
+    waits = []
+    monkeypatch.setattr(time, "sleep", waits.append)
+    server.busy = (429, 503)
     assert fetch().read_bytes() == CONTENT
-    assert len(server.requests) == 2
+    assert (len(server.requests), [wait for wait in waits if wait]) == (3, [37, 37])
+
+
+def test_a_server_that_stays_busy_is_given_up(server, monkeypatch):
+    monkeypatch.setattr(time, "sleep", lambda seconds: None)
+    server.status = 503
+    with pytest.raises(MissingDataError, match="503"):
+        fetch()
+    assert len(server.requests) == download.RETRIES + 1
 
 
 def test_offline_the_error_says_which_file_to_put_where(server):

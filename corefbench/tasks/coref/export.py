@@ -31,7 +31,7 @@ def export_predictions(
 ) -> None:
     """Write coreference predictions to `path`, with the words of `gold` and none of its labels.
 
-    Where `gold` is a CoNLL-2012 or CoNLL-U file, the result is that file with only its coreference
+    Where `gold` is a file of any CoNLL format, the result is that file with only its coreference
     replaced, unless `format` names another. Otherwise the default format is `turns`.
 
     >>> export_predictions("pred.jsonl", load_gold("sample"), "pred.conll", format="conll")
@@ -48,8 +48,6 @@ def export_predictions(
         warn(f"{counted(irregular, 'mention')} with a gap or without words left out.")
 
     if gold.path and (rewrite := rewriter(Path(gold.inputs[0]), format)):
-        if plurals := sum(len(document.plurals) for document in found):
-            warn(f"{counted(plurals, 'plural mention')} left out: this layout cannot hold them.")
         write_chunks(path, rewrite(Path(gold.inputs[0]), _whole_file(gold, keys, found)))
     else:
         pairs = zip(gold.dialogues, found, strict=True)
@@ -59,12 +57,34 @@ def export_predictions(
 
 def _whole_file(gold: Gold, keys: Sequence[Document], found: Sequence[Document]) -> list[Document]:
     """The file may hold more than was run on, and the gold labels of that must not stay."""
-    predicted = {key.name: document.mentions for key, document in zip(keys, found, strict=True)}
+    predicted = {key.name: document for key, document in zip(keys, found, strict=True)}
     is_whole = not (gold.domains or gold.variant)
     documents = keys if is_whole else read_documents(gold.inputs[0], speakers=False, **gold.reading)
     if others := len(documents) - len(keys):
         warn(f"{counted(others, 'dialogue')} of {gold.label} were not run on, and get no mentions.")
-    return [replace(d, mentions=predicted.get(d.name, mention_table([]))) for d in documents]
+    nothing = Document(name="", turn_lengths=[], words=b"", mentions=mention_table([]))
+    return [_onto(document, predicted.get(document.name, nothing)) for document in documents]
+
+
+def _onto(key: Document, predicted: Document) -> Document:
+    """Number the entities from 0, as they first appear."""
+    numbers: dict[int, int] = {}
+    mentions = [
+        (start, end, numbers.setdefault(entity, len(numbers)))
+        for start, end, entity in predicted.mentions.tolist()
+    ]
+    plurals = [
+        (start, end, tuple(numbers.setdefault(entity, len(numbers)) for entity in entities))
+        for start, end, entities in predicted.plurals
+    ]
+    return Document(
+        name=key.name,
+        turn_lengths=key.turn_lengths,
+        words=key.words,
+        mentions=mention_table(mentions),
+        plurals=plurals,
+        entity_names=[*map(str, numbers.values())],
+    )
 
 
 def _with_mentions(dialogue: Dialogue, predicted: Document) -> Dialogue:
