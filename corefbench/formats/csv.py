@@ -91,7 +91,7 @@ def _rows(
 
 
 def _unguarded(cell: str) -> str:
-    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
+    return (cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell).strip()
 
 
 def _line(cells: Iterable[str]) -> str:

@@ -29,6 +29,8 @@ _ID_AND_DOMAIN = re.compile(r"((?:\\.|[^\\\s])+)\s+((?:\\.|[^\W0-9])(?:\\.|[^\\\
 _COMMENT = re.compile(r"\s*#+(?:\s.*)?")
 _SWITCH = re.compile(r"\s*#\s*markup:\s*(on|off)", re.IGNORECASE)
 _RULE = re.compile(r"[-=_*\s]{3,}")
+_SIGN_OF_DATA = re.compile(r'^["{<]|\t|[,;]\S')
+"""In what stands before a colon: JSON, XML or a table."""
 _TITLE_LINES = 10
 _SHOWN = 30
 """Characters on each side of a fault."""
@@ -236,10 +238,13 @@ def recognises(source: Source) -> bool:
     if re.match(rb'\{|\[\s*[\[\]{"]', source.head):
         return False
     lines = filter(str.strip, source.head.decode(errors="ignore").splitlines())
-    return any(
-        _HEADING.fullmatch(line) or ((prefix := speaker_prefix(line)) and prefix.is_name)
-        for line in islice(lines, _TITLE_LINES)
-    )
+    for line in islice(lines, _TITLE_LINES):
+        prefix = speaker_prefix(line)
+        if _HEADING.fullmatch(line):
+            return True
+        if prefix and prefix.is_name:
+            return not _SIGN_OF_DATA.search(prefix.speaker.rstrip())
+    return False
 
 
 FORMAT = Format(

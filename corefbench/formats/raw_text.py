@@ -1,6 +1,7 @@
 """Dialogues from sources that have text but no tokens."""
 
 import math
+import re
 from collections.abc import Iterable, Sequence
 
 from corefbench.errors import CorefbenchError, excerpt
@@ -12,6 +13,7 @@ _MACHINERY = "system developer tool function ipython observation"
 _CALLS = "function_call function_response tool_call tool_response tool_result"
 SILENT_ROLES = frozenset([*_MACHINERY.split(), *_CALLS.split()])
 """A message in one of these roles is no turn."""
+_UNSPOKEN_PART = re.compile("tool|function|result|think|reason|summary|image|file|document")
 
 
 def text_turn(
@@ -58,10 +60,11 @@ def content_text(content: object) -> str | None:
         return "\n".join(texts) if texts else None
     if not isinstance(content, dict):
         raise ValueError(f"{excerpt(content)} is neither text nor a list of parts")
-    if content.get("type") not in (None, "text", "input_text", "output_text", "refusal"):
+    kind = cell_text(content.get("type")).lower()
+    if _UNSPOKEN_PART.search(kind) or content.get("thought") is True:
         return None
     keys = [key for key in ("text", "value", "content", "refusal", "parts") if key in content]
-    if content.get("type") and not keys:
+    if kind.endswith("text") and not keys:
         raise ValueError(f"the part {excerpt(content)} has no `text`")
     return next((content_text(content[key]) for key in keys if content[key] is not None), None)
 

@@ -1,4 +1,4 @@
-"""WebVTT subtitles, as meeting tools save them. A file is one dialogue."""
+"""WebVTT subtitles, as meeting tools save them, and SRT. A file is one dialogue."""
 
 import html
 import re
@@ -12,6 +12,8 @@ from corefbench.formats.speaker_prefix import speaker_prefix
 from corefbench.schema import Dialogue
 
 _BLOCK = re.compile(r".+(?:\n.+)*")
+_SRT = re.compile(rb"\d+\s+\d+:\d\d:\d\d[,.]\d+ *-->")
+_SRT_TIMES = re.compile(r"^[\d:,]+ *--> *[\d:,]+", re.MULTILINE)
 _VOICE = re.compile(r"<v(?:\.[^\s<>]*)?\s+([^<>]*)>", re.IGNORECASE)
 _TAG = re.compile(r"</?(?:[cibuv]|ruby|rt|lang|font)(?:[.\s][^<>]*)?>|<[\d:.]+>", re.IGNORECASE)
 _CHANGE_OF_SPEAKER = re.compile(r"\s*(?:-(?![\d-])|>>)\s*")
@@ -22,10 +24,12 @@ def _cues(source: Source) -> list[list[str]]:
     import webvtt
 
     lines = [line.strip() for line in b"".join(source.blocks).decode().split("\n")]
-    text = "\n".join(["WEBVTT", *lines[source.comments.count(b"\n") + 1 :]])
+    text = "\n".join(lines[source.comments.count(b"\n") :])
+    if _SRT.match(source.head):
+        text = "WEBVTT\n\n" + _SRT_TIMES.sub(lambda times: times[0].replace(",", "."), text)
     for block in _BLOCK.finditer(text):  # The library would pass over such words in silence.
         if not ("-->" in block[0] or block[0].startswith(("WEBVTT", "NOTE", "STYLE", "REGION"))):
-            line = source.comments.count(b"\n") + text.count("\n", 0, block.start()) + 1
+            line = len(lines) - text.count("\n", block.start())
             raise CorefbenchError(
                 f"{source.path} line {line}: {excerpt(block[0])} is in no cue. A cue begins with "
                 "`00:01.000 --> 00:02.000`, and a blank line ends it."
@@ -76,7 +80,7 @@ def _dialogues(source: Source, corpus: str) -> Iterator[Dialogue]:
 
 
 FORMAT = Format(
-    title="subtitles, which start with `WEBVTT`",
-    recognises=lambda source: source.first_line.upper().startswith(b"WEBVTT"),
+    title="subtitles, as WebVTT or SRT",
+    recognises=lambda source: source.first_line.startswith(b"WEBVTT") or _SRT.match(source.head),
     read=lambda source, reading: unlabelled(source, reading, _dialogues(source, reading.corpus)),
 )

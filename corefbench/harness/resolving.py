@@ -5,6 +5,7 @@ import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, redirect_stdout
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple, cast
@@ -78,9 +79,9 @@ def resolve(
         dialogues = map(_tokenized_anew, dialogues)
 
     def load() -> object:
-        loaded = load_system(cast(str, system), options) if is_named else system
+        loaded = _load(cast(str, system), options) if is_named else system
         if isinstance(loaded, CorpusAware):
-            return call(lambda: loaded.for_corpus(name, scheme), name)[0]
+            loaded = call(partial(loaded.for_corpus, name, scheme), name)[0]
         Lease(loaded)  # Ends that of any conversation, whose dialogue is about to be reset.
         return loaded
 
@@ -111,6 +112,15 @@ def resolve(
     return dict(usage)
 
 
+def _load(system: str, options: Mapping[str, str] | None) -> object:
+    try:
+        return load_system(system, options)
+    except CorefbenchError as error:
+        if system == DEFAULT_SYSTEM and not options:
+            error.add_note(f"{argument('system', 'rules')} needs no model.")
+        raise
+
+
 class _Chats(NamedTuple):
     name: str
     scheme: Scheme | None
@@ -119,6 +129,8 @@ class _Chats(NamedTuple):
 
 
 def _open(chats: str | Path, split: str | None, reading: dict[str, Any]) -> _Chats:
+    if reading.pop("skip_unlabelled", False):
+        warn(f"{argument('skip_unlabelled', True)} has no effect: every dialogue is resolved.")
     if built_in(chats):
         gold = load_gold(chats, split or "test", **reading)
         return _Chats(gold.corpus, gold.scheme, gold.inputs, iter(gold.dialogues))
@@ -164,7 +176,7 @@ def _resolved(loop: Loop, dialogue: Dialogue) -> tuple[Resolved, dict[str, int]]
 def _write_file(path: Path, texts: Iterator[str]) -> None:
     """Answers may have cost hours, so a stop leaves them in a file that cannot pass for whole."""
     path = path.resolve()
-    partial = path.with_name(f"{path.stem}.partial-{os.urandom(3).hex()}{path.suffix}")
+    unfinished = path.with_name(f"{path.stem}.partial-{os.urandom(3).hex()}{path.suffix}")
     stop, done = None, 0
 
     def until_stopped() -> Iterator[bytes]:
@@ -178,9 +190,9 @@ def _write_file(path: Path, texts: Iterator[str]) -> None:
                 raise
             stop = error
 
-    write_chunks(partial, until_stopped())
+    write_chunks(unfinished, until_stopped())
     if stop is None:
-        partial.replace(path)
+        unfinished.replace(path)
         return
-    stop.add_note(f"What was finished, {counted(done, 'dialogue')}, is in {partial}.")
+    stop.add_note(f"What was finished, {counted(done, 'dialogue')}, is in {unfinished}.")
     raise stop

@@ -19,12 +19,12 @@ _AFTER_AN_OBJECT = """
     whether which while who why with within without yesterday yet any all asap ok okay thanks
     is was are were am be been do does did has have had can could will would should may might
     go know come see get say take make feel think leave stay speak cry laugh wait decide
-    happy sad hello hi monday tuesday wednesday thursday friday saturday sunday
+    earlier safely happy sad hello hi monday tuesday wednesday thursday friday saturday sunday
 """
 _NEVER_POSSESSED = DETERMINERS | {*PRONOUNS, *_AFTER_AN_OBJECT.split()}
-_TIME_AFTER = re.compile(
+_ADVERBIAL = re.compile(
     r"(?:last|next) (?:night|week|weekend|month|year|time|\w+day)\b|right (?:now|away|back)|"
-    r"(?:first|home|next|well)(?: \W|$)|(?!family|daily|weekly|only|lovely|early)\w{3,}ly\b"
+    r"(?:first|home|next|well)(?: \W|$)|\w+(?:al|nt|te|ous|ful|ing|ed|ct|ab|ck|ft)ly\b"
 )
 
 
@@ -62,4 +62,4 @@ def _possesses(turn: Utterance, index: int, mentions: Mapping[Span, object]) -> 
     following = [token.lower() for token in turn.tokens[index + 1 : index + 3]]
     if not following or not following[0][0].isalnum() or (index + 1, index + 2) in mentions:
         return False
-    return not (following[0] in _NEVER_POSSESSED or _TIME_AFTER.match(" ".join(following)))
+    return not (following[0] in _NEVER_POSSESSED or _ADVERBIAL.match(" ".join(following)))

@@ -43,7 +43,7 @@ AGENT_LOG = [
     {"role": "system", "content": "Be brief."},
     {
         **MESSAGES[0],
-        "content": [{"type": "image_url", "image_url": {}}, {"type": "text", "text": A}],
+        "content": [{"type": "image_url", "image_url": {}}, {"type": "Text", "text": A}],
     },
     {"role": "assistant", "content": None, "tool_calls": [{"id": "1"}]},
     {"role": "tool", "content": "He is away."},
@@ -71,6 +71,7 @@ SAVINGS = {
         ["Dialogue ID", "turn", "speaker", "text"], [("d", 8 + n, *SAID[n]) for n in (2, 0, 1)]
     ),
     "table.parquet": parquet([{"dialogue_id": 1, "turn": n, **r} for n, r in enumerate(ROWS)]),
+    "padded.csv": table(["speaker", "text"], [(f" {name} ", f" {text} ") for name, text in SAID]),
     "table.jsonl": ROWS,
     "turns.jsonl": [
         {"dialogue_id": "d", "turn": n, "speakers": [name], "text": text}
@@ -84,6 +85,10 @@ SAVINGS = {
         "<v Ann>she said &quot;hi&quot;,\n<i>Zoë</i>.</v>",
         f"<v.loud Bo>{B}",
         C,
+    ),
+    "film.srt": "".join(
+        f"{n}\n00:00:0{n},000 --> 00:00:0{n},900\n{name}: {text}\n\n"
+        for n, (name, text) in enumerate(SAID, 1)
     ),
     "zoom.vtt": "\ufeff" + cues(f"- Ann: {A}\n- Bo: {B}", f"Bo: {C}").replace("\n", "\r\n"),
 }
@@ -152,6 +157,7 @@ def test_a_turn_of_text_alone_counts_characters(tmp_path):
         ("c.jsonl", [{"messages": [{"role": "user", "content": 3}]}], "neither text nor"),
         ("c.jsonl", [{"id": 1, "messages": MESSAGES}] * 2, "dialogue 1 is repeated"),
         ("c.json", json.dumps([{"messages": MESSAGES}] * 2)[:-9], "line 1 is not valid JSON"),
+        ("c.jsonl", "```json\n" + as_lines([{"messages": MESSAGES}]), "'```json' starts no format"),
         ("t.csv", "speaker,text\nAnn,Hi, Bo\n", "line 2 has 3 cells"),
         ("t.csv", 'speaker,text\nAnn,hi\nAnn,"Hi\nBo,so\n', "line 3: a quote is not closed"),
         ("t.csv", "dialogue_id,speaker,text\n1,Ann,a\n,Bo,b\n", "line 3: the dialogue's id"),
@@ -173,7 +179,7 @@ CELL = st.text("=+-@'\t\n \",;a1é", min_size=1, max_size=6)
 @given(text=CELL)
 def test_text_in_csv_stays_text_and_reads_back(tmp_path_factory, text):
     path = tmp_path_factory.getbasetemp() / "out.csv"
-    dialogues = [text_dialogue("out.csv", "-1", [("@ann", text), ("Bo", "=1+1")])]
+    dialogues = [text_dialogue("out.csv", "-1", [("@ann", text.strip()), ("Bo", "=1+1")])]
     corefbench.export(dialogues, path, format="csv", overwrite=True)
     with path.open(encoding="utf-8-sig", newline="") as file:
         cells = [cell for row in csv.reader(file) for cell in row]

@@ -1,3 +1,4 @@
+import io
 import itertools
 import json
 import subprocess
@@ -83,6 +84,7 @@ def test_a_plural_has_its_entities_names_and_antecedent():
         ("Call [her|m] later, or give [her|m] the keys.", "Call Mia later, or give Mia the keys."),
         ("[Her|m] keys are [hers|m].", "Mia's keys are Mia's."),
         ("I saw [her|m] last night at [her|m] last gig", "I saw Mia last night at Mia's last gig"),
+        ("Send [her|m] reply to [her|m] directly", "Send Mia's reply to Mia directly"),
         ("[[her|m] back|b] hurts", "Mia's back hurts"),
         ("[She|m]'s hurt [herself|m].", "Mia's hurt herself."),
         ("[He|p] says [he|p] lost [his|p] way", "The man says the man lost the man's way"),
@@ -206,3 +208,16 @@ def test_changed_code_gets_a_warning_and_a_replay():
 def test_what_is_no_saved_conversation_is_refused(saved, message):
     with pytest.raises(CorefbenchError, match=message):
         load_conversation("rules", saved=saved)
+
+
+class Together:
+    async def reset(self):
+        self.first = 7
+
+    async def step(self, turn):
+        return [PredictedMention(0, 1, entities=[self.first, 8]), PredictedMention(1, 2, 8)]
+
+
+def test_chat_shows_each_entity_of_a_plural(cli, monkeypatch):
+    monkeypatch.setattr("sys.stdin", io.StringIO("Ann: they Bo\n"))
+    assert cli("chat", f"{__name__}:Together").out == "Ann: [they]1+2 [Bo]2\n"
