@@ -36,7 +36,7 @@ def write(path: Path, format: str, turns: int) -> None:
         for number, (speaker, text) in enumerate(said)
     )
     logs = (
-        {"id": name, "messages": [{"role": role, "content": text} for role, text in said]}
+        {"id": name, "messages": [{"role": "user", "name": s, "content": t} for s, t in said]}
         for name, said in chats
     )
     transcripts = (f"== {name}\n" + "".join(f"{s}: {t}\n" for s, t in said) for name, said in chats)

@@ -85,8 +85,8 @@ def test_a_system_scores_100_on_what_it_marked(tmp_path, system, source):
         source = tmp_path / "key"
     resolve(source, tmp_path / "gold.txt", system=system, format="marked")
     gold = corefbench.load_gold(tmp_path / "gold.txt")
-    task = corefbench.get_task("coref", singletons="keep")
-    assert corefbench.run(system, gold, task=task).evaluation.scores.conll_f1 == 1
+    task = corefbench.get_task("coref", singletons="keep", plurals="zhou-choi")
+    assert corefbench.run(system, gold, task=task).evaluation.scores.headline == pytest.approx(1)
 
 
 def test_its_json_is_scored_as_the_run_is(tmp_path):
