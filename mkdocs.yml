@@ -50,6 +50,8 @@ nav:
       - report.md
   - Systems:
       - systems.md
+      - llm.md
+      - published-resolvers.md
       - long-runs.md
       - benchmark.md
   - Data:

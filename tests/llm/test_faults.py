@@ -40,6 +40,7 @@ def test_a_passing_fault_is_retried(server, fault):
 UNREADABLE = [
     CUT,
     completion("[I|1] know", "length"),
+    completion("[I|1] \ud83d", "length"),
     NONSENSE,
     completion(None),
     completion("", choices=[]),

@@ -54,13 +54,7 @@ class LLMResolver:
 
     def for_corpus(self, corpus: str, scheme: Scheme | None) -> Self:
         resolver = self.fork()
-        resolver._instructions = instructions = self._instructions.for_corpus(corpus, scheme)
-        size = tokens_of(instructions.message(given=False))
-        if size + 2 * _ROOM_FOR_MARKS > self._context:
-            raise CorefbenchError(
-                f"the instructions and examples take about {size:,} tokens, which leaves the "
-                f"dialogue no room in context={self._context}."
-            )
+        resolver._instructions = self._instructions.for_corpus(corpus, scheme)
         return resolver
 
     def reset(self) -> None:
@@ -85,9 +79,15 @@ class LLMResolver:
 
     def _ask(self, turn: Utterance) -> list[PredictedMention]:
         system = self._instructions.message(given=turn.mentions is not None)
-        parameters = {"max_tokens": _ROOM_FOR_MARKS + len(turn.text), **self._parameters}
+        longest = min(_ROOM_FOR_MARKS + len(turn.text), self._context // 2)
+        parameters = {"max_tokens": longest, **self._parameters}
         parameters = {name: value for name, value in parameters.items() if value is not None}
         room = self._context - parameters.get("max_tokens", 0)
+        if (size := tokens_of(system, turn.text)) > room:
+            raise CorefbenchError(
+                f"the instructions and this turn take about {size:,} tokens, and the option "
+                f"context={self._context} leaves them {room:,} beside the reply."
+            )
         note = ""
         for _ in range(2):
             reply = self._reply(parameters, self._transcript.messages(system, turn, room, note))

@@ -1,5 +1,6 @@
 """Asks a chat-completions server, through the `openai` client and its retries."""
 
+import json
 from collections import Counter
 from collections.abc import Mapping
 from contextlib import suppress
@@ -112,7 +113,8 @@ class Server:
         content = choice.message.content if choice.message else None
         if isinstance(content, list):
             content = "".join(str(p.get("text", "")) for p in content if isinstance(p, dict))
-        return Reply(content if isinstance(content, str) else "", choice.finish_reason)
+        text = content.encode(errors="replace").decode() if isinstance(content, str) else ""
+        return Reply(text, choice.finish_reason)
 
     def _completion(self, request: Mapping[str, Any]) -> _Completion:
         structured = self._structured
@@ -135,8 +137,9 @@ class Server:
             body = self._client.post(
                 "/chat/completions", body=request, cast_to=str, options=self._options
             )
-            with suppress(msgspec.DecodeError, RecursionError):
-                return msgspec.json.decode(body, type=_Completion)
+            # Unlike msgspec, json takes a reply that was cut in the middle of a character.
+            with suppress(ValueError, msgspec.ValidationError, RecursionError):
+                return msgspec.convert(json.loads(body), _Completion, strict=False)
         raise CorefbenchError(
             f"{self.url} answers with something other than a chat completion: "
             f"{self._quoted(body)}. Is base_url right? It usually ends in /v1."

@@ -53,7 +53,7 @@ class Transcript(Struct, forbid_unknown_fields=True):
         question = self._question(turn)
         self._fit(room - tokens_of(system, question) - _TOKENS_OF_A_NOTE)
         texts = [text for exchange in self.exchanges for text in exchange]
-        texts.append(_json({**json.loads(question), "note": note}) if note else question)
+        texts.append(_json({"note": note, **json.loads(question)}) if note else question)
         if self.listed:
             texts[0] = _json({"entities": self.listed, **json.loads(texts[0])})
         return [
