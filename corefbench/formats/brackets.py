@@ -27,6 +27,16 @@ class Cells(NamedTuple):
     lines: Ints
 
 
+class Brackets(NamedTuple):
+    """The brackets of a file, in order."""
+
+    kinds: Ints
+    entities: Ints
+    documents: Ints
+    tokens: Ints
+    lines: Ints
+
+
 class CellCodes(dict[bytes, int]):
     """Numbers the distinct cells of a file, so that each is parsed once however often it occurs.
 
@@ -69,8 +79,8 @@ class Paired(NamedTuple):
     lines: Ints
     unbalanced: Sequence[int] = ()
     """The document of each bracket that was left out for lack of a partner."""
-    brackets: Ints = np.empty(0, dtype=np.int64)
-    """For each mention, the place in `CellCodes.brackets` of the one that opens it."""
+    opens: Ints = np.empty(0, dtype=np.int64)
+    """For each mention, the place among the file's brackets of the one that opens it."""
 
     def settle(self, path: Path, document_count: int) -> list[Ints]:
         return settle_mentions(
@@ -81,25 +91,30 @@ class Paired(NamedTuple):
 def pair_brackets(
     path: Path, table: CellCodes, cells: Cells, *, skip_unbalanced: bool = False
 ) -> Paired:
-    """Join brackets into mentions. A close belongs to its entity's latest unclosed open."""
     sizes = np.array(table.sizes, dtype=np.int64)
     per_cell = sizes[cells.codes]
     cell = np.repeat(np.arange(len(per_cell)), per_cell)
     parsed = np.array(table.brackets, dtype=np.int64).reshape(-1, 2)
-    written = ranges((np.cumsum(sizes) - sizes)[cells.codes], per_cell)
-    kind, entity = parsed[written].T
+    kind, entity = parsed[ranges((np.cumsum(sizes) - sizes)[cells.codes], per_cell)].T
+    found = Brackets(kind, entity, cells.documents[cell], cells.tokens[cell], cells.lines[cell])
+    return join_brackets(path, found, [*table.entity_numbers], skip_unbalanced=skip_unbalanced)
 
+
+def join_brackets(
+    path: Path, brackets: Brackets, names: Sequence[str], *, skip_unbalanced: bool
+) -> Paired:
+    """Join brackets into mentions. A close belongs to its entity's latest unclosed open."""
+    kind, entity, documents, tokens, lines = brackets
     halves = np.flatnonzero(kind != SINGLE)
-    chain = pair_keys(cells.documents[cell[halves]], entity[halves])
+    chain = pair_keys(documents[halves], entity[halves])
     by_chain = np.argsort(chain, kind="stable")
     halves, chain = halves[by_chain], chain[by_chain]
     depth = np.cumsum(kind[halves])
     alone = halves[:0]
     if depth.min(initial=0) < 0 or depth[np.roll(run_starts(chain), -1)].any():
         alone = np.sort(halves[_without_partner(chain, kind[halves])])
-        names = list(table.entity_numbers)
         faults = [
-            f"line {cells.lines[cell[index]]}: {_lacks_partner(kind[index], names[entity[index]])}"
+            f"line {lines[index]}: {_lacks_partner(kind[index], names[entity[index]])}"
             for index in alone
         ]
         _report_unbalanced(path, faults, skip=skip_unbalanced)
@@ -109,23 +124,18 @@ def pair_brackets(
     too_deep = np.flatnonzero(np.cumsum(kind) > MAX_NESTING)
     if len(too_deep):
         raise CorefbenchError(
-            f"{path} line {cells.lines[cell[too_deep[0]]]}: mentions are nested deeper than the "
+            f"{path} line {lines[too_deep[0]]}: mentions are nested deeper than the "
             f"limit of {MAX_NESTING:,}."
         )
 
     # At one depth of one chain, opens and closes alternate.
     paired = halves[np.argsort(depth + (kind[halves] == CLOSE), kind="stable")]
-    last_cell = cell.copy()
-    last_cell[paired[0::2]] = cell[paired[1::2]]
+    last_token = tokens.copy()
+    last_token[paired[0::2]] = tokens[paired[1::2]]
     kind[alone] = CLOSE
     opens = np.flatnonzero(kind != CLOSE)
-    first_cell = cell[opens]
-    mentions = np.column_stack(
-        [cells.tokens[first_cell], cells.tokens[last_cell[opens]] + 1, entity[opens]]
-    )
-    unbalanced = cells.documents[cell[alone]].tolist()
-    owners, lines = cells.documents[first_cell], cells.lines[first_cell]
-    return Paired(mentions, owners, lines, unbalanced, written[opens])
+    mentions = np.column_stack([tokens[opens], last_token[opens] + 1, entity[opens]])
+    return Paired(mentions, documents[opens], lines[opens], documents[alone].tolist(), opens)
 
 
 def _without_partner(chains: Ints, kinds: Ints) -> list[int]:

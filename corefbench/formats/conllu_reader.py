@@ -3,7 +3,8 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import pairwise
+from functools import lru_cache
+from itertools import count, pairwise
 from pathlib import Path
 
 import numpy as np
@@ -13,19 +14,18 @@ from corefbench.errors import Problems, excerpt
 from corefbench.formats import brackets
 from corefbench.formats.conllu_rows import Rows
 from corefbench.formats.document import Document
+from corefbench.formats.entity_attribute import EntityValues, Layout
 from corefbench.formats.format import Reading
 from corefbench.formats.node_mentions import NodeMentions
 from corefbench.formats.nodes import MAX_EMPTY_RUN, NO_HEAD, STRIDE, EmptyNode, empty_node
 from corefbench.formats.outline import Outline, read_comment
 
-_ENTITY = re.compile(rb"entity=([^|\t\n]*)")
-_SPLIT = re.compile(rb"split(?:ante)?=([^|\t\n]*)")
-_FOREIGN = re.compile(rb"((?:coref|cluster|mention)[\w.]*=|\(e?\d)")
-_BRACKET = re.compile(r"\(([^()]+)(\)?)|([^()]+)\)|(.)")
+_ENTITY = re.compile(rb"entity=[^|\t\n]*")
+_SPLIT = re.compile(rb"split(?:ante)?=[^|\t\n]*")
+_FOREIGN = re.compile(rb"(?:coref|cluster|mention)[\w.]*=|\(e?\d")
 _PIECE = re.compile(r"(.*)\[(\d{1,9})/(\d{1,9})\]")
-_FIELD_NAMES = {"id": ("eid", "grp"), "type": ("etype", "entity"), "head": ("head",)}
-_ABSENT = 10**9
-"""The position of a field that is not declared, and the value of a head that is no number."""
+_NO_NUMBER = 10**9
+"""Stands for a head that is no positive number, and so lies outside any mention."""
 
 
 class Reader:
@@ -35,14 +35,11 @@ class Reader:
         self.path, self.reading = path, reading
         self.problems = Problems(f"{path} is not valid CoNLL-U")
         self.outline = Outline()
-        self.table = brackets.CellCodes(self._parse_cell)
-        self.heads: list[int] = []
-        self.types: list[str] = []
-        """Like `heads`, one for each of `table.brackets`."""
-        self.layouts = [(0, _ABSENT, _ABSENT)]
-        """The positions of id, type and head, as each different `# global.Entity` has them."""
-        self.layout = 0
-        self.cells: list[Ints] = [np.empty((3, 0), dtype=np.int64)]
+        self.layout = Layout()
+        self.entities: dict[bytes, int] = defaultdict(count().__next__)
+        self.brackets: list[Ints] = [np.empty((5, 0), dtype=np.int64)]
+        """Rows of kinds, entities, nodes, lines and heads."""
+        self.types: list[bytes] = []
         self.words: list[bytes] = []
         self.empty: list[tuple[int, int, bool, int, EmptyNode]] = []
         """Each one's line, the words before it, and what `empty_node` and `Nodes` need."""
@@ -91,69 +88,48 @@ class Reader:
         """Tell the outline of this block. Return the layout that is in force at each row."""
         events = sorted(comments + [(line, "", "") for line in rows.lines[starts].tolist()])
         following = np.searchsorted(rows.lines, [line for line, _, _ in events])
-        layouts = np.full(len(rows.lines), self.layout)
+        layouts = np.tile(self.layout, (len(rows.lines), 1))
         for (line, key, value), row, word in zip(
             events, following.tolist(), words_before[following].tolist(), strict=True
         ):
             if not key:
                 self.outline.sentence(line, word)
-            elif key == "global.entity":
-                self._declare(value.lower().split("-"))
-                layouts[row:] = self.layout
+            elif key == "global.entity" and Layout.of(value) != self.layout:
+                self.layout = layouts[row:] = Layout.of(value)
             else:
                 self.outline.comment(line, word, key, value)
         return layouts
 
-    def _declare(self, fields: list[str]) -> None:
-        name, kind, head = (
-            next((index for index, field in enumerate(fields) if field in names), _ABSENT)
-            for names in _FIELD_NAMES.values()
-        )
-        layout = (name % _ABSENT, kind, head)
-        if layout not in self.layouts:
-            self.layouts.append(layout)
-        self.layout = self.layouts.index(layout)
-
     def _take_cells(self, rows: Rows, is_node: Flags, layouts: Ints) -> None:
         marked, cells = rows.attribute(_ENTITY)
-        keyed = [b"%d:%s" % pair for pair in zip(layouts[marked].tolist(), cells, strict=True)]
-        codes = np.fromiter(map(self.table.__getitem__, keyed), np.int64, len(keyed))
-        lines = rows.lines[marked]
-        self.table.report_faults(codes, lines, self.problems)
+        values, lines = EntityValues(cells, layouts[marked]), rows.lines[marked]
+        for index in values.faulty:
+            self.problems.add(
+                f"line {lines[index]}: Entity={excerpt(cells[index].decode())} is not brackets "
+                "such as (e1), (e1 or e1)"
+            )
+        for line in lines[np.bincount(values.value, None, len(lines)) > 2 * brackets.MAX_NESTING]:
+            self.problems.add(f"line {line}: Entity has over {2 * brackets.MAX_NESTING:,} brackets")
         for line in lines[~is_node[marked]].tolist():
             self.problems.add(f"line {line}: Entity belongs on words, not on their range")
         nodes = self.word_count + len(self.empty) + np.cumsum(is_node)[marked] - 1
-        self.cells.append(np.stack([codes, nodes, lines]))
+        entities = np.fromiter(map(self.entities.__getitem__, values.names()), np.int64)
+        heads = np.fromiter(map(_head_number, values.heads()), np.int64)
+        self.brackets.append(
+            np.stack([values.kind, entities, nodes[values.value], lines[values.value], heads])
+        )
+        self.types += values.types() if self.reading.role == "corpus" else []
         for row, value in zip(*rows.attribute(_SPLIT), strict=True):
             for pair in value.decode().split(","):
                 antecedent, is_pair, entity = pair.partition("<")
                 if is_pair:
                     self.splits.append((int(rows.lines[row]), entity, antecedent))
-        if not self.table and not self.foreign and len(found := rows.attribute(_FOREIGN)[0]):
+        if not self.entities and not self.foreign and len(found := rows.attribute(_FOREIGN)[0]):
             misc = excerpt(rows.field(found[0], 9).decode())
             self.foreign = f"line {rows.lines[found[0]]}: {misc}"
 
-    def _parse_cell(self, keyed: str) -> list[brackets.Bracket]:
-        """Read a cell that is prefixed with its layout."""
-        layout, _, cell = keyed.partition(":")
-        name_at, type_at, head_at = self.layouts[int(layout)]
-        found, heads, types = [], [], []
-        for opened, shut, closed, _ in _BRACKET.findall(cell) or [("", "", "", "")]:
-            fields = (opened or closed).split("-")
-            count = len(fields)
-            if not (name := fields[name_at if name_at < count else 0]):
-                raise ValueError(f"Entity={excerpt(cell)} is not brackets such as (e1), (e1 or e1)")
-            kind = brackets.CLOSE if closed else brackets.SINGLE if shut else brackets.OPEN
-            found.append((kind, name))
-            head = fields[head_at] if head_at < count else ""
-            heads.append((int(head[:9]) if head.isdecimal() else 0) or (_ABSENT if head else 0))
-            types.append(fields[type_at] if type_at < count and type_at != name_at else "")
-        self.heads += heads
-        self.types += types
-        return found
-
     def finish(self) -> list[Document]:
-        if self.foreign and not self.table and self.reading.role != "corpus":
+        if self.foreign and not self.entities and self.reading.role != "corpus":
             self.problems.add(
                 f"{self.foreign} looks like coreference, but no word has CorefUD's `Entity` "
                 "attribute, which is what is read. Convert the file to CorefUD 1.0 or later."
@@ -162,11 +138,12 @@ class Reader:
             self.outline.draft(1, 0)
         numbers, empty = self._number_nodes()
         self.problems.raise_if_any()
-        codes, nodes, lines = np.concatenate(self.cells, axis=1)
-        cells = brackets.Cells(codes, self._documents_at(lines), nodes, lines)
+        kinds, entities, nodes, lines, heads = np.concatenate(self.brackets, axis=1)
+        found = brackets.Brackets(kinds, entities, self._documents_at(lines), nodes, lines)
+        named = {name.decode(): number for name, number in self.entities.items()}
         skip = self.reading.skip_unsupported
-        paired = brackets.pair_brackets(self.path, self.table, cells, skip_unbalanced=skip)
-        mentions = self._mentions(paired, numbers)
+        paired = brackets.join_brackets(self.path, found, [*named], skip_unbalanced=skip)
+        mentions = self._mentions(paired, heads[paired.opens], numbers, named)
         mentions.empty = empty
         self.problems.raise_if_any()
         documents = self.outline.documents(self._words_by_document(), self.word_count)
@@ -201,13 +178,14 @@ class Reader:
         places = np.array([word for _, word, *_ in self.empty], dtype=np.int64)
         return np.insert(words, places, numbers), empty
 
-    def _mentions(self, paired: brackets.Paired, numbers: Ints) -> NodeMentions:
+    def _mentions(
+        self, paired: brackets.Paired, head: Ints, numbers: Ints, named: dict[str, int]
+    ) -> NodeMentions:
         first, stop, entity = paired.mentions.T.copy()
-        head = np.array(self.heads, dtype=np.int64)[paired.brackets]
         head_node = np.where((head > 0) & (head <= stop - first), first + head - 1, NO_HEAD)
         whole = np.ones(len(first), dtype=np.bool_)
-        named, parts = self.table.entity_numbers, {}
-        for name, rows in self._discontinuous(paired):
+        parts = {}
+        for name, rows in self._discontinuous(paired, named):
             runs = paired.mentions[rows, :2].tolist()
             nodes = sorted({node for run in runs for node in range(*run)})
             row, head[rows[0]] = rows[0], head[rows[-1]] or head[rows[0]]
@@ -218,13 +196,14 @@ class Reader:
         heads = np.where(head_node == NO_HEAD, NO_HEAD, numbers[head_node])
         place = (np.cumsum(whole) - 1).tolist()
         owners = self._documents_at([line for line, _, _ in self.splits]).tolist()
-        wants_types = self.reading.role == "corpus"
         return NodeMentions(
             table=np.column_stack([numbers[first], numbers[stop - 1], entity, heads, heads])[whole],
             documents=paired.documents[whole],
             lines=paired.lines[whole],
             entity_names=[*named],
-            entity_types=[self.types[b] for b in paired.brackets[whole]] if wants_types else (),
+            entity_types=[self.types[b].decode() for b in paired.opens[whole]]
+            if self.types
+            else (),
             parts={place[row]: runs for row, runs in parts.items()},
             empty={},
             split_antecedents=[
@@ -236,28 +215,36 @@ class Reader:
             skipped=[*paired.unbalanced],
         )
 
-    def _discontinuous(self, paired: brackets.Paired) -> Iterator[tuple[str, list[int]]]:
+    def _discontinuous(
+        self, paired: brackets.Paired, named: dict[str, int]
+    ) -> Iterator[tuple[str, list[int]]]:
         """Yield the entity and the rows of each mention in pieces: `e1[1/2]`, then `e1[2/2]`."""
         pieces = {
             number: (found[1], int(found[2]), int(found[3]))
-            for name, number in self.table.entity_numbers.items()
+            for name, number in named.items()
             if name.endswith("]") and (found := _PIECE.fullmatch(name))
         }
         waiting: dict[tuple[int, str, int, int], list[list[int]]] = defaultdict(list)
         for row in np.flatnonzero(np.isin(paired.mentions[:, 2], [*pieces])).tolist():
-            name, place, count = pieces[int(paired.mentions[row, 2])]
+            name, place, total = pieces[int(paired.mentions[row, 2])]
             document = int(paired.documents[row])
-            earlier = waiting[document, name, place, count]
+            earlier = waiting[document, name, place, total]
             rows = [*(earlier.pop(0) if earlier else ()), row]
-            if place == count == len(rows):
+            if place == total == len(rows):
                 yield name, rows
             else:
-                waiting[document, name, place + 1, count].append(rows)
-        for (_, name, _, count), incomplete in waiting.items():
+                waiting[document, name, place + 1, total].append(rows)
+        for (_, name, _, total), incomplete in waiting.items():
             for rows in incomplete:
                 if not self.reading.skip_unsupported:
                     self.problems.add(
                         f"line {paired.lines[rows[0]]}: a discontinuous mention of "
-                        f"{excerpt(name)} has {len(rows)} of its {count} pieces"
+                        f"{excerpt(name)} has {len(rows)} of its {total} pieces"
                     )
                 yield name, rows
+
+
+@lru_cache(maxsize=1000)
+def _head_number(field: bytes) -> int:
+    """Counted from 1 among the mention's nodes, or 0 if none is given."""
+    return (int(field[:9]) if field.isdigit() else 0) or (_NO_NUMBER if field else 0)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import chain
 
 import numpy as np
 
@@ -103,13 +104,13 @@ class Rows:
             yield line + 1, self._block[start:end]
 
     def attribute(self, pattern: re.Pattern[bytes]) -> tuple[Ints, list[bytes]]:
-        """Find the rows whose MISC has an attribute, and its values: group 1, in lower case."""
-        found = [(m.start(), *m.span(1)) for m in pattern.finditer(self._lower)]
-        if not found or not len(self._rows):
+        """Find the rows whose MISC has an attribute, and its values. `pattern` is in lower case."""
+        spans = chain.from_iterable(map(re.Match.span, pattern.finditer(self._lower)))
+        names, ends = np.fromiter(spans, np.int64).reshape(-1, 2).T
+        if not len(names) or not len(self._rows):
             return self._rows[:0], []
-        names, starts, ends = np.array(found).T
         rows = np.maximum(np.searchsorted(self._edges[:, _MISC], names) - 1, 0)
         real = (self._edges[rows, _MISC] < names) & (names < self._edges[rows, -1])
         real &= np.isin(self._bytes[names - 1], [*b"\t|"])
-        bounds = zip(starts[real].tolist(), ends[real].tolist(), strict=True)
-        return rows[real], [self._block[start:end] for start, end in bounds]
+        bounds = zip(names[real].tolist(), ends[real].tolist(), strict=True)
+        return rows[real], [self._block[start:end].partition(b"=")[2] for start, end in bounds]

@@ -80,22 +80,21 @@ class Scorer:
                 f"the {side} has {counted(len(repeats), 'repeated mention')}, the first "
                 f"{excerpt(repeats[0])}. Each is kept once."
             )
+        plurals = {m: tuple(sorted({*e})) for m, e in entities_of.items() if e[0] != e[-1]}
+        entity_of = {m: entities[0] for m, entities in entities_of.items() if m not in plurals}
         groups: dict[tuple[int, ...], int] = {}
-        rows, dropped = [], []
-        for mention, (entity, *others) in entities_of.items():
-            referents = tuple(sorted({entity, *others})) if others else ()
-            if len(referents) > 1:
-                if self._rules.plurals == "drop":
-                    dropped.append(mention)
-                    continue
-                entity = groups.setdefault(referents, len(clusters) + len(groups))
-            rows.append((spans.setdefault(mention, len(spans)), entity))
-        if dropped and self._tells_of_plurals:
+        if self._rules.plurals != "drop":
+            for mention in sorted(plurals, key=repr):  # Ties must not go by the clusters' order.
+                entity_of[mention] = groups.setdefault(
+                    plurals[mention], len(clusters) + len(groups)
+                )
+        elif plurals and self._tells_of_plurals:
             warn(
-                f"the {side} has {counted(len(dropped), 'mention')} in several clusters, the first "
-                f"{excerpt(dropped[0])}. Such plurals are left out; {argument('plurals')} says how "
-                "to score them."
+                f"the {side} has {counted(len(plurals), 'mention')} in several clusters, the first "
+                f"{excerpt(next(iter(plurals)))}. Such plurals are left out; "
+                f"{argument('plurals')} says how to score them."
             )
+        rows = [(spans.setdefault(m, len(spans)), entity) for m, entity in entity_of.items()]
         span, entities = np.array(rows, dtype=np.int64).reshape(-1, 2).T
         whole = Partition(np.zeros_like(span), span, entities, {n: g for g, n in groups.items()})
         return whole.select(whole.is_scored(self._rules))
