@@ -6,7 +6,7 @@ import datasets
 import msgspec
 import pytest
 
-from corefbench import load_dataset, load_gold, prepare
+from corefbench import load_dataset, prepare
 from corefbench.errors import CorefbenchError, CorefbenchWarning
 from corefbench.loaders import CORPORA, MissingDataError, load_dialogues, load_gold
 from corefbench.loaders.card import Section, render_card
