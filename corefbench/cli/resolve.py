@@ -34,7 +34,7 @@ _CHATS_HELP = (
 @options.overwrite
 @options.concurrency
 @options.on_invalid
-@click.option("--split", help="of a built-in corpus: train, validation or test (the default)")
+@click.option("--split", help="of a built-in or prepared corpus (default: test)")
 @options.reading
 def command(
     chats: str, system: str | None, program: str | None, output: Path | None, **arguments: Any

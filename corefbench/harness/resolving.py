@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 from corefbench.errors import CorefbenchError, argument, counted, excerpt, warn
 from corefbench.formats import stream_dialogues
-from corefbench.formats.folders import data_name
+from corefbench.formats.folders import data_name, prepared_splits
 from corefbench.formats.format import reading_options
 from corefbench.formats.output import refuse_existing, refuse_input, write_chunks
 from corefbench.formats.predictions import TurnPrediction
@@ -24,7 +24,7 @@ from corefbench.formats.spool import SeenIds
 from corefbench.harness.loop import Loop, OnInvalid, Plan
 from corefbench.harness.resolved_output import WRITERS, Resolved
 from corefbench.harness.scheduler import schedule
-from corefbench.loaders.gold import built_in, load_gold
+from corefbench.loaders.gold import built_in, load_gold, split_name
 from corefbench.loaders.locate import user_path
 from corefbench.schema import Dialogue, Scheme, Utterance
 from corefbench.systems.calls import call
@@ -137,9 +137,15 @@ def _open(chats: str | Path, split: str | None, reading: dict[str, Any]) -> _Cha
     path = user_path(chats)
     if not path.exists() and path != STANDARD_STREAM:
         raise CorefbenchError(f"{excerpt(str(path), 200)} is no file, folder or built-in corpus.")
-    if split:
+    chosen = path
+    if splits := prepared_splits(path):
+        name = split_name(split or ("test" if len(splits) > 1 else min(splits)))
+        if name not in splits:
+            raise CorefbenchError(f"{path} has no {name} split, only {' and '.join(splits)}.")
+        chosen = splits[name]
+    elif split:
         warn(f"{argument('split', split)} has no effect: {path} is used whole.")
-    dialogues = _distinct(path, stream_dialogues(path, **reading))
+    dialogues = _distinct(path, stream_dialogues(chosen, **reading))
     return _Chats(data_name(path), None, [path], dialogues)
 
 

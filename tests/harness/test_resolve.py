@@ -180,3 +180,13 @@ def test_refusals(cli, tmp_path, content, output, message):
     assert (result.status, path.read_text()) == (1, content)
     assert message in result.err
     assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("split", [[], ["--split", "train"]])
+def test_a_prepared_folder_resolves_as_its_corpus(cli, tmp_path, split):
+    folder = corefbench.prepare("sample", tmp_path)
+    prepared, built_in = (
+        cli("resolve", c, "--system", "rules", *split) for c in (folder, "sample")
+    )
+    assert (prepared.status, prepared.out) == (0, built_in.out)
