@@ -10,13 +10,17 @@ from msgspec import Struct
 
 from corefbench.leaderboard.reported import Reported, reported_figures
 from corefbench.leaderboard.submission import Metadata
-from corefbench.leaderboard.validation import CheckedResult, Latency, Validation
+from corefbench.leaderboard.validation import CACHED, CheckedResult, Latency, Validation
 from corefbench.loaders import CORPORA
+from corefbench.loaders.registry import OPEN_CORPORA
+from corefbench.reports.benchmark_table import Benchmark, tabulate
 from corefbench.reports.bootstrap import SAMPLES, Interval
 from corefbench.reports.comparison import Comparison
 from corefbench.reports.significance import compare
-from corefbench.reports.titles import conditions, headline_name
+from corefbench.reports.titles import conditions
 from corefbench.tasks import TASKS, get_task
+from corefbench.tasks.evaluation import Evaluation
+from corefbench.tasks.registry import DEFAULT_TASK
 
 _Runs: TypeAlias = Mapping[str, Sequence[CheckedResult]]
 """Each system's results on one board, one for each seed."""
@@ -35,7 +39,7 @@ class Entry(Struct, frozen=True, kw_only=True):
     runs: list[float] = []
     """The headline of each seed. `scores` are their means."""
     deviation: float | None = None
-    usage: dict[str, float] = {}
+    usage: dict[str, int] = {}
     """Self-reported counts, such as tokens, for one run over the split."""
 
     @property
@@ -80,6 +84,8 @@ class Leaderboard(Struct, frozen=True, kw_only=True):
     format_version: int = 1
     sections: list[Section]
     submissions: dict[str, Metadata]
+    overall: Benchmark | None = None
+    """The systems that have a result on each open corpus, by the names of their folders."""
 
 
 def arrange(validations: Sequence[Validation]) -> Leaderboard:
@@ -95,7 +101,7 @@ def arrange(validations: Sequence[Validation]) -> Leaderboard:
                 claim.split != "test",
                 claim.gold_mentions,
                 not claim.online,
-                claim.signature.count("|"),  # The default rules come first.
+                bool(_other_rules(result)),
                 claim.signature,
                 *([] if result.evaluation else [claim.subset or "", *sorted(claim.domains)]),
             )
@@ -115,13 +121,57 @@ def arrange(validations: Sequence[Validation]) -> Leaderboard:
     return Leaderboard(
         sections=sorted(shown, key=lambda section: not section.boards),
         submissions={v.folder.name: v.metadata for v in validations if v.metadata},
+        overall=_overall(
+            {corpus: [*groups[DEFAULT_TASK, corpus].values()] for corpus in OPEN_CORPORA}
+        ),
     )
+
+
+def _overall(boards: Mapping[str, Sequence[_Runs]]) -> Benchmark | None:
+    """Each corpus brings its best-filled table of online systems under its own rules."""
+    columns = {}
+    for corpus, tables in boards.items():
+        fitting = [table for table in tables if _is_standard(next(iter(table.values()))[0])]
+        if not fitting:
+            return None
+        table = max(fitting, key=len)
+        domains = next(iter(table.values()))[0].claim.domains
+        columns[f"{corpus} ({', '.join(sorted(domains))})" if domains else corpus] = table
+    everywhere = sorted(set.intersection(*map(set, columns.values())))
+    cells = {
+        name: {title: _evaluations(table[name]) for title, table in columns.items()}
+        for name in everywhere
+    }
+    return tabulate(cells) if cells else None
+
+
+def _is_standard(result: CheckedResult) -> bool:
+    claim = result.claim
+    plain = claim.online and claim.split == "test" and not claim.gold_mentions
+    return plain and result.evaluation is not None and not _other_rules(result)
+
+
+def _other_rules(result: CheckedResult) -> dict[str, str]:
+    """The rules in its signature that are not a corpus's own, however they were asked for."""
+    signed = dict(part.partition(":")[::2] for part in result.claim.signature.split("|"))
+    if signed.get("singletons") == "drop":
+        del signed["singletons"]
+    return {n: signed[n] for n in ("singletons", "match", "zeros", "plurals") if n in signed}
+
+
+def _evaluations(runs: Sequence[CheckedResult]) -> list[Evaluation]:
+    return [run.evaluation for run in runs if run.evaluation]
+
+
+def _usage(result: CheckedResult) -> dict[str, int]:
+    usage = result.evaluation.usage if result.evaluation else {}
+    return {} if usage.pop(CACHED, 0) else usage
 
 
 def _board(results: _Runs) -> Board:
     first = next(iter(results.values()))[0]
     claim, evaluation = first.claim, first.evaluation
-    corpus, headline = CORPORA[claim.corpus], headline_name(claim.task)
+    corpus, headline = CORPORA[claim.corpus], claim.headline
     domains = [*evaluation.signature.domains] if evaluation else sorted(claim.domains)
     subset = evaluation.signature.subset if evaluation else claim.subset
     title = [
@@ -130,6 +180,7 @@ def _board(results: _Runs) -> Board:
         if claim.gold_mentions and not get_task(claim.task).gives_mentions
         else "",
         f"subset {subset}" if subset else "",
+        *(f"{rule} {value}" for rule, value in _other_rules(first).items()),
         f"{claim.split} split",
         evaluation.signature.variant if evaluation else "unverified",
         f"only the domains {', '.join(domains)}" if domains else "",
@@ -163,9 +214,7 @@ def _board(results: _Runs) -> Board:
 
 
 def _compared(results: _Runs) -> Comparison:
-    evaluations = {
-        name: [run.evaluation for run in runs if run.evaluation] for name, runs in results.items()
-    }
+    evaluations = {name: _evaluations(runs) for name, runs in results.items()}
     # Holm's correction asks for a p-value below 0.05 / pairs, which takes enough samples.
     return compare(evaluations, samples=max(SAMPLES, 50 * comb(len(results), 2)))
 
@@ -176,13 +225,14 @@ def _entries(comparison: Comparison, results: _Runs, *, ranked: bool) -> list[En
     return [
         Entry(
             submission=system.name,
-            scores={comparison.headline: system.score, **system.parts},
+            scores={results[system.name][0].claim.headline: system.score, **system.parts},
             interval=system.interval,
             rank=system.rank if ranked else None,
             tied_with=[n for n in names if (n, system.name) in ties or (system.name, n) in ties],
             latency=results[system.name][0].latency,
             runs=system.runs,
             deviation=system.deviation,
+            usage=_usage(results[system.name][0]),
         )
         for system in comparison.systems
     ]

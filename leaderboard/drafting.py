@@ -13,8 +13,8 @@ import tomli_w
 from corefbench.errors import CorefbenchError, argument, excerpt, warn
 from corefbench.formats import Header, PredictionFile, read_predictions
 from corefbench.formats.output import refuse_existing, write_chunks
-from corefbench.formats.predictions import encode_rows, split_header
-from corefbench.leaderboard.folder import PREDICTIONS_NAME, plain_files, read_offsets, read_rows
+from corefbench.formats.predictions import encode_rows
+from corefbench.leaderboard.folder import PREDICTIONS_NAME, plain_files, read_file, read_offsets
 from corefbench.leaderboard.golds import Golds, same_turns
 from corefbench.leaderboard.submission import SUBMISSION_FILE, Result, checked_results, read_toml
 from corefbench.leaderboard.validation import DIGITS, main_scores
@@ -179,6 +179,8 @@ def _copy_of(
     file = read_predictions(source)
     said = _own_conditions(file.header)
     conditions = _conditions(source, [said, declared])
+    if said and said.max_dialogues:
+        raise CorefbenchError(f"{source} is a trial on the first dialogues. Submit a whole run.")
     _refuse_contradiction(source, conditions, _conditions(source, [declared, said]))
     corpus, split, task = conditions["corpus"], conditions["split"], conditions["task"]
     gold = golds.load(corpus, split, conditions["domains"])
@@ -196,7 +198,9 @@ def _copy_of(
         "" if conditions["online"] else "offline",
     ]
     # The copy is for publication, and a command line or an option may hold a path or a key.
-    header = msgspec.structs.replace(said or Header(), system=None, options=None, **conditions)
+    header = msgspec.structs.replace(
+        said or Header(), system=None, options=None, reading=None, **conditions
+    )
     content = encode_rows(cast(Aligned, evaluation.aligned).rows, header)
     return _Copy(source, "-".join(filter(None, parts)), [*signature.domains], content)
 
@@ -226,7 +230,7 @@ def _results(
     rules: Mapping[str, Any],
     golds: Golds,
 ) -> list[Result]:
-    header = _own_conditions(split_header(path, read_rows(path)).header)
+    header = _own_conditions(read_file(path).header)
     conditions = _conditions(path, [header, earlier[0] if earlier else declared])
     file = read_offsets(path, get_task(conditions["task"]).row_type)
     rules = earlier[0].options if earlier else rules

@@ -21,6 +21,10 @@ TERMS = {
     "Plurals": 'Mentions such as "we", which refer to several entities. They are left out, except '
     "in a table whose title names a rule for them.",
 }
+OVERALL = (
+    "CoNLL F1 of the online systems that have a test result on each of these corpora. The mean "
+    "weighs the corpora alike. A system may use another model for each: see its training data."
+)
 PAPERS = {
     "Xu and Choi (2022)": "https://arxiv.org/abs/2205.10670",
     "Martin, Poddar and Upasani (2020)": (

@@ -7,7 +7,7 @@ from typing import Any
 
 from corefbench.errors import CorefbenchError, Problems, argument, excerpt
 from corefbench.formats import Header, PredictionFile
-from corefbench.formats.json_rows import convert_rows, json_rows
+from corefbench.formats.json_rows import convert_rows, stream_json_rows
 from corefbench.formats.predictions import HEADER_KEY, Row, split_header
 from corefbench.formats.source import MIB, read_blocks
 from corefbench.leaderboard.submission import SUBMISSION_FILE
@@ -40,18 +40,22 @@ def plain_files(folder: Path, problems: list[str]) -> set[str]:
     return names
 
 
-def read_rows(path: Path) -> list[tuple[int, Any]]:
-    rows = json_rows(path, read_blocks(path, max_bytes=MAX_BYTES))
-    if not rows:
+def read_file(path: Path) -> PredictionFile:
+    file = split_header(path, _rows(path))
+    if not (file.header or file.rows):
         raise CorefbenchError(f"{path} is empty.")
-    return rows
+    return file
+
+
+def _rows(path: Path) -> Iterator[tuple[int, Any]]:
+    """One at a time, so that a file of nothing but faults is refused after the first few."""
+    return stream_json_rows(path, read_blocks(path, max_bytes=MAX_BYTES))
 
 
 def read_offsets(path: Path, row_type: type[Row]) -> PredictionFile:
     """Read predictions, and refuse anything in them that `row_type` has no place for."""
-    rows = read_rows(path)
     problems = Problems(f"{path} holds more than offsets")
-    for line, row in rows:
+    for line, row in _rows(path):
         if fault := next(_extras(row, row_type), None):
             problems.add(f"line {line}: {fault}")
         if problems.is_full:
@@ -61,7 +65,7 @@ def read_offsets(path: Path, row_type: type[Row]) -> PredictionFile:
         f"elsewhere and pass it to `submission init` with {argument('add')}."
     )
     problems.raise_if_any()
-    file = split_header(path, rows)
+    file = read_file(path)
     convert_rows(path, file.rows, row_type)
     return file
 
@@ -71,14 +75,18 @@ def _extras(row: Any, row_type: type[Row]) -> Iterator[str]:
         yield f"{excerpt(row)} is not an object"
     elif row.keys() == {HEADER_KEY}:
         yield from _unknown_keys(row[HEADER_KEY], Header.__struct_fields__)
+    elif row.get("dialogue_id") is None:
+        yield "the row has no `dialogue_id`"
     else:
         yield from _unknown_keys(row, row_type.__struct_fields__)
         mentions = row.get("mentions")
         for mention in mentions if isinstance(mentions, list) else []:
             yield from _unknown_keys(mention, PredictedMention.__struct_fields__)
-            entity = mention.get("entity") if isinstance(mention, dict) else None
-            if isinstance(entity, str) and not _ID.fullmatch(entity):
-                yield f"the entity {excerpt(entity)} is text, not a number or a short id"
+            fields = mention if isinstance(mention, dict) else {}
+            several = fields.get("entities")
+            for entity in [fields.get("entity"), *(several if isinstance(several, list) else [])]:
+                if isinstance(entity, str) and not _ID.fullmatch(entity):
+                    yield f"the entity {excerpt(entity)} is text, not a number or a short id"
 
 
 def _unknown_keys(value: object, known: tuple[str, ...]) -> Iterator[str]:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from corefbench.leaderboard.boards import Board, Leaderboard
-from corefbench.leaderboard.explanations import HOW_TO_READ, TERMS
+from corefbench.leaderboard.explanations import HOW_TO_READ, OVERALL, TERMS
 from corefbench.leaderboard.submission import Metadata
 from corefbench.reports.comparison import interval_text
 from corefbench.reports.tables import Table, markdown_text
@@ -13,6 +13,17 @@ from corefbench.reports.titles import metric_title, percent
 def leaderboard_markdown(leaderboard: Leaderboard) -> str:
     terms = "\n".join(f"- **{term}.** {markdown_text(text)}" for term, text in TERMS.items())
     blocks = ["# corefbench leaderboard", HOW_TO_READ, terms]
+    if overall := leaderboard.overall:
+        header = ["System", *(column.title for column in overall.corpora), "Mean", "95% interval"]
+        rows = [
+            [
+                leaderboard.submissions[system.name].system,
+                *(percent(figures.score) for figures in [*system.corpora.values(), system.mean]),
+                interval_text(system.mean.interval),
+            ]
+            for system in overall.systems
+        ]
+        blocks += ["## Overall", Table(header, rows).to_markdown(), OVERALL]
     for section in leaderboard.sections:
         blocks.append(f"## {section.title}")
         for board in section.boards:

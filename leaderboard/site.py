@@ -11,6 +11,7 @@ from corefbench.formats.output import refuse_existing, write_chunks
 from corefbench.leaderboard.boards import Leaderboard, arrange
 from corefbench.leaderboard.explanations import (
     HOW_TO_READ,
+    OVERALL,
     PAPERS,
     PARTIAL_SET,
     TERMS,
@@ -62,6 +63,8 @@ def leaderboard_page(leaderboard: Leaderboard, manual: str | None = None) -> byt
         sections=leaderboard.sections,
         submissions=leaderboard.submissions,
         how_to_read=HOW_TO_READ,
+        overall=leaderboard.overall,
+        overall_note=OVERALL,
         terms=TERMS,
         papers=PAPERS,
         partial_set=PARTIAL_SET,

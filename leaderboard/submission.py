@@ -11,6 +11,7 @@ from msgspec import Meta, Struct
 
 from corefbench.errors import CorefbenchError, argument, excerpt
 from corefbench.formats.source import MIB, read_text
+from corefbench.tasks import get_task
 
 SUBMISSION_FILE = "submission.toml"
 FORMAT_VERSION = 1
@@ -57,6 +58,10 @@ class Result(Struct, frozen=True, kw_only=True, omit_defaults=True):
     gold_mentions: bool
     signature: Annotated[str, Meta(max_length=400)]
     scores: dict[_Name, Annotated[float, Meta(ge=0, le=1)]]
+
+    @property
+    def headline(self) -> str:
+        return get_task(self.task, **self.options).headline
 
     @property
     def options(self) -> dict[str, Any]:

@@ -23,13 +23,14 @@ from corefbench.leaderboard.submission import (
 )
 from corefbench.loaders import CORPORA, split_name
 from corefbench.reports.significance import headline_parts
-from corefbench.reports.titles import headline_name
 from corefbench.tasks import evaluate, get_task
 from corefbench.tasks.evaluation import Evaluation
 from corefbench.terminal import printable
 
 DIGITS = 6
 """To which scores are claimed, as fractions."""
+CACHED = "cached_replies"
+"""A run that counts any has the latency and the cost of its cache, so neither is shown."""
 Status = Literal["verified", "unverified", "invalid"]
 _ALLOW_MISSING = re.compile(r" Pass (--)?allow.missing.*")
 """Advice that does not hold here: a submission covers the whole split."""
@@ -101,7 +102,7 @@ def validate_submissions(
 def main_scores(evaluation: Evaluation) -> dict[str, float]:
     """The figures that a result claims: the headline, and those beside it in a table."""
     scores = evaluation.scores
-    return {headline_name(evaluation.signature.task): scores.headline, **headline_parts(scores)}
+    return {evaluation.headline_name: scores.headline, **headline_parts(scores)}
 
 
 def _validate(folder: Path, golds: Golds) -> Validation:
@@ -166,8 +167,8 @@ def _check(
         faults += _contradictions(claim, header)
         if task.gives_mentions and not claim.gold_mentions:
             faults.append(f"{claim.file}: in the task {claim.task}, gold_mentions is always true.")
-        if headline_name(claim.task) not in claim.scores:
-            faults.append(f"{claim.file}: `scores` lacks {headline_name(claim.task)}.")
+        if claim.headline not in claim.scores:
+            faults.append(f"{claim.file}: `scores` lacks {claim.headline}.")
         latency = _latency(file)
         if gold := golds.load(claim.corpus, claim.split, claim.domains):
             # The header prevails, so that a contradiction does not hide the file's other faults.
@@ -241,6 +242,8 @@ def _faults_without_gold(claim: Result, file: PredictionFile) -> Iterator[str]:
 def _latency(file: PredictionFile) -> Latency | None:
     times = [row.get("ms") for _, row in file.rows]
     header = file.header or Header()
+    if any((row.get("usage") or {}).get(CACHED) for _, row in file.rows):
+        return None
     if not header.is_timed_alone or not header.hardware or None in times:
         return None
     summary = latency_summary([float(ms) for ms in times])

@@ -12,7 +12,7 @@ from corefbench.errors import counted
 from corefbench.formats import Header
 from corefbench.leaderboard import Validation, init_submission, validate_submissions
 from corefbench.leaderboard.submission import SUBMISSION_FILE, Result
-from corefbench.reports.titles import headline_name, metric_title, percent
+from corefbench.reports.titles import metric_title, percent
 from corefbench.terminal import print_json, printable
 
 command = click.Group()
@@ -107,6 +107,6 @@ def _lines(validation: Validation) -> Iterator[str]:
 
 
 def _described(result: Result) -> str:
-    headline = headline_name(result.task)
+    headline = result.headline
     score = f"{metric_title(headline)} {percent(result.scores[headline])}"
     return f"{result.file} on {result.corpus}/{result.split}, {score}"

@@ -162,20 +162,28 @@ class Benchmark:
 
 
 def tabulate(
-    results: Mapping[str, Mapping[str, Evaluation]],
+    cells: Mapping[str, Mapping[str, Evaluation | Sequence[Evaluation]]],
     *,
     remarks: Mapping[str, Sequence[str]] | None = None,
     left_out: Sequence[str] = (),
     samples: int = bootstrap.SAMPLES,
     seed: int = bootstrap.SEED,
 ) -> Benchmark:
-    """`results` has each system's evaluation on each corpus, by the title of its column."""
+    """`cells` has each system's evaluation on each corpus, by the title of its column.
+
+    Several in one cell are seeds. They give its score, and the first its latency and usage.
+    """
+    seeds = {
+        name: {title: [c] if isinstance(c, Evaluation) else c for title, c in row.items()}
+        for name, row in cells.items()
+    }
+    results = {name: {title: c[0] for title, c in row.items()} for name, row in seeds.items()}
     first = next(iter(results.values()))
     estimates = {}
     for title in first:
-        column = {name: row[title] for name, row in results.items()}
-        refuse_incomparable({name: [evaluation] for name, evaluation in column.items()})
-        scores = [[bootstrap.in_name_order(evaluation)] for evaluation in column.values()]
+        column = {name: row[title] for name, row in seeds.items()}
+        refuse_incomparable(column)
+        scores = [[*map(bootstrap.in_name_order, runs)] for runs in column.values()]
         drawn = bootstrap.resample(scores, samples=samples, seed=seed)
         estimates[title] = dict(zip(column, drawn, strict=True))
     standings = [
@@ -240,7 +248,7 @@ def _mean(parts: Sequence[tuple[Estimate, Evaluation]]) -> Estimate:
 def _figures(estimate: Estimate, evaluations: Sequence[Evaluation]) -> Figures:
     rows = [row for e in evaluations if e.aligned for row in e.aligned.answered]
     return Figures(
-        score=fmean(evaluation.scores.headline for evaluation in evaluations),
+        score=estimate.value,
         interval=estimate.interval(),
         latency_ms=latency_summary([row.ms for row in rows if row.ms is not None]),
         timed_alone=all(e.header is not None and e.header.is_timed_alone for e in evaluations),

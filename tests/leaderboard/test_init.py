@@ -138,7 +138,7 @@ def test_a_run_on_an_export_can_enter_the_corpus_that_it_came_from(cli, tmp_path
 
 
 def test_add_publishes_neither_the_command_nor_the_options(cli, tmp_path):
-    private = {"system": "serve --key PRIVATE", "options": {"key": "PRIVATE"}}
+    private = {"system": "serve --host PRIVATE", "options": {"host": "PRIVATE"}}
     source = write_predictions(tmp_path / "p.jsonl.gz", load_gold("sample"), 0, **private)
     assert str(read_rows(source)).count("PRIVATE") == 2
     assert cli("submission", "init", tmp_path / "mine", "--add", source).status == 0

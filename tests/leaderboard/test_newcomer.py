@@ -15,7 +15,7 @@ from corefbench import CorefbenchError
 from corefbench.cli import program
 from corefbench.leaderboard import build_leaderboard
 from corefbench.leaderboard.explanations import public_command
-from corefbench.loaders import CORPORA
+from corefbench.loaders.registry import BUILT_IN
 from tests.leaderboard.folders import METADATA, edit, submit, table
 from tests.reports.browser import PHONE, opened
 
@@ -39,7 +39,7 @@ def root(tmp_path_factory):
 def site(root, tmp_path_factory):
     output = tmp_path_factory.mktemp("site")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setitem(CORPORA, "sample", replace(CORPORA["sample"], rankable=True))
+        patch.setitem(BUILT_IN, "sample", replace(BUILT_IN["sample"], rankable=True))
         return build_leaderboard(root, output, manual=".."), output / "index.html"
 
 

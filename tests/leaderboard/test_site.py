@@ -9,7 +9,8 @@ from corefbench.leaderboard import build_leaderboard
 from corefbench.leaderboard.latency_plots import latency_plots
 from corefbench.leaderboard.reported import reported_figures
 from corefbench.leaderboard.site import leaderboard_page
-from corefbench.loaders import CORPORA, load_gold
+from corefbench.loaders import load_gold
+from corefbench.loaders.registry import BUILT_IN
 from corefbench.tasks import get_task
 from tests.leaderboard.folders import AlwaysPronoun, claim_licensed, edit, finish, submit
 from tests.reports.browser import MARKUP, PHONE, opened
@@ -41,7 +42,7 @@ def leaderboard(site, tmp_path_factory):
     run(AlwaysPronoun(), chat, root / "tasks" / "reg.jsonl", task=get_task("reg"))
     finish(root / "tasks")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setitem(CORPORA, "sample", replace(CORPORA["sample"], rankable=True))
+        patch.setitem(BUILT_IN, "sample", replace(BUILT_IN["sample"], rankable=True))
         return build_leaderboard(root, site)
 
 

@@ -45,7 +45,7 @@ def test_the_table_agrees_with_compare_and_a_second_call_runs_nothing(cli, monke
     systems = {system["name"]: system for system in json.loads(first.out)["systems"]}
     for result in compare(sorted(Path("out").glob("*/sample-test.jsonl"))).systems:
         figures = systems[result.name]["corpora"]["sample"]
-        assert figures["score"] == result.score
+        assert figures["score"] == pytest.approx(result.score, abs=1e-12)
         assert figures["interval"] == pytest.approx(vars(result.interval))
     mine = systems["m"]
     assert mine["mean"]["score"] == fmean(c["score"] for c in mine["corpora"].values())

@@ -1,0 +1,82 @@
+"""What enters which table: scoring rules, usage, trials and the mean over corpora."""
+
+import gzip
+import json
+from pathlib import Path
+from statistics import fmean
+
+import pytest
+
+from corefbench.leaderboard import build_leaderboard, validate_submissions
+from tests.leaderboard.folders import FILE, edit, edit_rows, read_rows, table
+
+
+def boards(folder, tmp_path):
+    return build_leaderboard(folder.parent, tmp_path / "site").sections[0].boards
+
+
+@pytest.mark.parametrize(
+    ("rule", "headline"), [("split-antecedent", "conll_f1"), ("zhou-choi", "mean_f1")]
+)
+def test_a_rule_for_plurals_makes_a_table_of_its_own(cli, folder, tmp_path, rule, headline):
+    path = tmp_path / "plurals.jsonl"
+    cli("run", "rules", "--option", "plurals=true", "--corpus", "sample", "-o", path)
+    assert cli("submission", "init", folder, "--add", path, "--plurals", rule).status == 0
+    before = table(folder)
+    assert cli("submission", "init", folder, "--refresh").status == 0
+    assert table(folder) == before
+    rows = read_rows(folder / f"sample-test-{rule}.jsonl.gz")[1:]
+    assert any("entities" in mention for row in rows for mention in row["mentions"])
+    plain, other = boards(folder, tmp_path)
+    assert (plain.title, other.title) == (
+        "Online; test split",
+        f"Online; plurals {rule}; test split",
+    )
+    direct = json.loads(cli("eval", path, "--plurals", rule, "--json").out)
+    assert other.entries[0].scores[headline] == pytest.approx(direct[headline])
+
+
+@pytest.mark.parametrize("rules", [{"allow_missing": "yes"}, {"match": "any"}, {"match": "head"}])
+def test_a_result_cannot_bend_the_rules_unseen(folder, rules):
+    edit(folder, {"rules": rules})
+    assert validate_submissions([folder])[0].status == "invalid"
+
+
+@pytest.mark.parametrize(("cached", "shown"), [(0, {"prompt_tokens": 5400}), (1, {})])
+def test_usage_is_shown_unless_a_cache_answered(folder, tmp_path, cached, shown):
+    usage = {"prompt_tokens": 100, "cached_replies": cached}
+    edit_rows(folder, lambda rows: [row.update(usage=usage) for row in rows[1:]])
+    (entry,) = boards(folder, tmp_path)[0].entries
+    assert (entry.usage, entry.latency is None) == (shown, bool(cached))
+    assert (">5.4k<" in (tmp_path / "site/index.html").read_text()) != cached
+
+
+def test_a_trial_is_no_submission(cli, tmp_path):
+    cli("run", "rules", "--corpus", "sample", "--max-dialogues", 2, "-o", tmp_path / "p")
+    result = cli("submission", "init", tmp_path / "mine", "--add", tmp_path / "p")
+    assert (result.status, "is a trial" in result.err) == (1, True)
+
+
+def test_text_among_a_plurals_entities_is_refused(folder):
+    mention = {"start": 0, "end": 1, "entities": ["a", "words of the corpus"]}
+    edit_rows(folder, lambda rows: rows[1].update(mentions=[mention]))
+    assert "is text" in validate_submissions([folder])[0].problems[0]
+
+
+def test_checking_stops_after_a_hundred_problems(folder):
+    (folder / FILE).write_bytes(gzip.compress(b"{}\n" * 5_000_000))
+    assert "at least 100 problems" in validate_submissions([folder])[0].problems[0]
+
+
+def test_the_overall_table_has_the_means_of_the_corporas_tables(real_data, monkeypatch, tmp_path):
+    monkeypatch.setenv("COREFBENCH_DATA", str(real_data()))
+    built = build_leaderboard(Path(__file__).parents[2] / "leaderboard/submissions", tmp_path)
+    firsts = {s.corpus: s.boards[0] for s in built.sections if s.task == "coref" and s.boards}
+    scores = [
+        {entry.submission: entry.scores["conll_f1"] for entry in firsts[corpus].entries}
+        for corpus in ("friends", "gum", "mudoco")
+    ]
+    means = {name: fmean(s[name] for s in scores) for name in set.intersection(*map(set, scores))}
+    assert {s.name: s.mean.score for s in built.overall.systems} == pytest.approx(means)
+    assert "rules" in means
+    assert "## Overall" in (tmp_path / "leaderboard.md").read_text()
