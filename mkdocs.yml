@@ -67,6 +67,7 @@ nav:
   - leaderboard.md
   - Python:
       - python-api.md
+      - training-loops.md
       - api-reference.md
   - Project:
       - contributing.md

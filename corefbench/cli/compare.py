@@ -11,9 +11,9 @@ from corefbench.cli import options
 from corefbench.cli.parsing import Command, ListOption, positive_number, refuse_together
 from corefbench.errors import CorefbenchError, excerpt
 from corefbench.reports.bootstrap import ALPHA, SAMPLES, SEED
-from corefbench.reports.comparison import Comparison, difference_table, system_table
+from corefbench.reports.comparison import Comparison
 from corefbench.reports.naming import names_of
-from corefbench.terminal import print_json, print_table, printable
+from corefbench.terminal import print_json, printable
 
 _TEXT_FORMATS = {
     "markdown": Comparison.to_markdown,
@@ -36,6 +36,8 @@ _TEXT_FORMATS = {
 @options.rules
 @options.task
 @options.predictions
+@options.by
+@options.flag("--metrics", help="add precision, recall and F1 of every metric, LEA too")
 @click.option(
     "--samples", type=options.COUNT, default=SAMPLES, show_default=True, help="of the bootstrap"
 )
@@ -55,6 +57,7 @@ def command(
     groups: list[list[str]],
     format: str | None,
     as_json: bool,
+    metrics: bool,
     **arguments: Any,
 ) -> None:
     refuse_together(format=format, json=as_json)
@@ -63,13 +66,9 @@ def command(
     if as_json or format == "json":
         print_json(comparison.to_dict())
     elif format in _TEXT_FORMATS:
-        print(_TEXT_FORMATS[format](comparison), end="")
+        print(_TEXT_FORMATS[format](comparison, metrics=metrics), end="")
     else:
-        for table in system_table(comparison), difference_table(comparison.differences):
-            if table.rows:
-                print_table(table.header, table.rows, text_columns=table.text_columns)
-                print()
-        print(printable(f"{comparison.caption}\nSignature: {comparison.signature}"))
+        comparison.print(metrics=metrics)
 
 
 def _systems(single: Sequence[Path], grouped: list[list[str]]) -> dict[str, list[Path]]:

@@ -20,12 +20,7 @@ from corefbench.terminal import print_json
 @options.task
 @options.predictions
 @options.flag("--interval", help="add the headline's 95% bootstrap interval")
-@click.option(
-    "--by",
-    multiple=True,
-    type=click.Choice(["domain", "speakers"]),
-    help="add scores by domain or by number of speakers; may be repeated",
-)
+@options.by
 @options.as_json
 def command(
     files: tuple[Path, ...], interval: bool, by: Any, as_json: bool, **arguments: Any

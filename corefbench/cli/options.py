@@ -93,6 +93,13 @@ _RULES = {
 rules = together(
     *(click.option(f"--{n}", type=click.Choice(c), help=text) for n, (c, text) in _RULES.items())
 )
+by = click.option(
+    "--by",
+    multiple=True,
+    type=click.Choice(["domain", "speakers", "dialogue", "mention"]),
+    help="add scores by domain, by number of speakers or for each dialogue, or those of links by "
+    "kind of mention and by distance; may be repeated",
+)
 predictions = together(
     flag("--gold-mentions", default=None, help="declare that the system had the gold mentions"),
     flag("--allow-missing", help="score missing dialogues and turns as empty"),

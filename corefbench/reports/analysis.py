@@ -1,25 +1,31 @@
 """Names what went wrong at each mention of an aligned dialogue."""
 
+from collections import Counter
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, Self, TypeAlias
+from functools import cached_property
+from itertools import chain, product
+from typing import Literal, NamedTuple, TypeAlias
 
 from corefbench.language.pronouns import pronoun_of
-from corefbench.schema import Span
-from corefbench.tasks.coref.alignment import AlignedDialogue
+from corefbench.metrics.rules import Rules
+from corefbench.tasks.coref.aligned_dialogue import AlignedDialogue, Key, Side
+from corefbench.tasks.coref.alignment import Alignment
 from corefbench.tasks.coref.links import Links, find_links
 
-Error: TypeAlias = Literal["missed", "spurious", "wrong link", "wrongly new"]
-LeftOut: TypeAlias = Literal["plural", "singleton", "gold singleton"]
+Error: TypeAlias = Literal["missed", "spurious", "wrong link", "wrongly new", "wrong referents"]
+LeftOut: TypeAlias = Literal["plural", "zero", "singleton", "gold singleton"]
 ERRORS: dict[Error, str] = {
     "missed": "The gold has this mention, and the scored predictions do not.",
     "spurious": "The predictions have this mention, and the scored gold does not.",
     "wrong link": "The mention is right, but it is tied to one that is not of its entity.",
     "wrongly new": "It starts a new entity, though its own was mentioned before.",
+    "wrong referents": "It is a plural on either side, and its entities are not the gold's.",
 }
 LABELS = {
     "right entity": "The link is wrong, but the predicted entity as a whole is the gold's best "
     "match, so it has the gold's number and colour. The fault often lies with an earlier mention.",
-    "plural": "It has several entities, so it is left out. A scored prediction on it is spurious.",
+    "plural": "It has several entities, and is left out. Linking it to one entity is spurious.",
+    "zero": "Its head is an empty node, and such mentions are left out.",
     "singleton": "The only mention of its entity, so it is left out. That is an error only where "
     "the scored gold has it.",
     "gold singleton": "The gold's only mention of its entity. It is left out, so linking it is "
@@ -31,7 +37,7 @@ KINDS = ("first person", "second person", "third person", "other")
 class Verdict(NamedTuple):
     error: Error | None
     left_out: LeftOut | None
-    """Why the scoring rules drop this span from one side or from both."""
+    """Why the scoring rules drop this mention from one side or from both."""
 
 
 @dataclass(frozen=True)
@@ -39,36 +45,96 @@ class Analysis:
     """One system on one dialogue."""
 
     aligned: AlignedDialogue
-    links: Links
-    verdicts: dict[Span, Verdict]
-    """For each span that is predicted or is in the scored gold."""
+    rules: Rules
 
-    def kind_of(self, span: Span) -> str:
-        pronoun = pronoun_of(self.aligned.tokens[slice(*span)])
+    @cached_property
+    def links(self) -> Links:
+        gold, predicted = (
+            {key: entity for key, entity in side.entities.items() if key in side.scored}
+            for side in (self.aligned.gold, self.aligned.predicted)
+        )
+        return find_links(gold, predicted)
+
+    @cached_property
+    def verdicts(self) -> dict[Key, Verdict]:
+        """For each mention that is predicted or is in the scored gold."""
+        gold, predicted = self.aligned.gold, self.aligned.predicted
+        in_gold, own = self.left_out(gold), self.left_out(predicted)
+
+        def left_out(key: Key) -> LeftOut | None:
+            if in_gold.get(key) == "singleton":
+                return own.get(key, "gold singleton")
+            return in_gold.get(key) or own.get(key)
+
+        keys = sorted({*gold.scored, *predicted.entities, *predicted.plurals})
+        return {key: Verdict(self._error(key), left_out(key)) for key in keys}
+
+    @cached_property
+    def matches(self) -> dict[int, int]:
+        """For a predicted entity, the gold one that it shares most with, if that is still free.
+
+        Plurals decide only where no singular mention does. No score depends on this.
+        """
+        gold, predicted = self.aligned.gold, self.aligned.predicted
+        singular = Counter(
+            (own, gold.entities[key])
+            for key, own in predicted.entities.items()
+            if key in gold.entities
+        )
+        plural = Counter(
+            pair
+            for key, own in predicted.plurals.items()
+            for pair in product(own, gold.plurals.get(key, ()))
+        )
+        matches: dict[int, int] = {}
+        taken = set()
+        for (own, match), _ in chain(singular.most_common(), plural.most_common()):
+            if own not in matches and match not in taken:
+                matches[own] = match
+                taken.add(match)
+        return matches
+
+    def kind_of(self, key: Key) -> str:
+        pronoun = pronoun_of(self.aligned.tokens[key[0] : key[1]])
         return KINDS[pronoun.person - 1 if pronoun else -1]
 
-    @classmethod
-    def of(cls, aligned: AlignedDialogue) -> Self:
-        (gold, key, _), (entities, response, _) = aligned.gold, aligned.predicted
-        links = find_links(gold, entities)
+    def left_out(self, side: Side) -> dict[Key, LeftOut]:
+        """Why the rules drop each mention that they drop."""
+        sizes = Counter(side.entities.values())
 
-        def error(span: Span) -> Error | None:
-            if span not in key:
-                return "spurious" if span in response else None
-            if span in links.predicted:
-                return None if links.predicted[span].right else "wrong link"
-            if span in links.gold and span in entities:
-                return "wrongly new"
-            return None if span in response else "missed"
+        def is_zero(key: Key) -> bool:
+            alone = sizes[side.entities[key]] == 1 and self.rules.singletons == "drop"
+            return self.rules.zeros == "drop" and (key[0] == key[1] or not alone)
 
-        def left_out(span: Span) -> LeftOut | None:
-            if span in aligned.plurals and span not in key:
-                return "plural"
-            if span in entities and span not in response:
-                return "singleton"
-            return "gold singleton" if span in gold and span not in key else None
+        reasons: dict[Key, LeftOut] = {}
+        for key in side.entities.keys() - side.scored:
+            reasons[key] = "zero" if is_zero(key) else "singleton"
+        for key in side.plurals.keys() - side.scored:
+            reasons[key] = "plural" if self.rules.plurals == "drop" else "singleton"
+        return reasons
 
-        verdicts = {
-            span: Verdict(error(span), left_out(span)) for span in sorted({*key, *entities})
-        }
-        return cls(aligned, links, verdicts)
+    def _error(self, key: Key) -> Error | None:
+        gold, predicted = self.aligned.gold, self.aligned.predicted
+        if key not in gold.scored:
+            return "spurious" if key in predicted.scored else None
+        if key in gold.plurals or key in predicted.plurals:
+            if key not in predicted.scored:
+                return "missed"
+            claimed = {self.matches.get(entity) for entity in predicted.plurals.get(key, ())}
+            return None if claimed == set(gold.plurals.get(key, ())) else "wrong referents"
+        if key in self.links.predicted:
+            return None if self.links.predicted[key].right else "wrong link"
+        if key in self.links.gold and key in predicted.entities:
+            return "wrongly new"
+        return None if key in predicted.scored else "missed"
+
+
+def analyse(alignment: Alignment) -> list[Analysis]:
+    return [Analysis(dialogue, alignment.rules) for dialogue in alignment.by_dialogue()]
+
+
+def errors_under(rules: Rules) -> dict[Error, str]:
+    """The kinds of error that can occur, with their meanings."""
+    return {
+        e: text for e, text in ERRORS.items() if e != "wrong referents" or rules.plurals != "drop"
+    }

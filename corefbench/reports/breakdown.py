@@ -3,54 +3,61 @@
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple
 
-from corefbench.metrics import Score
+import numpy as np
+
+from corefbench.metrics import Counts, Scores
 from corefbench.reports.analysis import KINDS, Analysis
-from corefbench.schema import Span
+from corefbench.tasks.coref.aligned_dialogue import Key
 from corefbench.tasks.coref.alignment import Alignment
-from corefbench.tasks.coref.links import Link, link_score
+from corefbench.tasks.coref.links import Link
 
 _DISTANCES = {"same turn": 0, "1 turn": 1, "2 turns": 2, "3 to 5": 5, "6 to 10": 10}
 _FARTHER = "11 or more"
 
 
-class LinkRow(NamedTuple):
-    gold: int
-    predicted: int
-    score: Score
+def links_by_kind(analyses: Sequence[Analysis]) -> dict[str, Scores]:
+    every = _link_scores(analyses, ["all"], lambda *_: "all")
+    kinds = _link_scores(analyses, KINDS, lambda a, anaphor, _: a.kind_of(anaphor)) | every
+    return kinds | ({} if analyses[0].rules.plurals == "drop" else {"plurals": _plurals(analyses)})
 
 
-def links_by_kind(analyses: Sequence[Analysis]) -> dict[str, LinkRow]:
-    every = _link_rows(analyses, ["all"], lambda *_: "all")
-    return _link_rows(analyses, KINDS, lambda a, anaphor, _: a.kind_of(anaphor)) | every
-
-
-def links_by_distance(analyses: Sequence[Analysis]) -> dict[str, LinkRow]:
+def links_by_distance(analyses: Sequence[Analysis]) -> dict[str, Scores]:
     """Recall goes by the distance of the gold's link, precision by that of the predicted one."""
     labels, limits = [*_DISTANCES, _FARTHER], [*_DISTANCES.values()]
 
-    def label(analysis: Analysis, anaphor: Span, link: Link) -> str:
+    def label(analysis: Analysis, anaphor: Key, link: Link) -> str:
         turns = analysis.aligned.turn_of(anaphor) - analysis.aligned.turn_of(link.antecedent)
         return labels[bisect_left(limits, turns)]
 
-    return _link_rows(analyses, labels, label)
+    return _link_scores(analyses, labels, label)
 
 
-def _link_rows(
+def _link_scores(
     analyses: Sequence[Analysis],
     labels: Iterable[str],
-    label: Callable[[Analysis, Span, Link], str],
-) -> dict[str, LinkRow]:
-    groups: dict[str, tuple[list[Link], list[Link]]] = {name: ([], []) for name in labels}
-    for analysis in analyses:
-        for side, links in enumerate(analysis.links):
+    label: Callable[[Analysis, Key, Link], str],
+) -> dict[str, Scores]:
+    """Count for each dialogue, as the metrics do, so that the bootstrap applies."""
+    tables = {name: np.zeros((4, len(analyses))) for name in labels}
+    for dialogue, analysis in enumerate(analyses):
+        for row, links in (0, analysis.links.gold), (2, analysis.links.predicted):
             for anaphor, link in links.items():
-                groups[label(analysis, anaphor, link)][side].append(link)
-    return {
-        name: LinkRow(len(gold), len(predicted), link_score(gold, predicted))
-        for name, (gold, predicted) in groups.items()
-    }
+                table = tables[label(analysis, anaphor, link)]
+                table[row, dialogue] += link.right
+                table[row + 1, dialogue] += 1
+    return {name: Scores({"links": Counts.from_table(table)}) for name, table in tables.items()}
+
+
+def _plurals(analyses: Sequence[Analysis]) -> Scores:
+    """A plural has no one antecedent. It is right if all its entities are."""
+    counts = []
+    for analysis in analyses:
+        sides = analysis.aligned.gold, analysis.aligned.predicted
+        gold, predicted = (side.scored & side.plurals.keys() for side in sides)
+        right = sum(analysis.verdicts[key].error is None for key in gold)
+        counts.append([right, len(gold), right, len(predicted)])
+    return Scores({"links": Counts.from_table(np.array(counts, dtype=np.float64).T)})
 
 
 def error_counts(analyses: Iterable[Analysis]) -> Counter[str]:
@@ -58,12 +65,12 @@ def error_counts(analyses: Iterable[Analysis]) -> Counter[str]:
 
 
 def growth(alignment: Alignment) -> dict[int, float]:
-    """CoNLL F1 had every dialogue ended after so many turns. The last is the whole score."""
+    """The headline had every dialogue ended after so many turns. The last is the whole score."""
     longest = max(len(document.turn_lengths) for document in alignment.documents)
     cuts = sorted({round(longest ** (step / 20)) for step in range(21)})
     curve = {turns: alignment.until(turns).scores() for turns in cuts}
     return {
-        turns: scores.conll_f1
+        turns: scores.headline
         for turns, scores in curve.items()
         if scores.counts["mentions"].recall.denominator.any()
     }

@@ -6,24 +6,26 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from corefbench.errors import CorefbenchError, argument
-from corefbench.formats import PredictionFile, read_predictions
+from corefbench.errors import CorefbenchError, argument, counted
+from corefbench.formats import PredictionFile
 from corefbench.formats.format import take_reading
 from corefbench.formats.output import refuse_existing, refuse_input, write_chunks
 from corefbench.metrics import Scores, Singletons
 from corefbench.reports import breakdown
-from corefbench.reports.analysis import ERRORS, KINDS, LABELS, Analysis
+from corefbench.reports.analysis import KINDS, LABELS, analyse, errors_under
 from corefbench.reports.charts import Axes
 from corefbench.reports.comparison import SystemResult
-from corefbench.reports.naming import system_names
+from corefbench.reports.naming import named, system_names
 from corefbench.reports.pages import render_page
 from corefbench.reports.significance import compare
 from corefbench.reports.titles import conditions, metric_title
-from corefbench.reports.transcripts import dialogue_view
+from corefbench.reports.transcripts import DialogueView, dialogue_view
+from corefbench.schema import Gold
 from corefbench.tasks.coref.alignment import Alignment
+from corefbench.tasks.coref.task import CorefTask
 from corefbench.tasks.evaluation import Evaluation
 from corefbench.tasks.gold import GoldLike, find_gold
-from corefbench.tasks.scoring import Predictions, evaluate
+from corefbench.tasks.scoring import Predictions, as_file, evaluate
 from corefbench.terminal import printable
 
 
@@ -32,8 +34,8 @@ class _System:
     result: SystemResult
     scores: Scores
     errors: Counter[str]
-    by_kind: dict[str, breakdown.LinkRow]
-    by_distance: dict[str, breakdown.LinkRow]
+    by_kind: dict[str, Scores]
+    by_distance: dict[str, Scores]
     growth: dict[int, float]
 
 
@@ -50,7 +52,8 @@ def report(
 ) -> None:
     """Write a page on the errors of one coreference system, or of two side by side.
 
-    A mapping names the systems. The page holds the corpus's text, so its licence applies.
+    The arguments are those of `evaluate`, and a mapping names the systems. For a corpus without
+    labels the page shows the links alone. It holds the corpus's text, so its licence applies.
 
     >>> report({"old": "old.jsonl", "new": "seed1.jsonl"}, load_gold("sample"), "errors.html")
     """
@@ -59,15 +62,36 @@ def report(
     files = _named_files(predictions, reading)
     gold = find_gold(gold, [*files.values()], **reading)
     refuse_input(Path(output), [*gold.inputs, *(file.path for file in files.values())])
-    options |= {"singletons": singletons, "gold_mentions": gold_mentions}
-    evaluations = {
-        name: evaluate(file, gold, allow_missing=allow_missing, **options)
-        for name, file in files.items()
-    }
+    if gold.is_key or any(turn.mentions for d in gold.dialogues for turn in d.turns):
+        options |= {"singletons": singletons, "gold_mentions": gold_mentions}
+        views, context = _scored(files, gold, allow_missing=allow_missing, **options)
+    else:
+        views, context = _unscored(files, gold, allow_missing=allow_missing)
+    labelled = context["comparison"] is not None
+    used = {mark.left_out for view in views for marks in view.columns for mark in marks}
+    page = render_page(
+        "corefbench.reports",
+        "report",
+        scripts=["transcript.js", "explanation.js", "selection.js", "find.js"],
+        names=[*files],
+        sources=[printable(f.path.name) if f.path.suffix else "" for f in files.values()],
+        gold=gold,
+        kinds=KINDS,
+        labels={label: text for label, text in LABELS.items() if label in {"right entity", *used}},
+        data={"dialogues": views, "columnNames": ["Gold", *files], "labelled": labelled},
+        **context,
+    )
+    write_chunks(Path(output), [page])
+
+
+def _scored(
+    files: Mapping[str, PredictionFile], gold: Gold, **options: Any
+) -> tuple[list[DialogueView], dict[str, Any]]:
+    evaluations = {name: evaluate(file, gold, **options) for name, file in files.items()}
     alignments = {name: _alignment(name, evaluation) for name, evaluation in evaluations.items()}
     comparison = compare(evaluations)
     results = {system.name: system for system in comparison.systems}
-    analyses = [[*map(Analysis.of, aligned.by_dialogue())] for aligned in alignments.values()]
+    analyses = [*map(analyse, alignments.values())]
     systems = [
         _System(
             result=results[name],
@@ -79,35 +103,34 @@ def report(
         )
         for name, own in zip(files, analyses, strict=True)
     ]
-    curves = [value for system in systems for value in system.growth.values()]
     views = [
-        dialogue_view(together, [system.scores.select([index]).headline for system in systems])
+        dialogue_view(
+            together, [s.scores.select([index]).headline for s in systems], is_key=gold.is_key
+        )
         for index, together in enumerate(zip(*analyses, strict=True))
     ]
-    used = {m.left_out for view in views for marks in view.columns for m in marks}
-    headline = metric_title(comparison.headline)
-    page = render_page(
-        "corefbench.reports",
-        "report",
-        scripts=["transcript.js", "explanation.js", "selection.js", "find.js"],
-        names=[*files],
-        sources=[printable(file.path.name) for file in files.values()],
-        headline=headline,
-        gold=gold,
-        comparison=comparison,
-        conditions=conditions(comparison.signature, comparison.dialogues),
-        systems=systems,
-        axes=Axes.around(systems[0].growth, curves) if curves else None,
-        errors=ERRORS,
-        kinds=KINDS,
-        labels={label: text for label, text in LABELS.items() if label in {"right entity", *used}},
-        data={
-            "dialogues": views,
-            "columnNames": ["Gold", *files],
-            "labelled": True,
-        },
-    )
-    write_chunks(Path(output), [page])
+    curves = [value for system in systems for value in system.growth.values()]
+    return views, {
+        "comparison": comparison,
+        "headline": metric_title(comparison.headline),
+        "conditions": conditions(comparison.signature, comparison.dialogues),
+        "systems": systems,
+        "errors": errors_under(analyses[0][0].rules),
+        "axes": Axes.around(systems[0].growth, curves) if curves else None,
+    }
+
+
+def _unscored(
+    files: Mapping[str, PredictionFile], gold: Gold, *, allow_missing: bool
+) -> tuple[list[DialogueView], dict[str, Any]]:
+    task = CorefTask(singletons="keep", plurals="zhou-choi")  # These rules leave nothing out.
+    alignments = [task.align(f.shards, gold, allow_missing=allow_missing) for f in files.values()]
+    views = [dialogue_view(own, None) for own in zip(*map(analyse, alignments), strict=True)]
+    return views, {
+        "comparison": None,
+        "errors": {},
+        "conditions": [counted(len(views), "dialogue")],
+    }
 
 
 def _alignment(name: str, evaluation: Evaluation) -> Alignment:
@@ -119,17 +142,12 @@ def _alignment(name: str, evaluation: Evaluation) -> Alignment:
     return evaluation.aligned
 
 
-def _named_files(
-    predictions: Predictions | Sequence[Predictions] | Mapping[str, Predictions],
-    reading: Mapping[str, Any],
-) -> dict[str, PredictionFile]:
-    if isinstance(predictions, Predictions):
-        predictions = [predictions]
-    if len(predictions) not in (1, 2):
+def _named_files(predictions: Any, reading: Mapping[str, Any]) -> dict[str, PredictionFile]:
+    sources = named(predictions)
+    if len(sources) not in (1, 2):
         raise CorefbenchError(
-            f"a report shows one system or two, not {len(predictions)}. For more, use `compare`."
+            f"a report shows one system or two, not {len(sources)}. For more, use `compare`."
         )
-    sources = predictions.values() if isinstance(predictions, Mapping) else predictions
-    files = [read_predictions(source, **reading) for source in sources]
-    names = predictions if isinstance(predictions, Mapping) else system_names(files)
+    files = [as_file(source, name, **reading) for name, source in sources.items()]
+    names = sources if isinstance(predictions, Mapping) else system_names(files)
     return dict(zip(names, files, strict=True))

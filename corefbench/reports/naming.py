@@ -1,9 +1,11 @@
 """Short names for systems, from their files."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from corefbench.formats import PredictionFile
+from corefbench.tasks.scoring import one_or_more
 from corefbench.terminal import printable
 
 _SUFFIXES = (".gz", ".jsonl", ".jsonlines", ".json", ".conllu", ".conll")
@@ -25,6 +27,19 @@ def names_of(paths: Sequence[Path], taken: Collection[str] = ()) -> list[str]:
             unique = f"{name} ({number})"
         names.append(unique)
     return names
+
+
+def named(systems: Any) -> Mapping[str, Any]:
+    """Name what has no name yet: a file after its path, and all else by its place."""
+    if isinstance(systems, Mapping):
+        return systems
+    sources = one_or_more(systems)
+    paths = [
+        Path(source) if isinstance(source, str | Path) else getattr(source, "path", None)
+        for source in sources
+    ]
+    names = names_of([path or Path(f"system {n}") for n, path in enumerate(paths, 1)])
+    return dict(zip(names, sources, strict=True))
 
 
 def system_names(files: Sequence[PredictionFile]) -> list[str]:

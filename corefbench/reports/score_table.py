@@ -1,7 +1,7 @@
 """The score table of `run` and `eval`."""
 
 from corefbench.errors import counted
-from corefbench.reports.titles import conditions, headline_name, metric_title, percent
+from corefbench.reports.titles import conditions, metric_title, percent, usage_title
 from corefbench.tasks.evaluation import Evaluation
 from corefbench.terminal import print_table, printable
 
@@ -13,13 +13,17 @@ def print_evaluation(evaluation: Evaluation) -> None:
         for name, score in scores.metrics.items()
     ]
     if len(scores.headline_metrics) > 1:
-        rows.append([metric_title(headline_name(signature.task)), "", "", percent(scores.headline)])
+        rows.append([metric_title(scores.headline_name), "", "", percent(scores.headline)])
     print_table(["Metric", "Precision", "Recall", "F1"], rows)
-    missing = evaluation.missing_turns
+    if usage := evaluation.usage:
+        print()
+        print_table(["Usage", "Total"], [[usage_title(n), f"{usage[n]:,}"] for n in sorted(usage)])
+    missing, invalid = evaluation.missing_turns, usage.get("invalid_answers")
     notes = [
         *conditions(signature, scores.dialogues),
         "OFFLINE: the system saw later turns" if header and header.online is False else "",
         f"{counted(missing, 'missing turn')} scored as empty" if missing else "",
+        f"{counted(invalid, 'invalid answer')} scored as empty" if invalid else "",
     ]
     print(f"\n{'; '.join(filter(None, notes))}.")
     print(printable(f"Signature: {signature}"))

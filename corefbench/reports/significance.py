@@ -1,27 +1,28 @@
 """Scores several systems on one gold and tests every pair."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import astuple, replace
 from itertools import combinations
-from pathlib import Path
-from statistics import fmean, stdev
+from statistics import fmean, mean, stdev
 from typing import Any, TypeAlias
 
 from corefbench.errors import CorefbenchError, argument, counted, excerpt, warn
-from corefbench.formats import PredictionFile, read_predictions
+from corefbench.formats import PredictionFile
 from corefbench.formats.format import take_reading
-from corefbench.metrics import Scores, Singletons
-from corefbench.reports import bootstrap
-from corefbench.reports.comparison import Comparison, Difference, SystemResult
-from corefbench.reports.naming import names_of
+from corefbench.metrics import Score, Scores, Singletons
+from corefbench.reports import bootstrap, groups
+from corefbench.reports.comparison import Comparison, Difference, Figures, Group, SystemResult
+from corefbench.reports.naming import named
 from corefbench.tasks.evaluation import Evaluation
 from corefbench.tasks.gold import GoldLike, find_gold
-from corefbench.tasks.scoring import evaluate
+from corefbench.tasks.scoring import Predictions, as_file, evaluate, one_or_more
 
-_Run: TypeAlias = str | Path | PredictionFile | Evaluation
+_Run: TypeAlias = Predictions | Evaluation
+_By: TypeAlias = groups.Grouping | Sequence[groups.Grouping]
 
 
 def compare(
-    systems: Mapping[str, _Run | Sequence[_Run]] | Sequence[str | Path],
+    systems: Mapping[str, _Run | Sequence[_Run]] | Sequence[_Run] | _Run,
     gold: GoldLike = None,
     *,
     task: str | None = None,
@@ -32,12 +33,14 @@ def compare(
     samples: int = bootstrap.SAMPLES,
     seed: int = bootstrap.SEED,
     alpha: float = bootstrap.ALPHA,
+    by: _By = (),
     **options: Any,
 ) -> Comparison:
     """Give each system a 95% interval, and each pair a significance test.
 
-    `systems` lists prediction files, or maps names to files or to results of `evaluate`. Several
-    under one name are runs with different seeds. Files are scored against `gold` by `evaluate`.
+    `systems` lists predictions as `evaluate` takes them, or its results, or maps names to those.
+    Several under one name are runs with different seeds. `by` adds tables by `domain`, `speakers`,
+    `dialogue` or `mention`.
 
     >>> runs = {"old": "old.jsonl", "new": ["seed1.jsonl", "seed2.jsonl"]}
     >>> compare(runs, load_gold("sample")).systems[0].better_than
@@ -45,16 +48,13 @@ def compare(
     """
     if not 0 < alpha < 1:
         raise CorefbenchError(f"{argument('alpha')} must lie between 0 and 1, not {alpha}.")
-    if not isinstance(systems, Mapping):
-        paths = [Path(p) for p in ([systems] if isinstance(systems, str | Path) else systems)]
-        systems = dict(zip(names_of(paths), paths, strict=True))
     reading = take_reading(options)
     read = {
         name: [
-            run if isinstance(run, Evaluation) else read_predictions(run, **reading)
-            for run in ([runs] if isinstance(runs, _Run) else runs)
+            run if isinstance(run, Evaluation) else as_file(run, name, **reading)
+            for run in one_or_more(runs)
         ]
-        for name, runs in systems.items()
+        for name, runs in named(systems).items()
     }
     if files := [run for runs in read.values() for run in runs if isinstance(run, PredictionFile)]:
         gold = find_gold(gold, files, **reading)
@@ -65,7 +65,7 @@ def compare(
         for name, runs in read.items()
     }
     refuse_incomparable(evaluations)
-    return _compare(evaluations, samples, seed, alpha)
+    return _compare(evaluations, by, samples, seed, alpha)
 
 
 def refuse_incomparable(systems: Mapping[str, Sequence[Evaluation]]) -> None:
@@ -81,7 +81,7 @@ def refuse_incomparable(systems: Mapping[str, Sequence[Evaluation]]) -> None:
 
 
 def _compare(
-    systems: Mapping[str, Sequence[Evaluation]], samples: int, seed: int, alpha: float
+    systems: Mapping[str, Sequence[Evaluation]], by: _By, samples: int, seed: int, alpha: float
 ) -> Comparison:
     scores = {name: [*map(bootstrap.in_name_order, runs)] for name, runs in systems.items()}
     resampled = bootstrap.resample([*scores.values()], samples=samples, seed=seed)
@@ -96,13 +96,15 @@ def _compare(
     wins = [(pair.first, pair.second) for pair in differences if pair.significant]
     first = next(iter(systems.values()))[0]
     return Comparison(
-        signature=first.signature,
+        signature=replace(first.signature, skipped_predicted=0),
         dialogues=first.scores.dialogues,
         samples=samples,
         seed=seed,
         alpha=alpha,
         systems=[_result(name, systems[name], estimates[name], wins) for name in estimates],
         differences=differences,
+        headline=first.scores.headline_name,
+        by=_tables({name: systems[name] for name in estimates}, by, samples, seed),
     )
 
 
@@ -140,21 +142,67 @@ def _result(
     estimate: bootstrap.Estimate,
     wins: Sequence[tuple[str, str]],
 ) -> SystemResult:
-    parts = [headline_parts(run.scores) for run in runs]
-    headlines = [run.scores.headline for run in runs]
     online = {run.header and run.header.online for run in runs}
+    usages = [usage for run in runs if (usage := run.usage)]
     return SystemResult(
+        **vars(_figures([run.scores for run in runs], estimate)),
         name=name,
         rank=1 + sum(loser == name for _, loser in wins),
-        score=fmean(headlines),
-        interval=estimate.interval(),
-        parts={part: fmean(values[part] for values in parts) for part in parts[0]},
-        runs=headlines,
-        deviation=stdev(headlines) if len(runs) > 1 else None,
+        runs=[run.scores.headline for run in runs],
         better_than=[loser for winner, loser in wins if winner == name],
         online=False if False in online else None if None in online else True,
         missing_turns=sum(run.missing_turns for run in runs),
+        skipped_mentions=sum(run.signature.skipped_predicted for run in runs),
+        metrics=_over_runs(fmean, runs),
+        metric_deviations=_over_runs(stdev, runs) if len(runs) > 1 else None,
+        usage={
+            name: mean(usage.get(name, 0) for usage in usages)
+            for name in sorted(set().union(*usages))
+        },
     )
+
+
+def _figures(runs: Sequence[Scores], estimate: bootstrap.Estimate) -> Figures:
+    parts = [*map(headline_parts, runs)]
+    headlines = [run.headline for run in runs]
+    return Figures(
+        score=fmean(headlines),
+        interval=estimate.interval(),
+        parts={part: fmean(values[part] for values in parts) for part in parts[0]},
+        deviation=stdev(headlines) if len(runs) > 1 else None,
+    )
+
+
+def _over_runs(
+    statistic: Callable[[Sequence[float]], float], runs: Sequence[Evaluation]
+) -> dict[str, Score]:
+    return {
+        metric: Score(
+            *map(statistic, zip(*(astuple(r.scores.metrics[metric]) for r in runs), strict=True))
+        )
+        for metric in runs[0].scores.metrics
+    }
+
+
+def _tables(
+    systems: Mapping[str, Sequence[Evaluation]], by: _By, samples: int, seed: int
+) -> dict[str, dict[str, Group]]:
+    splits = {name: [groups.split(run, by) for run in runs] for name, runs in systems.items()}
+
+    def group(table: str, label: str) -> Group:
+        scores = {
+            name: [bootstrap.in_name_order(run[table][label]) for run in runs]
+            for name, runs in splits.items()
+        }
+        first = next(iter(scores.values()))[0]
+        figures: dict[str, Figures | None] = dict.fromkeys(scores)
+        if groups.has_gold(first):
+            estimates = bootstrap.resample([*scores.values()], samples=samples, seed=seed)
+            figures |= zip(scores, map(_figures, scores.values(), estimates), strict=True)
+        return Group(size=groups.size_of(first), headline=first.headline_name, systems=figures)
+
+    tables = next(iter(splits.values()))[0]
+    return {name: {label: group(name, label) for label in table} for name, table in tables.items()}
 
 
 def headline_parts(scores: Scores) -> dict[str, float]:

@@ -1,15 +1,16 @@
 """The dialogues as the page's script draws them. Keys are camelCase, and defaults are left out."""
 
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import count, pairwise
+from itertools import chain, count, pairwise
+from textwrap import shorten
 
 from msgspec import Struct
 
 from corefbench.reports.analysis import KINDS, Analysis, Verdict
-from corefbench.schema import Place, Span, Turn
-from corefbench.tasks.coref.alignment import AlignedDialogue
+from corefbench.schema import Place, Span, Turn, join_tokens
+from corefbench.tasks.coref.aligned_dialogue import AlignedDialogue, Key, Side
 from corefbench.tasks.coref.links import Link
 
 _HUES = (210, 40, 140, 290, 180, 75, 330, 250, 15, 105)
@@ -49,107 +50,114 @@ class DialogueView(Struct, frozen=True, kw_only=True):
     """Each system's headline, or None if the gold has nothing to score."""
 
 
-def dialogue_view(analyses: Sequence[Analysis], scores: Sequence[float]) -> DialogueView:
-    """Both arguments have an element for each system, all on the same dialogue."""
-    aligned = analyses[0].aligned
-    turns = aligned.dialogue.turns
-    singular = (m.entities[0] for turn in turns for m in turn.singular_mentions)
-    everyone = [*singular, *(name for names in aligned.plurals.values() for name in names)]
-    numbers = {name: str(number) for number, name in enumerate(dict.fromkeys(everyone), 1)}
-
-    key = aligned.gold.scored
-    truth = {
-        span: sorted(map(numbers.__getitem__, n), key=int) for span, n in aligned.plurals.items()
-    }
-    verdicts = dict.fromkeys(aligned.plurals, Verdict(None, "plural"))
-    for span, entity in aligned.gold.entities.items():
-        truth[span] = [str(entity + 1)]
-        verdicts[span] = Verdict(None, None if span in key else "singleton")
-    spans = sorted({*verdicts, *(span for a in analyses for span in a.verdicts)})
-    places = {span: place for place, span in enumerate(spans)}
+def dialogue_view(
+    analyses: Sequence[Analysis], scores: Sequence[float] | None, *, is_key: bool = False
+) -> DialogueView:
+    """Each argument has an element for each system. Without `scores`, nothing is an error."""
+    first = analyses[0]
+    aligned, gold = first.aligned, first.aligned.gold
+    numbers = {entity: str(n) for n, entity in enumerate(_in_order(gold), 1)}
+    truth = _labels(gold, numbers)
+    keys = sorted({*truth, *(key for analysis in analyses for key in analysis.verdicts)})
+    places = {key: place for place, key in enumerate(keys)}
 
     def column(
         analysis: Analysis,
-        verdicts: Mapping[Span, Verdict],
-        labels: Mapping[Span, list[str]],
-        links: Mapping[Span, Link],
+        verdicts: Mapping[Key, Verdict],
+        labels: Mapping[Key, list[str]],
+        links: Mapping[Key, Link],
+        own_words: Mapping[Key, Key],
     ) -> list[Mark]:
-        positions = {span: position for position, span in enumerate(sorted(verdicts))}
+        positions = {key: position for position, key in enumerate(sorted(verdicts))}
         return [
             Mark(
-                place=places[span],
-                parts=_parts(analysis.aligned, span),
-                kind=KINDS.index(analysis.kind_of(span)),
-                entities=labels.get(span, []),
-                error=verdicts[span].error,
-                left_out=verdicts[span].left_out,
-                right_entity=verdicts[span].error in ("wrong link", "wrongly new")
-                and labels[span] == truth[span],
-                antecedent=positions[links[span].antecedent] if span in links else None,
+                place=places[key],
+                parts=_parts(analysis.aligned, own_words.get(key, key)),
+                kind=KINDS.index(analysis.kind_of(key)),
+                entities=labels.get(key, []),
+                error=verdicts[key].error if scores else None,
+                left_out=verdicts[key].left_out,
+                right_entity=verdicts[key].error in ("wrong link", "wrongly new")
+                and labels[key] == truth[key],
+                antecedent=positions[links[key].antecedent] if key in links else None,
             )
-            for span in positions
+            for key in positions
         ]
 
-    columns = [
-        column(analyses[0], verdicts, truth, analyses[0].links.gold),
-        *(column(a, a.verdicts, _labels(a), a.links.predicted) for a in analyses),
-    ]
+    left_out = first.left_out(gold)
+    verdicts = {key: Verdict(None, left_out.get(key)) for key in truth}
+    columns = [column(first, verdicts, truth, first.links.gold, {})]
+    for own in analyses:
+        predicted = own.aligned.predicted
+        names = {entity: numbers[match] for entity, match in own.matches.items()}
+        unmatched = [entity for entity in _in_order(predicted) if entity not in names]
+        names |= {e: f"x{n}" if scores else str(n) for n, e in enumerate(unmatched, 1)}
+        labels = _labels(predicted, names)
+        columns += [
+            column(own, own.verdicts, labels, own.links.predicted, own.aligned.as_predicted)
+        ]
+    speakers, pieces = _sentences(aligned) if is_key else _turns(aligned.dialogue.turns)
     return DialogueView(
-        id=aligned.dialogue.dialogue_id,
-        speakers=[", ".join(turn.speakers) for turn in turns],
-        pieces=[_pieces(turn) for turn in turns],
-        names=_names(aligned, numbers, truth),
+        id=aligned.document.name,
+        speakers=[", ".join(names) for names in speakers],
+        pieces=pieces,
+        names=_names(aligned, numbers),
         hues=_hues(columns),
         columns=columns,
-        scores=[round(score, 6) if key else None for score in scores],
+        scores=[round(s, 6) for s in scores] if scores and gold.scored else [None] * len(analyses),
     )
 
 
-def _pieces(turn: Turn) -> list[str]:
-    cuts = [0, *(offset for offsets in turn.token_offsets for offset in offsets), len(turn.text)]
-    return [turn.text[start:end] for start, end in pairwise(cuts)]
+def _turns(turns: Sequence[Turn]) -> tuple[Sequence[list[str]], list[list[str]]]:
+    return [turn.speakers for turn in turns], [_pieces(t.text, t.token_offsets) for t in turns]
 
 
-def _parts(aligned: AlignedDialogue, span: Span) -> list[Place]:
-    """In a key, a mention may run past its turn."""
-    (start, end), offsets = span, aligned.turn_offsets
-    turns = range(aligned.turn_of(span), aligned.turn_of((end - 1, end)) + 1)
+def _sentences(aligned: AlignedDialogue) -> tuple[Sequence[list[str]], list[list[str]]]:
+    """A key is shown as it is scored. Its turns, if it has any, may be cut otherwise."""
+    pieces = [_pieces(*join_tokens(aligned.tokens[a:b])) for a, b in pairwise(aligned.turn_offsets)]
+    return aligned.document.speakers or [[] for _ in pieces], pieces
+
+
+def _pieces(text: str, token_offsets: Iterable[Span]) -> list[str]:
+    cuts = [0, *chain.from_iterable(token_offsets), len(text)]
+    return [text[start:end] for start, end in pairwise(cuts)]
+
+
+def _parts(aligned: AlignedDialogue, key: Key) -> list[Place]:
+    """A mention may be discontinuous, and in a key it may run past its turn."""
+    offsets = aligned.turn_offsets
     return [
         Place(turn, max(start - offsets[turn], 0), min(end, offsets[turn + 1]) - offsets[turn])
-        for turn in turns
-        if offsets[turn] < offsets[turn + 1]
+        for start, end in aligned.parts(key)
+        for turn in range(aligned.turn_of((start, end)), aligned.turn_of((end, end)) + 1)
+        if offsets[turn] < offsets[turn + 1] or start == end
     ]
 
 
-def _names(
-    aligned: AlignedDialogue, numbers: Mapping[str, str], truth: Mapping[Span, list[str]]
-) -> dict[str, str]:
-    """The corpus's own name, or the first mention where that is an id such as `e12`."""
-    first = {labels[0]: s for s, labels in sorted(truth.items(), reverse=True) if len(labels) == 1}
-    return {
-        label: f"entity {label} (“{' '.join(aligned.tokens[slice(*first[label])])}”)"
-        if _MERE_ID.fullmatch(name) and label in first
-        else f"{name} ({label})"
-        for name, label in numbers.items()
+def _in_order(side: Side) -> list[int]:
+    """Entities that only plurals refer to come last."""
+    return [*dict.fromkeys(chain(side.entities.values(), *side.plurals.values()))]
+
+
+def _labels(side: Side, names: Mapping[int, str]) -> dict[Key, list[str]]:
+    return {key: [names[entity]] for key, entity in side.entities.items()} | {
+        key: sorted((names[entity] for entity in entities), key=lambda name: (len(name), name))
+        for key, entities in side.plurals.items()
     }
 
 
-def _labels(analysis: Analysis) -> dict[Span, list[str]]:
-    """A predicted entity takes the number of the gold one that it shares most with, if it is free.
+def _names(aligned: AlignedDialogue, numbers: Mapping[int, str]) -> dict[str, str]:
+    """The corpus's own name, or the first mention where that is an id such as `e12`."""
+    first = {entity: key for key, entity in reversed(aligned.gold.entities.items())}
+    own = aligned.document.entity_names
 
-    This only guides the eye: no score or error depends on it.
-    """
-    gold, predicted = analysis.aligned.gold.entities, analysis.aligned.predicted.entities
-    shared = Counter((entity, gold[span]) for span, entity in predicted.items() if span in gold)
-    labels: dict[int, str] = {}
-    taken = set()
-    for (entity, match), _ in shared.most_common():
-        if entity not in labels and match not in taken:
-            labels[entity] = str(match + 1)
-            taken.add(match)
-    unmatched = [entity for entity in dict.fromkeys(predicted.values()) if entity not in labels]
-    labels |= {entity: f"x{number}" for number, entity in enumerate(unmatched, 1)}
-    return {span: [labels[entity]] for span, entity in predicted.items()}
+    def name(entity: int, label: str) -> str:
+        if own and not _MERE_ID.fullmatch(own[entity]):
+            return f"{own[entity]} ({label})"
+        words = " ".join(aligned.tokens[slice(*first.get(entity, (0, 0))[:2])])
+        return f"entity {label} (“{shorten(words, 40)}”)" if words else f"entity {label}"
+
+    return {label: name(entity, label) for entity, label in numbers.items()}
 
 
 def _hues(columns: Iterable[Sequence[Mark]]) -> dict[str, int]:

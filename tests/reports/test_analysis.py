@@ -7,14 +7,14 @@ from msgspec.structs import replace
 
 from corefbench import evaluate
 from corefbench.reports import breakdown
-from corefbench.reports.analysis import Analysis
+from corefbench.reports.analysis import analyse
 from corefbench.reports.charts import Axes
-from corefbench.tasks.coref.links import find_links, link_score
+from corefbench.tasks.coref.links import find_links
 from tests.reports.toy import toy
 
 
 def analysed(path, gold, singletons="drop"):
-    return [*map(Analysis.of, evaluate(path, gold, singletons=singletons).aligned.by_dialogue())]
+    return analyse(evaluate(path, gold, singletons=singletons).aligned)
 
 
 def verdicts(analysis):
@@ -27,8 +27,6 @@ def test_a_link_is_judged_by_the_nearest_earlier_mention_of_its_entity():
     links = find_links({d: 1, a: 1, b: 2, c: 1}, {c: "x", a: "x", b: "x", d: "x"})
     assert links.predicted == {b: (a, False), c: (b, False), d: (c, True)}
     assert links.gold == {c: (a, False), d: (c, True)}
-    score = link_score(links.gold.values(), links.predicted.values())
-    assert (score.precision, score.recall, score.f1) == pytest.approx((1 / 3, 1 / 2, 0.4))
 
 
 def test_two_mentions_that_the_gold_lacks_are_no_right_link():
@@ -65,7 +63,8 @@ def test_links_are_split_by_person_and_by_distance(tmp_path):
     analyses = analysed(*toy(tmp_path))
 
     def sizes(rows):
-        return {label: row[:2] for label, row in rows.items() if any(row[:2])}
+        pairs = {label: tuple(s.counts["links"].table[1::2, 0]) for label, s in rows.items()}
+        return {label: pair for label, pair in pairs.items() if any(pair)}
 
     assert sizes(breakdown.links_by_kind(analyses)) == {
         "first person": (0, 1),
@@ -84,7 +83,7 @@ def test_links_are_split_by_person_and_by_distance(tmp_path):
 def test_the_gold_makes_no_error(files, gold):
     analyses = analysed(files["perfect"], gold)
     assert not breakdown.error_counts(analyses)
-    assert {row.score.f1 for row in breakdown.links_by_kind(analyses).values()} == {1}
+    assert {row.headline for row in breakdown.links_by_kind(analyses).values()} == {1}
 
 
 @pytest.mark.parametrize("singletons", ["drop", "keep"])

@@ -25,6 +25,7 @@ function claim(mark) {
   const [system, earlier] = [columnNames[mark.column], antecedentOf(mark)];
   if (!mark.entities.length) return `${system} does not mark ${wordsOf(mark)}.`;
   if (mark.entities.length > 1) return `${system} takes ${wordsOf(mark)} for entities ${listed.format(mark.entities)}.`;
+  if (mark.leftOut === "zero") return `${system} puts ${wordsOf(mark)} in entity ${mark.entities[0]}.`;
   if (!earlier) return `${system} starts an entity with ${wordsOf(mark)}.`;
   const gold = counterpart(earlier, GOLD);
   const truth = gold ? `, which is ${named(gold)} in the gold` : ", which is no mention in the gold";
@@ -33,8 +34,13 @@ function claim(mark) {
 
 function truth(mark) {
   const gold = counterpart(mark, GOLD);
+  const onSameWords = (other) => String(other.parts) === String(mark.parts);
+  if (!gold && mark.dialogue.columns[GOLD].some(onSameWords)) {
+    return "The gold has a mention on these words, but the rules do not pair the two, as when their heads differ.";
+  }
   if (!gold) return `In the gold, ${wordsOf(mark)} is no mention.`;
-  const is = `In the gold, ${wordsOf(gold)} is ${named(gold)}`;
+  const paired = onSameWords(gold) ? "" : `It counts as the gold’s ${wordsOf(gold)}. `;
+  const is = `${paired}In the gold, ${wordsOf(gold)} is ${named(gold)}`;
   if (gold.leftOut) return `${is}: a ${gold.leftOut}, which is not scored.`;
   if (gold.entities.length > 1) return `${is}.`;
   const earlier = antecedentOf(gold);

@@ -3,12 +3,9 @@
 Unlike the cluster metrics, they have an outcome for each mention, so they can be split by its kind.
 """
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Mapping
 from typing import NamedTuple
 
-import numpy as np
-
-from corefbench.metrics.scores import Counts, Score, Scores
 from corefbench.tasks.coref.aligned_dialogue import Key
 
 
@@ -40,13 +37,6 @@ def find_links(gold: Mapping[Key, Hashable], predicted: Mapping[Key, Hashable]) 
         gold={span: Link(earlier, span in right) for span, earlier in _antecedents(gold).items()},
         predicted={span: Link(earlier, span in right) for span, earlier in guessed.items()},
     )
-
-
-def link_score(gold: Iterable[Link], predicted: Iterable[Link]) -> Score:
-    """Recall is over the gold's links and precision over the predicted ones."""
-    found, correct = [link.right for link in gold], [link.right for link in predicted]
-    table = np.array([[sum(found)], [len(found)], [sum(correct)], [len(correct)]], dtype=np.float64)
-    return Scores({"links": Counts.from_table(table)}).metrics["links"]
 
 
 def _antecedents(entities: Mapping[Key, Hashable]) -> dict[Key, Key]:
