@@ -64,7 +64,8 @@ def test_a_run_can_be_piped_into_eval():
 
 
 def test_the_gzip_limit_holds_on_a_pipe():
-    result = program("eval", "-", input=gzip.compress(b"{}\n" * 2**23))
+    row = b'{"dialogue_id": "d", "words": "%s"}\n' % (b" " * 2**10)
+    result = program("eval", "-", input=gzip.compress(row * 2**15))
     assert b"more than 200 times its size" in result.stderr
 
 

@@ -17,7 +17,9 @@ from corefbench.formats.predictions import PredictionFile
 from corefbench.formats.source import MAX_BYTES, read_blocks
 from corefbench.schema import Dialogue
 
-_CONTENT_LINE = re.compile(rb"^[^\S\n]*([^#\s].*)", re.MULTILINE)
+_CONTENT_LINE = re.compile(rb"^[^\S\n]*((?!//|```)[^#\s].*)", re.MULTILINE)
+_ASIDE = re.compile(rb"\n(?:#|//|```).*")
+"""A comment among rows of JSON, or the fence of a Markdown block around them."""
 _HEAD_BYTES = 4096
 
 
@@ -35,7 +37,7 @@ class Source:
             found = _CONTENT_LINE.search(block)
         self.blocks: Iterator[bytes] = chain(seen, rest)
         self.comments = b"".join([*seen[:-1], seen[-1][: found.start()]] if found else seen)
-        """The lines before `first_line`, which are blank or start with `#`."""
+        """The lines before `first_line`, which are blank, comments or a Markdown fence."""
         self.first_line = found[1] if found else b""
         self.head = seen[-1][found.start(1) :][:_HEAD_BYTES] if found else b""
         """The text from `first_line` on, for a few kilobytes."""
@@ -46,7 +48,10 @@ class Source:
             return iter(self.rows)
         if self.is_parquet:
             return parquet_rows(self.path, self._max_bytes)
-        return stream_json_rows(self.path, self.blocks)
+        return self._json_rows(self.blocks)
+
+    def _json_rows(self, blocks: Iterable[bytes]) -> Iterator[tuple[int, Any]]:
+        return stream_json_rows(self.path, (_ASIDE.sub(b"\n", b"\n" + b)[1:] for b in blocks))
 
     @cached_property
     def rows(self) -> list[tuple[int, Any]]:
@@ -64,7 +69,7 @@ class Source:
         if self.first_line.startswith((b"{", b"[")):
             seen: list[bytes] = []
             with suppress(NotJsonError):
-                _, row = next(stream_json_rows(self.path, _noted(self.blocks, seen)), (0, None))
+                _, row = next(self._json_rows(_noted(self.blocks, seen)), (0, None))
             self.blocks = chain(seen, self.blocks)
         return row.keys() if isinstance(row, dict) else set()
 

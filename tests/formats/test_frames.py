@@ -2,8 +2,6 @@
 
 import gzip
 import json
-import os
-import threading
 import tracemalloc
 
 import pytest
@@ -87,6 +85,7 @@ def test_what_no_frame_makes_is_still_refused(tmp_path, change, message):
 ARRANGEMENTS = {
     "joined": lambda rows: "".join(map(json.dumps, rows)),
     "indented": lambda rows: "\n".join(json.dumps(row, indent=1) for row in rows),
+    "fenced": lambda rows: f"// exported\n```json\n{as_lines(rows)}# done\n```",
     "commas": lambda rows: ",\n".join(map(json.dumps, rows)) + ",",
     "arrays": lambda rows: as_lines([rows[:2], rows[2:]]),
     "shards": lambda rows: as_lines(rows[:3]).rstrip() + as_lines(rows[3:]),
@@ -124,12 +123,3 @@ def test_checking_stops_at_a_hundred_problems(tmp_path, start):
         assert tracemalloc.get_traced_memory()[1] < 50 * 2**20
     finally:
         tracemalloc.stop()
-
-
-def test_the_gzip_limit_holds_on_a_pipe(tmp_path):
-    os.mkfifo(pipe := tmp_path / "pipe")
-    writer = threading.Thread(target=save, args=[pipe, gzip.compress(b"{" + b" " * 20 * 2**20)])
-    writer.start()
-    with pytest.raises(CorefbenchError, match="more than 200 times its size"):
-        read_predictions(pipe)
-    writer.join()
