@@ -22,6 +22,11 @@ def seconds(name: str, value: str | float) -> float:
     return float(_converted(name, value, kind, "a positive number of seconds"))
 
 
+def number(name: str, value: str | float) -> float:
+    kind = Annotated[float, msgspec.Meta(ge=0, le=1e6)]
+    return float(_converted(name, value, kind, "a number, 0 or more"))
+
+
 def choice(name: str, value: object, *choices: str) -> str:
     if (word := str(value).strip().lower()) not in choices:
         raise _refusal(name, value, " or ".join(choices))

@@ -216,6 +216,8 @@ def test_parameters_are_added_and_removed(server):
     options = server.options(parameters='{"temperature": null, "max_tokens": null, "seed": 1}')
     load_conversation("llm", options=options).say("Ann", "Hi")
     assert server.requests[0].keys() == {"model", "messages", "response_format", "seed"}
+    load_conversation("llm", options=server.options(temperature=0.7)).say("Ann", "Hi")
+    assert server.requests[1]["temperature"] == 0.7
 
 
 @pytest.mark.parametrize(
@@ -228,6 +230,8 @@ def test_parameters_are_added_and_removed(server):
         ({"api_key": "sk-\u2019"}, "no HTTP header"),
         ({"context": "8k"}, "context must be a whole number, 1024 or more, not '8k'"),
         ({"max_tokens": "8000"}, "too little of context=8192"),
+        ({"temperature": "0,7"}, "temperature must be a number"),
+        ({"examples": "1", "examples_from": "absent.txt"}, "the examples cannot be loaded"),
         ({"timeout": "nan"}, "timeout must be a positive number"),
         ({"structured": "maybe"}, "structured must be"),
         ({"scheme": "pets"}, "people or all"),

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
-from corefbench.errors import CorefbenchError, counted
+from corefbench.errors import CorefbenchError, argument, counted
 from corefbench.schema import Dialogue, PredictedMention, Scheme, Utterance
 from corefbench.systems.llm.markup import UNKNOWN
 from corefbench.systems.llm.transcript import Transcript
@@ -97,11 +97,11 @@ def load_examples(corpus: str, count: int) -> list[Dialogue]:
     try:
         gold = load_gold(corpus, "train")
     except CorefbenchError as error:
-        error.add_note(
-            "The examples need it. They are looked for in COREFBENCH_DATA, or in the corpus or "
-            "file that the option examples_from names."
-        )
-        raise
+        raise CorefbenchError(
+            f"the examples cannot be loaded: {error}\nFor examples, a folder of corpora is named "
+            f"by COREFBENCH_DATA, not by {argument('data_dir')}. The option examples_from takes "
+            "another corpus or a labelled file."
+        ) from error
     openings = [
         Dialogue(gold.corpus, d.dialogue_id, d.turns[:_TURNS_OF_AN_EXAMPLE]) for d in gold.dialogues
     ]

@@ -10,7 +10,14 @@ from corefbench.errors import CorefbenchError
 from corefbench.formats.source import MIB, read_text
 from corefbench.schema import Scheme
 from corefbench.systems.llm.instructions import Instructions, load_examples
-from corefbench.systems.option_values import choice, from_extra, seconds, switch, whole_number
+from corefbench.systems.option_values import (
+    choice,
+    from_extra,
+    number,
+    seconds,
+    switch,
+    whole_number,
+)
 from corefbench.systems.protocols import SharedResolver
 
 _SET_HERE = ("model", "messages", "stream", "n")
@@ -28,6 +35,7 @@ def llm(
     examples_from: str = "",
     context: str = "8192",
     max_tokens: str = "",
+    temperature: str = "0",
     structured: str = "auto",
     parameters: str = "{}",
     cache: str = "",
@@ -48,7 +56,11 @@ def llm(
         )
     if not model.strip():
         raise CorefbenchError("llm needs the option model=NAME, as the server names it.")
-    body: dict[str, Any] = {"model": model.strip(), "temperature": 0, **_parameters(parameters)}
+    body: dict[str, Any] = {
+        "model": model.strip(),
+        "temperature": number("temperature", temperature),
+        **_parameters(parameters),
+    }
     if max_tokens:
         body["max_tokens"] = max_tokens
     if body.get("max_tokens") is not None:
