@@ -113,6 +113,7 @@ class Scorer:
                 heads=rows[:, [2, 2]],
                 grid=Grid(1, table[:0, 0]),
                 zeros={},
+                dialogue=np.zeros_like(rows[:, 0]),
             )
             for rows in (table[key.span], table[response.span])
         )

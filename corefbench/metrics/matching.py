@@ -1,22 +1,21 @@
 """Pairs response mentions with key mentions, as the CorefUD scorer does, and counts MOR."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Mapping, Set
+from collections.abc import Hashable, Mapping, Sequence, Set
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from corefbench.arrays import Flags, Floats, Ints, pair_keys, ranges, run_starts
+from corefbench.arrays import Flags, Floats, Ints, pair_keys, ranges
 from corefbench.metrics.assignment import best_matching
 from corefbench.metrics.overlap import Column
 from corefbench.metrics.rules import Rules
 from corefbench.metrics.scores import Counts
+from corefbench.metrics.ties import dense_matching, matching_and_doubts
 
 UNPAIRED = -1
-_TIE_BREAK = 1e-10
-"""Less than any real difference between weights, and more than `best_matching` rounds away."""
 
 
 class Zero(NamedTuple):
@@ -49,6 +48,8 @@ class Extents:
     """For each mention, the first and last node of its head. Only a minimal span has several."""
     grid: Grid
     zeros: Mapping[int, Zero]
+    dialogue: Ints
+    """Of each mention, in ascending order."""
 
     @cached_property
     def sizes(self) -> Ints:
@@ -64,6 +65,12 @@ class Extents:
         np.minimum.at(start, mention, first)
         np.maximum.at(end, mention, last)
         return np.argsort(np.lexsort((self.sizes, end, start)))
+
+    def places(self, mentions: Ints, among: Flags, dialogue: int) -> tuple[Ints, int]:
+        """Rank `mentions` among some of one dialogue. Also return how many those are."""
+        own = slice(*np.searchsorted(self.dialogue, [dialogue, dialogue + 1]))
+        ranks = np.sort(self.ranks[own][among[own]])
+        return np.searchsorted(ranks, self.ranks[mentions]), len(ranks)
 
 
 @dataclass(frozen=True)
@@ -116,29 +123,47 @@ class Candidates:
     def partners(self, rules: Rules) -> Ints:
         """For each response mention, its key mention or UNPAIRED. Each stage pairs what is left."""
         partner = np.full(len(self.response.heads), UNPAIRED)
+        sides, left = (self.key, self.response), [scored.copy() for scored in self.scored]
 
-        def pair(in_key: Ints, in_response: Ints, weights: Floats) -> None:
-            free = (partner[in_response] == UNPAIRED) & ~np.isin(in_key, partner)
-            in_key, in_response = in_key[free], in_response[free]
-            ties = _tie_breaks(self.key.ranks[in_key], self.response.ranks[in_response])
-            chosen = best_matching(in_key, in_response, weights[free] - ties)
-            partner[in_response[chosen]] = in_key[chosen]
+        def pair(in_key: Ints, in_response: Ints) -> None:
+            partner[in_response] = in_key
+            left[0][in_key] = left[1][in_response] = False
 
         if rules.zeros == "dependency":
-            pair(*_zero_candidates(self.key, self.response, self.scored))
+            zeros = [
+                own & np.isin(np.arange(len(own)), [*side.zeros])
+                for side, own in zip(sides, left, strict=True)
+            ]
+            pair(*self._heaviest(*_zero_candidates(self.key, self.response), among=zeros))
         heads = self.key.heads[self.in_key]
         if rules.match == "head":
-            same_head = (heads == self.response.heads[self.in_response]).all(axis=1)
-            stages = [same_head & self.is_identical, same_head]
-        elif rules.match == "partial":
-            holds_head = self.shared_head == self.key.grid.between(*heads.T)
-            stages = [self.is_identical, self.is_inside & holds_head]
+            allowed = (heads == self.response.heads[self.in_response]).all(axis=1)
+            identical = self.is_identical & allowed
         else:
-            stages = [self.is_identical]
-        weights = self.shared / self.key.sizes[self.in_key]
-        for allowed in stages:
-            pair(self.in_key[allowed], self.in_response[allowed], weights[allowed])
+            allowed = self.is_inside & (self.shared_head == self.key.grid.between(*heads.T))
+            identical = self.is_identical
+        identical = identical & left[0][self.in_key] & left[1][self.in_response]
+        pair(self.in_key[identical], self.in_response[identical])
+        if rules.match != "exact":
+            in_key, in_response = self.in_key[allowed], self.in_response[allowed]
+            weights = self.shared[allowed] / self.key.sizes[in_key]
+            pair(*self._heaviest(in_key, in_response, weights, among=left))
         return partner
+
+    def _heaviest(
+        self, in_key: Ints, in_response: Ints, weights: Floats, *, among: Sequence[Flags]
+    ) -> tuple[Ints, Ints]:
+        """Choose the heaviest pairs of the mentions that `among` marks on each side."""
+        real = among[0][in_key] & among[1][in_response]
+        in_key, in_response, weights = in_key[real], in_response[real], weights[real]
+        chosen, doubts = matching_and_doubts(in_key, in_response, weights)
+        owner = self.key.dialogue[in_key]
+        for dialogue in sorted(set(owner[doubts].tolist())):
+            cells = slice(*np.searchsorted(owner, [dialogue, dialogue + 1]))
+            rows, height = self.key.places(in_key[cells], among[0], dialogue)
+            columns, width = self.response.places(in_response[cells], among[1], dialogue)
+            chosen[cells] = dense_matching(rows, columns, weights[cells], (height, width))
+        return in_key[chosen], in_response[chosen]
 
     def most_shared(self) -> Flags:
         """Pair mentions for the most nodes in common. Identical ones can do no better apart."""
@@ -178,32 +203,15 @@ def _starts_within(outer: Ints, inner: Ints, margin: int) -> tuple[Ints, Ints]:
     return np.repeat(np.arange(len(outer)), counts), order[ranges(low, counts)]
 
 
-def _tie_breaks(key_ranks: Ints, response_ranks: Ints) -> Floats:
-    """Penalties that favour a mention's earlier candidates, and pairs in the same order."""
-
-    def place(groups: Ints, ranks: Ints) -> Ints:
-        order = np.lexsort((ranks, groups))
-        index = np.arange(len(order))
-        places = np.empty_like(index)
-        places[order] = index - np.maximum.accumulate(index * run_starts(groups[order]))
-        return places
-
-    one, other = place(key_ranks, response_ranks), place(response_ranks, key_ranks)
-    penalties: Floats = _TIE_BREAK * (one + other + np.abs(one - other))
-    return penalties
-
-
-def _zero_candidates(
-    key: Extents, response: Extents, scored: tuple[Flags, Flags]
-) -> tuple[Ints, Ints, Floats]:
+def _zero_candidates(key: Extents, response: Extents) -> tuple[Ints, Ints, Floats]:
     """Weigh the zeros of one sentence that share a parent: their dependencies, then parents."""
     by_parent = defaultdict(list)
     for mention, zero in response.zeros.items():
-        for parent in _parents(zero) if scored[1][mention] else ():
+        for parent in _parents(zero):
             by_parent[zero.sentence, parent].append(mention)
     weights = {}
     for mention, zero in key.zeros.items():
-        for parent in sorted(_parents(zero)) if scored[0][mention] else ():
+        for parent in sorted(_parents(zero)):
             for other in by_parent[zero.sentence, parent]:
                 rival = response.zeros[other]
                 labelled = _dice(zero.dependencies, rival.dependencies)

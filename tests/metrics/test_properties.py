@@ -12,6 +12,7 @@ from corefbench import CorefbenchError, CorefbenchWarning, score
 from corefbench.metrics.assignment import best_matching
 from corefbench.metrics.overlap import Partition
 from corefbench.metrics.registry import score_partitions
+from corefbench.metrics.ties import dense_matching, matching_and_doubts
 
 clusterings = st.dictionaries(st.integers(0, 11), st.integers(0, 4)).map(
     lambda entity_of: [
@@ -141,6 +142,22 @@ def test_matching_is_optimal_in_small_and_large_components(size, cells, tied):
         assert len(set(rows[chosen])) == len(set(columns[chosen])) == chosen.sum()
         best = table[linear_sum_assignment(table, maximize=True)].sum()
         assert weights[chosen].sum() == pytest.approx(best, abs=1e-9)
+
+
+def test_ties_are_found_and_fall_as_in_scipy():
+    rng, tied = np.random.default_rng(0), 0
+    for _ in range(200):
+        table = rng.integers(1, 4, rng.integers(1, 9, 2)) / 3
+        table *= rng.random(table.shape) < 0.3
+        rows, columns = np.nonzero(table)
+        expected = np.zeros(table.shape, dtype=bool)
+        expected[linear_sum_assignment(-table)] = True
+        dense = dense_matching(rows, columns, table[rows, columns], table.shape)
+        assert (dense == expected[rows, columns]).all()
+        chosen, doubts = matching_and_doubts(rows, columns, table[rows, columns])
+        assert doubts.any() or (chosen == dense).all()
+        tied += doubts.any()
+    assert 20 < tied < 180
 
 
 def test_mentions_may_be_lists_or_arrays():

@@ -136,7 +136,7 @@ class Mentions:
                 pieces += [(row, offset + start, offset + end) for start, end in parts]
         whole = np.column_stack([np.arange(len(runs)), runs])[is_whole]
         grid = Grid(STRIDE, np.array(empty, dtype=np.int64))
-        return Extents(np.vstack([whole, mention_table(pieces)]), heads, grid, zeros)
+        return Extents(np.vstack([whole, mention_table(pieces)]), heads, grid, zeros, self.dialogue)
 
     @cached_property
     def zeros(self) -> list[int]:
