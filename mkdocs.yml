@@ -46,6 +46,7 @@ nav:
   - Scoring:
       - scoring.md
       - perl-scorer.md
+      - corefud-and-ua.md
       - compare.md
       - report.md
   - Systems:

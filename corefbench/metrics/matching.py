@@ -13,7 +13,7 @@ from corefbench.metrics.assignment import best_matching
 from corefbench.metrics.overlap import Column
 from corefbench.metrics.rules import Rules
 from corefbench.metrics.scores import Counts
-from corefbench.metrics.ties import dense_matching, matching_and_doubts
+from corefbench.metrics.ties import ordered_matching
 
 UNPAIRED = -1
 
@@ -49,7 +49,6 @@ class Extents:
     grid: Grid
     zeros: Mapping[int, Zero]
     dialogue: Ints
-    """Of each mention, in ascending order."""
 
     @cached_property
     def sizes(self) -> Ints:
@@ -57,20 +56,16 @@ class Extents:
         sizes = np.bincount(mention, self.grid.between(first, last), len(self.heads))
         return sizes.astype(np.int64)
 
-    @cached_property
-    def ranks(self) -> Ints:
-        """Each mention's place in the order by first node, then last node, then size."""
+    def in_order(self, among: Flags) -> tuple[Ints, Ints]:
+        """Sort some by first node, last node and size. Return their places, and the dialogues."""
         mention, first, last = self.parts.T
         start, end = np.full(len(self.heads), last.max(initial=0)), np.zeros_like(self.sizes)
         np.minimum.at(start, mention, first)
         np.maximum.at(end, mention, last)
-        return np.argsort(np.lexsort((self.sizes, end, start)))
-
-    def places(self, mentions: Ints, among: Flags, dialogue: int) -> tuple[Ints, int]:
-        """Rank `mentions` among some of one dialogue. Also return how many those are."""
-        own = slice(*np.searchsorted(self.dialogue, [dialogue, dialogue + 1]))
-        ranks = np.sort(self.ranks[own][among[own]])
-        return np.searchsorted(ranks, self.ranks[mentions]), len(ranks)
+        order = np.flatnonzero(among)[np.lexsort((self.sizes[among], end[among], start[among]))]
+        places = np.zeros_like(start)
+        places[order] = np.arange(len(order))
+        return places, self.dialogue[order]
 
 
 @dataclass(frozen=True)
@@ -156,13 +151,13 @@ class Candidates:
         """Choose the heaviest pairs of the mentions that `among` marks on each side."""
         real = among[0][in_key] & among[1][in_response]
         in_key, in_response, weights = in_key[real], in_response[real], weights[real]
-        chosen, doubts = matching_and_doubts(in_key, in_response, weights)
-        owner = self.key.dialogue[in_key]
-        for dialogue in sorted(set(owner[doubts].tolist())):
-            cells = slice(*np.searchsorted(owner, [dialogue, dialogue + 1]))
-            rows, height = self.key.places(in_key[cells], among[0], dialogue)
-            columns, width = self.response.places(in_response[cells], among[1], dialogue)
-            chosen[cells] = dense_matching(rows, columns, weights[cells], (height, width))
+        (rows, row_dialogues), (columns, column_dialogues) = (
+            self.key.in_order(among[0]),
+            self.response.in_order(among[1]),
+        )
+        chosen = ordered_matching(
+            rows[in_key], columns[in_response], weights, row_dialogues, column_dialogues
+        )
         return in_key[chosen], in_response[chosen]
 
     def most_shared(self) -> Flags:

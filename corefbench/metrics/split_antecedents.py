@@ -14,24 +14,23 @@ import numpy as np
 
 from corefbench.arrays import Floats, Ints, pair_keys, renumber
 from corefbench.metrics import definitions
-from corefbench.metrics.assignment import best_matching
 from corefbench.metrics.matching import UNPAIRED, as_key_mentions
 from corefbench.metrics.overlap import Overlap, Partition
 from corefbench.metrics.scores import Counts, blanc, precision_recall_f1
+from corefbench.metrics.ties import ordered_matching
 
 _Metric: TypeAlias = Callable[[Overlap], Counts]
 
 _PRECISION, _RECALL, _F1 = range(3)
 _BY_F1 = ("ceaf_e", "ceaf_m", "blanc_links", "blanc_non_links")
 """Their recall and precision share a numerator."""
-_TIE_BREAK = 1e-9
 
 
 class _Sets(NamedTuple):
     """One side's entities that have mentions, and at least one referent that has."""
 
     entities: Ints
-    own: list[list[int]]
+    dialogues: Ints
     referents: list[list[list[int]]]
     """Each one's clusters."""
 
@@ -44,7 +43,9 @@ class _Sets(NamedTuple):
             if entity in clusters and (found := [clusters[r] for r in several if r in clusters])
         }
         entities = np.array([*referents], dtype=np.int64)
-        return cls(entities, [clusters[entity] for entity in referents], [*referents.values()])
+        dialogue = np.zeros(side.entity.max(initial=0) + 1, dtype=np.int64)
+        dialogue[side.entity] = side.dialogue
+        return cls(entities, dialogue[entities], [*referents.values()])
 
     def as_dialogues(self, chosen: Ints, spans: int) -> Partition:
         """Make the clusters of each chosen set a dialogue of their own."""
@@ -58,10 +59,8 @@ class _Sets(NamedTuple):
         return Partition(dialogue, dialogue * spans + span, renumber(pair_keys(dialogue, entity)))
 
     def added_to(self, side: Partition, spans: Ints) -> Partition:
-        dialogue = np.zeros(side.entity.max(initial=0) + 1, dtype=np.int64)
-        dialogue[side.entity] = side.dialogue
         return Partition(
-            np.append(side.dialogue, dialogue[self.entities]),
+            np.append(side.dialogue, self.dialogues),
             np.append(side.span, spans),
             np.append(side.entity, self.entities),
         )
@@ -74,7 +73,7 @@ def counts(
     key = replace(key, span=spans[: len(key.span)])
     response = replace(response, span=spans[len(key.span) :])
     gold, predicted = _Sets.of(key), _Sets.of(response)
-    in_key, in_response, ties = _candidates(gold, predicted)
+    in_key, in_response = _candidates(gold, predicted)
     pairs = Overlap.of(
         gold.as_dialogues(in_key, len(spans)),
         predicted.as_dialogues(in_response, len(spans)),
@@ -85,7 +84,8 @@ def counts(
 
     def count(counter: _Metric, scores: Floats, figure: int) -> Counts:
         real = np.flatnonzero(scores[_F1] > 0)
-        chosen = real[best_matching(in_key[real], in_response[real], (scores[_F1] + ties)[real])]
+        cells = in_key[real], in_response[real], scores[_F1, real]
+        chosen = real[ordered_matching(*cells, gold.dialogues, predicted.dialogues)]
         partners = np.full(len(predicted.entities), UNPAIRED)
         partners[in_response[chosen]] = in_key[chosen]
         credit = np.ones(len(whole_key.span))
@@ -109,8 +109,8 @@ def counts(
     return result
 
 
-def _candidates(gold: _Sets, predicted: _Sets) -> tuple[Ints, Ints, Floats]:
-    """Find the sets whose referents share a mention. A tie goes to entities that share most."""
+def _candidates(gold: _Sets, predicted: _Sets) -> tuple[Ints, Ints]:
+    """Find the sets whose referents share a mention."""
     holders = defaultdict(list)
     for index, clusters in enumerate(gold.referents):
         for span in chain(*clusters):
@@ -123,9 +123,8 @@ def _candidates(gold: _Sets, predicted: _Sets) -> tuple[Ints, Ints, Floats]:
             for holder in holders[span]
         }
     )
-    alike = [len({*gold.own[k]} & {*predicted.own[r]}) / len(gold.own[k]) for k, r in pairs]
     in_key, in_response = np.array(pairs, dtype=np.int64).reshape(-1, 2).T
-    return in_key, in_response, _TIE_BREAK * np.array(alike)
+    return in_key, in_response
 
 
 def _set_scores(counter: _Metric, pairs: Overlap) -> Floats:

@@ -1,4 +1,4 @@
-"""Chooses among equally good pairings of mentions as the CorefUD scorer does.
+"""Chooses among equally good pairings of mentions, or of sets, as the CorefUD scorer does.
 
 That scorer solves one dense table for each dialogue, with its mentions in order. A tie then mostly
 goes to the earlier mention, but a mention without any candidate can tip it. To give the same
@@ -14,18 +14,33 @@ _NUDGE = 1e-9
 """Less than any real difference between weights, and more than `best_matching` rounds away."""
 
 
-def matching_and_doubts(rows: Ints, columns: Ints, weights: Floats) -> tuple[Flags, Flags]:
-    """Return a best matching, and cells that another has or lacks. Every tie shows in some."""
+def ordered_matching(
+    rows: Ints, columns: Ints, weights: Floats, row_dialogues: Ints, column_dialogues: Ints
+) -> Flags:
+    """Choose the heaviest cells that share no row or column.
+
+    The last two give the dialogue of every row and column, with or without cells, and ascend.
+    """
+    # Opposite nudges tip every tie both ways.
     nudges = _NUDGE * (np.sin(np.arange(1, len(weights) + 1)) * 1e4 % 1)
     chosen = best_matching(rows, columns, weights + nudges)
-    return chosen, chosen != best_matching(rows, columns, weights - nudges)
+    doubts = chosen != best_matching(rows, columns, weights - nudges)
+    order = np.argsort(rows, kind="stable")
+    sorted_rows = rows[order]
+    for dialogue in set(row_dialogues[rows[doubts]].tolist()):
+        top, bottom = np.searchsorted(row_dialogues, [dialogue, dialogue + 1])
+        left, right = np.searchsorted(column_dialogues, [dialogue, dialogue + 1])
+        cells = order[slice(*np.searchsorted(sorted_rows, [top, bottom]))]
+        shape = bottom - top, right - left
+        chosen[cells] = _dense(rows[cells] - top, columns[cells] - left, weights[cells], shape)
+    return chosen
 
 
-def dense_matching(rows: Ints, columns: Ints, weights: Floats, shape: tuple[int, int]) -> Flags:
+def _dense(rows: Ints, columns: Ints, weights: Floats, shape: tuple[int, int]) -> Flags:
     """Assign every row in turn along its shortest augmenting path. Cells not given weigh 0."""
     height, width = shape
     if height > width:
-        return dense_matching(columns, rows, weights, (width, height))
+        return _dense(columns, rows, weights, (width, height))
     order = np.argsort(rows, kind="stable")
     cells = np.split(order, np.searchsorted(rows[order], np.arange(1, height)))
     row_price, column_price = np.zeros(height), np.zeros(width)

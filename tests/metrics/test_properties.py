@@ -6,13 +6,14 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.linalg import block_diag
 from scipy.optimize import linear_sum_assignment
 
 from corefbench import CorefbenchError, CorefbenchWarning, score
 from corefbench.metrics.assignment import best_matching
 from corefbench.metrics.overlap import Partition
 from corefbench.metrics.registry import score_partitions
-from corefbench.metrics.ties import dense_matching, matching_and_doubts
+from corefbench.metrics.ties import ordered_matching
 
 clusterings = st.dictionaries(st.integers(0, 11), st.integers(0, 4)).map(
     lambda entity_of: [
@@ -144,20 +145,19 @@ def test_matching_is_optimal_in_small_and_large_components(size, cells, tied):
         assert weights[chosen].sum() == pytest.approx(best, abs=1e-9)
 
 
-def test_ties_are_found_and_fall_as_in_scipy():
-    rng, tied = np.random.default_rng(0), 0
-    for _ in range(200):
-        table = rng.integers(1, 4, rng.integers(1, 9, 2)) / 3
-        table *= rng.random(table.shape) < 0.3
-        rows, columns = np.nonzero(table)
-        expected = np.zeros(table.shape, dtype=bool)
-        expected[linear_sum_assignment(-table)] = True
-        dense = dense_matching(rows, columns, table[rows, columns], table.shape)
-        assert (dense == expected[rows, columns]).all()
-        chosen, doubts = matching_and_doubts(rows, columns, table[rows, columns])
-        assert doubts.any() or (chosen == dense).all()
-        tied += doubts.any()
-    assert 20 < tied < 180
+def test_ties_fall_as_in_a_dense_table_for_each_dialogue():
+    rng = np.random.default_rng(0)
+    shapes = rng.integers(1, 9, (200, 2))
+    tables = [rng.integers(1, 4, shape) / 3 * (rng.random(shape) < 0.3) for shape in shapes]
+    expected = [np.zeros(shape) for shape in shapes]
+    for table, marks in zip(tables, expected, strict=True):
+        marks[linear_sum_assignment(-table)] = 1
+    whole = block_diag(*tables)
+    cells = np.nonzero(whole)
+    dialogues = (np.repeat(np.arange(len(shapes)), sizes) for sizes in shapes.T)
+    chosen = ordered_matching(*cells, whole[cells], *dialogues)
+    assert (chosen == block_diag(*expected)[cells]).all()
+    assert (chosen != best_matching(*cells, whole[cells])).any()
 
 
 def test_mentions_may_be_lists_or_arrays():
