@@ -9,7 +9,7 @@ from corefbench.errors import CorefbenchError, argument
 from corefbench.formats.output import write_chunks
 
 MANIFEST = "corefbench.json"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 
 class Manifest(msgspec.Struct, frozen=True, kw_only=True):

@@ -9,12 +9,14 @@ choice of a speaker's entity at their first turn.
 import argparse
 import sys
 from collections import Counter
+from functools import partial
 from pathlib import Path
 
 import torch
 
 from corefbench.baselines.stream import recipe
 from corefbench.baselines.stream.passages import make_passages
+from corefbench.baselines.stream.schemes import schemes_of
 from corefbench.baselines.stream.teacher_forcing import follow_gold
 from corefbench.loaders import load_gold
 
@@ -28,10 +30,14 @@ def main() -> None:
     model = recipe.read_model(args.model)
     asked: Counter[str] = Counter()
     wrong: Counter[str] = Counter()
-    for dialogue in load_gold(args.corpus, "validation").dialogues:
-        (passage,) = make_passages(dialogue, model.new_reader, sys.maxsize)
+    dialogues = load_gold(args.corpus, "validation").dialogues
+    (scheme,) = schemes_of(dialogues).values()
+    for dialogue in dialogues:
+        (passage,) = make_passages(dialogue, partial(model.new_reader, scheme), sys.maxsize)
         sizes = Counter(entity for turn in passage.entities for entity in turn.values())
-        states = model.encoder(model.new_window().extend(turn.pieces for turn in passage.turns))
+        states = model.encoder(
+            model.new_window(passage.turns[0].scheme).extend(turn.pieces for turn in passage.turns)
+        )
         described = model.describe(states, passage.turns, [[*turn] for turn in passage.entities])
         alone = {
             markable
@@ -39,7 +45,7 @@ def main() -> None:
             for markable, _ in markables
             if markable.span in gold and sizes[gold[markable.span]] == 1
         }
-        examples = list(follow_gold(passage, described, model.settings.max_entities))
+        examples = list(follow_gold(passage, described, model.new_memory()))
         choices = model.linker([example.question for example in examples]).argmax(1).tolist()
         for (question, answer), choice in zip(examples, choices, strict=True):
             if question.markable in alone:

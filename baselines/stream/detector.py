@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from corefbench.baselines.stream.reading import TurnInput
+from corefbench.baselines.stream.schemes import SCHEMES
 from corefbench.baselines.stream.settings import WIDEST
 from corefbench.schema import Span
 
@@ -58,7 +59,7 @@ def _cases(turn: TurnInput) -> list[int]:
 
 
 class Detector(nn.Module):
-    """Scores a span from its width and the pieces at and just outside its two ends."""
+    """Scores a span from its width, the pieces at and just outside its ends, and those inside."""
 
     def __init__(self, input_size: int, size: int, dropout: float) -> None:
         super().__init__()
@@ -66,8 +67,17 @@ class Detector(nn.Module):
         self.words = nn.Sequential(nn.Dropout(dropout), nn.Linear(input_size, 4 * size, bias=False))
         self.cases = nn.Embedding(_CASES, 4 * size)
         self.widths = nn.Embedding(WIDEST, size)
+        self.wholes = nn.Sequential(
+            nn.Dropout(dropout), nn.Linear(input_size, 3 * size, bias=False)
+        )
+        self.schemes = nn.Embedding(len(SCHEMES), size)
         self.score = nn.Sequential(nn.ReLU(), nn.Linear(size, 1))
-        for parameter in [*self.words.parameters(), self.cases.weight, self.widths.weight]:
+        for parameter in [
+            self.words[1].weight,
+            self.cases.weight,
+            self.widths.weight,
+            self.schemes.weight,
+        ]:
             nn.init.zeros_(parameter)
 
     def forward(
@@ -92,8 +102,19 @@ class Detector(nn.Module):
         *pieces, widths = torch.from_numpy(np.concatenate(rows, axis=1)).to(states.device)
         cases = torch.tensor([c for turn in turns for c in _cases(turn)], device=states.device)
         ends = self.ends(states) + self.words(words) + _CASE_SCALE * self.cases(cases)
-        hidden = self.widths(widths)  # [spans, size]
+        schemes = torch.tensor([t.scheme for t in turns for _ in t.pieces], device=states.device)
+        ends = ends + nn.functional.pad(
+            _CASE_SCALE * self.schemes(schemes), (0, ends.shape[1] * 3 // 4)
+        )
+        hidden = self.widths.weight.index_select(0, widths)  # [spans, size]
         for projected, at in zip(ends.chunk(4, dim=1), pieces, strict=True):
             hidden = hidden + projected.index_select(0, at)
+        # Whether two ends belong together shows in their product, and in what lies between them.
+        _, first, last, _ = pieces
+        opening, closing, inner = self.wholes(states).float().chunk(3, dim=1)
+        sums = inner.cumsum(0)
+        inside = sums.index_select(0, last) - (sums - inner).index_select(0, first)
+        hidden = hidden.addcmul(inside, (1.0 + last - first).rsqrt()[:, None])
+        hidden = hidden.addcmul(opening.index_select(0, first), closing.index_select(0, last))
         logits: Tensor = self.score(hidden)[:, 0].float()
         return logits + _PRIOR

@@ -1,17 +1,23 @@
 """The turn-causal encoder: a piece attends to its own turn and the earlier ones in its window."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import scaled_dot_product_attention
+from torch.nn.functional import pad, scaled_dot_product_attention
 
+from corefbench.baselines.stream.adapters import add_adapters
+from corefbench.baselines.stream.schemes import SCHEMES
+from corefbench.baselines.stream.settings import StreamSettings
+from corefbench.baselines.training.cpu_arithmetic import has_cpu_bf16
 from corefbench.baselines.training.encoders import Encoder
 from corefbench.errors import CorefbenchError
 
 _ARCHITECTURES = ("bert", "camembert", "roberta", "xlm-roberta")
+_ROWS = 32
 
 Block = list[int]
 """Pieces that all see each other: a turn, or part of a turn that is too long for a window."""
@@ -26,6 +32,7 @@ class Extension:
     cache: Cache
     start: int
     """How many pieces the window has before them."""
+    scheme: int
     blocks: list[Block] = field(default_factory=list)
     repeated: int = 0
     """How many of their first pieces are only there as context after a restart."""
@@ -34,7 +41,8 @@ class Extension:
 class Window:
     """Lays out a dialogue's turns. The layout is the same whether they come singly or at once."""
 
-    def __init__(self, size: int, context: int, first_piece: int) -> None:
+    def __init__(self, size: int, context: int, first_piece: int, scheme: int = 0) -> None:
+        self._scheme = scheme
         self._size, self._context, self._first_piece = size, context, first_piece
         self._blocks: list[Block] = []
         self._length = 0
@@ -42,7 +50,7 @@ class Window:
 
     def extend(self, turns: Iterable[list[int]]) -> list[Extension]:
         """Return what must be encoded for these turns, before any further call."""
-        extensions = [Extension(self._cache, self._length)]
+        extensions = [Extension(self._cache, self._length, self._scheme)]
         step = self._size - self._context - 1
         for pieces in turns:
             for block in (pieces[at : at + step] for at in range(0, len(pieces), step)):
@@ -65,7 +73,7 @@ class Window:
             kept.insert(0, block[-room:])
             room -= len(kept[0])
         self._blocks, self._length, self._cache = kept, 1 + self._context - room, {}
-        return Extension(self._cache, 0, [[self._first_piece], *kept], self._length)
+        return Extension(self._cache, 0, self._scheme, [[self._first_piece], *kept], self._length)
 
 
 class CausalEncoder(nn.Module):
@@ -76,7 +84,7 @@ class CausalEncoder(nn.Module):
     attention is done window by window.
     """
 
-    def __init__(self, encoder: Encoder) -> None:
+    def __init__(self, encoder: Encoder, settings: StreamSettings) -> None:
         super().__init__()
         config = encoder.network.config
         relative = getattr(config, "position_embedding_type", "absolute") != "absolute"
@@ -90,12 +98,29 @@ class CausalEncoder(nn.Module):
         self._heads: int = config.num_attention_heads
         self._attention_dropout: float = config.attention_probs_dropout_prob
         self._first_position: int = config.max_position_embeddings - encoder.max_pieces
+        layers = self.network.encoder.layer
+        del layers[settings.encoder_layers or len(layers) :]
+        if settings.adapter_rank:
+            self.network.requires_grad_(False)
+            # So few weights need no dropout, which would take a tenth of the time on a CPU.
+            for module in self.network.modules():
+                if isinstance(module, nn.Dropout):
+                    module.p = 0.0
+            add_adapters(layers[settings.frozen_layers :], settings.adapter_rank)
+        # The trainer's own mixed precision knows only plain linear layers.
+        self._adapts_in_bf16 = (
+            settings.adapter_rank > 0 and settings.mixed_precision and has_cpu_bf16()
+        )
+        # The scheme enters above the frozen layers, which then need no gradients.
+        self._scheme_depth = settings.frozen_layers
+        self.schemes = nn.Embedding(len(SCHEMES), self.size)
+        nn.init.zeros_(self.schemes.weight)
 
     def forward(self, extensions: Sequence[Extension]) -> Tensor:
         """Fill the caches, and return the states of the new pieces in order: [pieces, size]."""
         lengths = [sum(map(len, extension.blocks)) for extension in extensions]
         rows = [
-            (piece, index)
+            (piece, index, extension.scheme)
             for extension in extensions
             for index, block in enumerate(extension.blocks)
             for piece in block
@@ -105,7 +130,7 @@ class CausalEncoder(nn.Module):
             for extension, length in zip(extensions, lengths, strict=True)
             for offset in range(length)
         ]
-        pieces, blocks, positions = torch.tensor(
+        pieces, blocks, schemes, positions = torch.tensor(
             [*zip(*rows, strict=True), places], device=self.network.device
         )
         masks = [_mask(e, own) for e, own in zip(extensions, blocks.split(lengths), strict=True)]
@@ -114,19 +139,32 @@ class CausalEncoder(nn.Module):
             position_ids=positions[None],
             token_type_ids=torch.zeros_like(pieces)[None],
         )[0]
-        for depth, layer in enumerate(self.network.encoder.layer):
-            attention = layer.attention.self
-            queries, keys, values = (
-                project(states).split(lengths)
-                for project in (attention.query, attention.key, attention.value)
-            )
-            attended = [
-                self._attend(queries[at], *_append(e.cache, depth, keys[at], values[at]), masks[at])
-                for at, e in enumerate(extensions)
-            ]
-            states = layer.attention.output(torch.cat(attended), states)
-            states = layer.output(layer.intermediate(states), states)
-        parts = zip(extensions, states.split(lengths), strict=True)
+        # In bf16 a CPU compiles each product for its shape, so training keeps to a few shapes.
+        in_bf16 = self.training and self._adapts_in_bf16 and states.is_cpu
+        spare = -len(states) % _ROWS if in_bf16 else 0
+        if spare:
+            states, schemes = pad(states, (0, 0, 0, spare)), pad(schemes, (0, spare))
+        lengths.append(spare)
+        with torch.autocast("cpu", torch.bfloat16) if in_bf16 else nullcontext():
+            for depth, layer in enumerate(self.network.encoder.layer):
+                if depth == self._scheme_depth:
+                    states = states + self.schemes(schemes)
+                attention = layer.attention.self
+                queries, keys, values = (
+                    project(states).float().split(lengths)
+                    for project in (attention.query, attention.key, attention.value)
+                )
+                # Attention over such short rows is faster in full precision.
+                with torch.autocast("cpu", enabled=False) if in_bf16 else nullcontext():
+                    attended = [
+                        self._attend(
+                            queries[at], *_append(e.cache, depth, keys[at], values[at]), masks[at]
+                        )
+                        for at, e in enumerate(extensions)
+                    ]
+                states = layer.attention.output(torch.cat([*attended, values[-1]]), states)
+                states = layer.output(layer.intermediate(states), states)
+        parts = zip(extensions, states.float().split(lengths), strict=False)
         return torch.cat([part[extension.repeated :] for extension, part in parts])
 
     def _by_head(self, states: Tensor) -> Tensor:
@@ -154,4 +192,4 @@ def _mask(extension: Extension, blocks: Tensor) -> Tensor | None:
     """Say which of a window's pieces each new one may see: [new, cached + new]. None means all."""
     if len(extension.blocks) == 1:
         return None
-    return blocks[:, None] >= nn.functional.pad(blocks, (extension.start, 0))
+    return blocks[:, None] >= pad(blocks, (extension.start, 0))

@@ -4,17 +4,19 @@ from bisect import bisect_right
 from collections import Counter
 from dataclasses import dataclass
 from itertools import pairwise
+from operator import attrgetter
 from os.path import commonprefix
 from typing import NamedTuple
 
 from torch import Tensor
 
-from corefbench.baselines.stream.markables import Kind, Markable
+from corefbench.baselines.stream.markables import Kind, Markable, lemma
 from corefbench.baselines.stream.memory import Entity, Memory, Occurrence
 
 VALUES = 12
 """Every feature's values lie below this. In most, 0 says that the feature does not apply."""
 _STEPS = (1, 2, 3, 4, 6, 9, 16, 32)
+_POSITION = attrgetter("position")
 
 
 class MentionFeatures(NamedTuple):
@@ -35,6 +37,12 @@ class MentionFeatures(NamedTuple):
     act: int
     last_ending: int
     last_act: int
+    scheme: int
+    shape: int
+    has_capitals: int
+    keeps_floor: int
+    """Whether the speaker also spoke the last turn."""
+    best_overlap: int
 
 
 class EntityFeatures(NamedTuple):
@@ -70,6 +78,11 @@ class EntityFeatures(NamedTuple):
     called_another_so: int = 0
     times_addressed_by_speaker: int = 0
     times_addressed_speaker: int = 0
+    floor_rank: int = 0
+    """Like `speaking_rank`, however long ago it spoke."""
+    overlap: int = 0
+    mentioned: int = 0
+    """When it was last mentioned."""
 
 
 class PairFeatures(NamedTuple):
@@ -83,6 +96,11 @@ class PairFeatures(NamedTuple):
     nesting: int
     copula: int
     owners: int
+    overlap: int
+    determiners: int
+    numbers: int
+    shape: int
+    prefix: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -108,9 +126,13 @@ def ask(memory: Memory, markable: Markable, vector: Tensor) -> Question:
         agrees = entity.kinds[markable.kind] > 0
         agreeing += agrees
         match = max(features.match for _, _, features in own)
-        entity_features.append(scene.entity(entity, choice, match, agreeing if agrees else 0))
+        overlap = max(features.overlap for _, _, features in own)
+        entity_features.append(scene.entity(entity, choice, match, overlap, agreeing * agrees))
         pairs += own
-    features = scene.mention(max((features.match for features in entity_features), default=0))
+    features = scene.mention(
+        max((features.match for features in entity_features), default=0),
+        max((features.overlap for features in entity_features), default=0),
+    )
     return Question(markable, vector, features, candidates, entity_features, pairs)
 
 
@@ -125,6 +147,10 @@ class _Scene:
         self.times_addressed = Counter(own.addressees if own else ())
         self.owner = memory.owner_of(markable)
         self.ranks = {who: rank for rank, who in enumerate(dict.fromkeys(reversed(floor)), 1)}
+        spoke = sorted(
+            ((e.header.turn, e.id) for e in memory.speakers.values() if e.header), reverse=True
+        )
+        self.floor_ranks = {who: rank for rank, (_, who) in enumerate(spoke, 1)}
         self.active = len(set(floor[-6:]))
         self.exchanges = Counter(
             a if b == self.speaker else b for a, b in pairwise(floor) if self.speaker in (a, b)
@@ -153,7 +179,7 @@ class _Scene:
             return 1 + min(abs(self.markable.sentence - other.markable.sentence), 2)
         return 3 + _bucket(self.memory.turn - other.turn)
 
-    def mention(self, best_match: int) -> MentionFeatures:
+    def mention(self, best_match: int, best_overlap: int) -> MentionFeatures:
         markable, memory = self.markable, self.memory
         return MentionFeatures(
             is_vocative=markable.is_vocative,
@@ -173,9 +199,16 @@ class _Scene:
             act=memory.summary.act,
             last_ending=memory.last_summary.ending,
             last_act=memory.last_summary.act,
+            scheme=memory.scheme,
+            shape=_shape(markable) + 4 * markable.is_plural,
+            has_capitals=memory.has_capitals,
+            keeps_floor=len(memory.floor) > 1 and memory.floor[-2] == self.speaker,
+            best_overlap=best_overlap,
         )
 
-    def entity(self, entity: Entity, rank: int, match: int, agreeing_rank: int) -> EntityFeatures:
+    def entity(
+        self, entity: Entity, rank: int, match: int, overlap: int, agreeing_rank: int
+    ) -> EntityFeatures:
         who, kinds = entity.id, entity.kinds
         address, addressee = self.addressees.get(who, (None, None))
         own_address, own_addressee = self.addressees.get(self.speaker, (None, None))
@@ -214,6 +247,11 @@ class _Scene:
             called_another_so=not self.markable.is_pronoun and self.markable.stem in entity.stems,
             times_addressed_by_speaker=min(_bucket(self.times_addressed[who]), 5),
             times_addressed_speaker=min(_bucket(entity.addressees.count(self.speaker)), 5),
+            floor_rank=min(self.floor_ranks.get(who, 0), 6),
+            overlap=overlap,
+            mentioned=self.time(
+                max((*entity.nouns, *entity.pronouns), key=_POSITION, default=None)
+            ),
         )
 
     def pair(self, other: Occurrence) -> PairFeatures:
@@ -231,6 +269,11 @@ class _Scene:
             else 0,
             copula=_copula(other.markable, self.markable) if other.turn == self.memory.turn else 0,
             owners=self.owners(other),
+            overlap=_overlap(self.markable, other.markable),
+            determiners=other.markable.determiner + 4 * min(self.markable.determiner, 2),
+            numbers=other.markable.is_plural + 2 * self.markable.is_plural,
+            shape=_shape(other.markable),
+            prefix=_prefix(self.markable, other.markable),
         )
 
     def owners(self, other: Occurrence) -> int:
@@ -262,6 +305,28 @@ def _match(one: Markable, other: Markable) -> int:
     if any(len(word) > 3 and word in other.words for word in one.words):
         return 3
     return int(Kind.NOMINAL not in (one.kind, other.kind))
+
+
+def _overlap(one: Markable, other: Markable) -> int:
+    """Compare the content words: 1 for none in common up to 5 for all, and 6 more for one head."""
+    own, others = one.lemmas, other.lemmas
+    if not own or not others:
+        return 0
+    if own.isdisjoint(others):
+        return 1
+    grade = 5 if own == others else 4 if own < others else 3 if own > others else 2
+    return grade + 6 * (lemma(one.head) == lemma(other.head))
+
+
+def _prefix(one: Markable, other: Markable) -> int:
+    """Count the letters that two head words begin with alike, whatever their capitals say."""
+    if not one.lemmas or not other.lemmas or one.head[:1] != other.head[:1]:
+        return 0
+    return min(len(commonprefix([one.head, other.head])), 5)  # noqa: RUF071
+
+
+def _shape(markable: Markable) -> int:
+    return markable.is_initial + 2 * markable.is_nested
 
 
 def _gender_agreement(markable: Markable, entity: Entity) -> int:

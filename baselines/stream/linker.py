@@ -17,6 +17,9 @@ from corefbench.baselines.stream.features import (
 from corefbench.baselines.stream.markables import Kind
 from corefbench.baselines.stream.memory import Occurrence
 
+MEANINGS = 2
+"""After its learnt part, a mention's vector has this many of the encoder's, each of length 1."""
+
 
 class _FeatureTable(nn.Module):
     """Sums two embeddings of each feature: a general one, and one for the mention's kind."""
@@ -51,6 +54,8 @@ class Linker(nn.Module):
         self.anaphor = nn.Linear(size, 3 * size)
         self.antecedent = nn.Linear(size, 2 * size)
         self.product = nn.Linear(size, size)
+        self.similarity = nn.Linear(MEANINGS, size, bias=False)
+        self._size = size
         self.pooled = nn.Linear(size, size)
         self.score_new = nn.Sequential(nn.ReLU(), nn.Dropout(dropout), nn.Linear(size, 1))
         self.score = nn.Sequential(nn.ReLU(), nn.Dropout(dropout), nn.Linear(size, 1))
@@ -59,7 +64,7 @@ class Linker(nn.Module):
         """Return the score of each choice, padded with -inf: [questions, choices]."""
         vectors = torch.stack([question.vector for question in questions])
         kinds = torch.tensor([q.markable.kind for q in questions], device=vectors.device)
-        query, for_pair, for_entity = self.anaphor(vectors).chunk(3, dim=1)
+        query, for_pair, for_entity = self.anaphor(vectors[:, : self._size]).chunk(3, dim=1)
         context = for_entity + self.mention_features([q.features for q in questions], kinds)
         new: Tensor = self.score_new(context).float()
         counts = [len(question.candidates) for question in questions]
@@ -79,12 +84,17 @@ class Linker(nn.Module):
                 pair_rows.append((index, offset + choice, numbers[other]))
             offset += counts[index]
         asker, candidate, antecedent = _columns(pair_rows, vectors.device)
-        key, for_antecedent = self.antecedent(torch.stack(earlier))[antecedent].chunk(2, dim=1)
+        others = torch.stack(earlier)
+        projected = self.antecedent(others[:, : self._size])
+        key, for_antecedent = projected.index_select(0, antecedent).chunk(2, dim=1)
+        own, theirs = (v[:, self._size :].unflatten(1, (MEANINGS, -1)) for v in (vectors, others))
+        cosines = torch.einsum("qmd,omd->qom", own, theirs)[asker, antecedent]
         pairs = (  # [pairs, size]
             self.pair_features([pair[2] for q in questions for pair in q.pairs], kinds[asker])
-            + for_pair[asker]
+            + for_pair.index_select(0, asker)
             + for_antecedent
-            + self.product(query[asker] * key)
+            + self.product(query.index_select(0, asker) * key)
+            + self.similarity(cosines)
         ).relu()
         pooled = pairs.new_zeros(sum(counts), pairs.shape[1])  # [candidates, size]
         pooled = pooled.scatter_reduce(0, candidate[:, None].expand_as(pairs), pairs, "amax")
@@ -92,7 +102,11 @@ class Linker(nn.Module):
         places = [(index, at) for index, count in enumerate(counts) for at in range(count)]
         owner, column = _columns(places, vectors.device)
         rows = [row for question in questions for row in question.entity_features]
-        hidden = self.entity_features(rows, kinds[owner]) + self.pooled(pooled) + context[owner]
+        hidden = (
+            self.entity_features(rows, kinds[owner])
+            + self.pooled(pooled)
+            + context.index_select(0, owner)
+        )
         old = new.new_full((len(questions), max(counts)), -torch.inf)
         old[owner, column] = self.score(hidden)[:, 0].float()
         return torch.cat([new, old], dim=1)

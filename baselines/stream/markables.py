@@ -50,6 +50,7 @@ _GREETINGS = frozenset(
     {"hi", "hey", "hello", "bye", "oh", "thanks", "okay", "sorry", "look", "you"}
 )
 _BE = frozenset({"am", "are", "is", "was", "were", "be", "'m", "'re", "'s"})
+_FUNCTION_WORDS = _AFTER_HEAD.union(*_DETERMINERS, _PRONOUNS, _BE, {"and", "or", "one", "all"})
 _QUOTES = frozenset({'"', "``", "''", "\u201c", "\u201d"})
 
 
@@ -78,6 +79,12 @@ class Markable:
     """Of its sentence."""
     lean: int = 0
     """How male (up to 2) or female (down to -2) its head word is to the pretrained encoder."""
+    lemmas: frozenset[str] = frozenset()
+    """Its content words, without a plural's ending."""
+    is_plural: bool = False
+    is_initial: bool = False
+    """Whether it begins its sentence."""
+    is_nested: bool = False
 
     @property
     def is_pronoun(self) -> bool:
@@ -106,11 +113,23 @@ def markables_of(turn: TurnInput, spans: Iterable[Span]) -> list[Markable]:
     """
     name = turn.speaker.name
     header = Markable(
-        Kind.HEADER, (0, 0), (0, turn.bounds[0] - 1, 1), 0, name, name[0] if name else ""
+        Kind.HEADER,
+        (0, 0),
+        (0, turn.bounds[0] - 1, 1),
+        0,
+        name,
+        name[0] if name else "",
+        lemmas=frozenset(map(lemma, name)),
     )
     words = [token.lower().replace("\u2019", "'") for token in turn.tokens]
     quotes = list(accumulate(word in _QUOTES for word in words))
-    markables = [_markable(turn, words, span, quotes[span[0]] % 2 == 1) for span in sorted(spans)]
+    ordered = sorted(spans, key=lambda span: (span[0], -span[1]))
+    reaches = accumulate((end for _, end in ordered), max, initial=0)
+    nested = {span for span, reach in zip(ordered, reaches, strict=False) if span[1] <= reach}
+    markables = [
+        _markable(turn, words, span, quotes[span[0]] % 2 == 1, span in nested)
+        for span in sorted(ordered)
+    ]
     first = next((markable for markable in markables if markable.is_vocative), None)
     markables.sort(
         key=lambda markable: (markable is not first, markable.sentence, not markable.is_vocative)
@@ -118,7 +137,9 @@ def markables_of(turn: TurnInput, spans: Iterable[Span]) -> list[Markable]:
     return [header, *markables]
 
 
-def _markable(turn: TurnInput, words: list[str], span: Span, is_quoted: bool) -> Markable:
+def _markable(
+    turn: TurnInput, words: list[str], span: Span, is_quoted: bool, is_nested: bool
+) -> Markable:
     start, end = span
     head = next((at - 1 for at in range(start + 1, end) if words[at] in _AFTER_HEAD), end - 1)
     if head > start and words[head] in ("'s", "'"):
@@ -146,7 +167,21 @@ def _markable(turn: TurnInput, words: list[str], span: Span, is_quoted: bool) ->
         is_predicate=not _BE.isdisjoint(words[max(start - 4, 0) : start]),
         is_possessed=determiner in _POSSESSIVE,
         ending=ending_of(words[bisect_right(turn.sentences, turn.sentences[start]) - 1]),
+        lemmas=frozenset(
+            lemma(w) for w in words[start:end] if w not in _FUNCTION_WORDS and w[:1].isalnum()
+        ),
+        is_plural=kind in (Kind.WE, Kind.THEY)
+        or words[start] in ("these", "those")
+        or (
+            kind >= Kind.NAME and (lemma(words[head]) != words[head] or "and" in words[start:head])
+        ),
+        is_initial=start == 0 or turn.sentences[start - 1] != turn.sentences[start],
+        is_nested=is_nested,
     )
+
+
+def lemma(word: str) -> str:
+    return word[:-1] if len(word) > 3 and word[-1] == "s" and word[-2] not in "sui" else word
 
 
 def _is_set_off(before: str, after: str) -> bool:

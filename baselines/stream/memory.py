@@ -6,7 +6,7 @@ from itertools import count
 
 from torch import Tensor
 
-from corefbench.baselines.stream.markables import Kind, Markable
+from corefbench.baselines.stream.markables import Kind, Markable, lemma
 from corefbench.baselines.stream.reading import Speaker, TurnInput
 from corefbench.baselines.stream.turn_summary import TurnSummary, summarise
 
@@ -15,6 +15,8 @@ _KEPT_NOUNS = 3
 _RECENT_MENTIONS = 48
 _RECENT_TURNS = 12
 _KEPT_STEMS = 32
+_OLDER_FOR_PRONOUN = 4
+_OLDER_FOR_NOUN = 8
 _KEPT_ADDRESSEES = 32
 
 
@@ -40,6 +42,8 @@ class Entity:
     """Of its latest turn, while it is among the speakers."""
     pronouns: deque[Occurrence] = field(default_factory=lambda: deque(maxlen=_KEPT_PRONOUNS))
     nouns: deque[Occurrence] = field(default_factory=lambda: deque(maxlen=_KEPT_NOUNS))
+    lemmas: frozenset[str] = frozenset()
+    """Of its remembered nouns."""
     kinds: list[int] = field(default_factory=lambda: [0] * len(Kind))
     """How often it has occurred as each kind."""
     summary: TurnSummary | None = None
@@ -56,7 +60,10 @@ class Entity:
 class Memory:
     """The speakers, and the entities that were mentioned last, each with a few of its mentions."""
 
-    def __init__(self, max_entities: int) -> None:
+    def __init__(self, max_entities: int, recent_entities: int = 0) -> None:
+        self.scheme = 0
+        self.has_capitals = False
+        self._recent_entities = recent_entities
         self.turn = -1
         self.position = 0
         self.speaker = Speaker(0, (), is_new=False, is_group=False)
@@ -71,6 +78,8 @@ class Memory:
 
     def begin_turn(self, turn: TurnInput) -> None:
         self.turn += 1
+        self.scheme = turn.scheme
+        self.has_capitals = any(token[:1].isupper() for token in turn.tokens)
         self.speaker = speaker = turn.speaker
         self.last_summary, self.summary = self.summary, summarise(turn.tokens)
         if speaker.is_new and speaker.number in self.speakers:
@@ -82,8 +91,22 @@ class Memory:
 
     def candidates(self, markable: Markable) -> list[Entity]:
         """Return the entities that `markable` may join, the latest first."""
-        entities = (entity for entity in reversed(self.entities.values()) if entity.occurrences)
-        return [e for e in entities if markable.kind is not Kind.HEADER or e.header is None]
+        entities = [
+            e for e in reversed(self.entities.values()) if e.header or e.nouns or e.pronouns
+        ]
+        if markable.kind is Kind.HEADER:
+            entities = [entity for entity in entities if entity.header is None]
+        if not (recent := self._recent_entities):
+            return entities
+        older = entities[recent:]
+        if markable.is_pronoun or markable.kind is Kind.HEADER:
+            kind = markable.kind if markable.is_pronoun else Kind.YOU
+            likely = [entity for entity in older if entity.kinds[kind]][:_OLDER_FOR_PRONOUN]
+        else:
+            alike = [entity for entity in older if not entity.lemmas.isdisjoint(markable.lemmas)]
+            head = lemma(markable.head)
+            likely = sorted(alike, key=lambda entity: head not in entity.lemmas)[:_OLDER_FOR_NOUN]
+        return entities[:recent] + [e for e in older if e.header or e in likely]
 
     def owner_of(self, markable: Markable) -> int | None:
         """Guess the owner: a linked mention at its start, or at most one token before it."""
@@ -114,6 +137,7 @@ class Memory:
             if markable.addresses:
                 speaker.addressees.append(entity.id)
             (entity.pronouns if markable.is_pronoun else entity.nouns).append(occurrence)
+            entity.lemmas = frozenset().union(*(noun.markable.lemmas for noun in entity.nouns))
             self.recent.append((occurrence, entity.id))
             self.position += 1
         entity.kinds[markable.kind] += 1

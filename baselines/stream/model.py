@@ -21,17 +21,20 @@ from corefbench.baselines.stream.detector import Detector, candidate_spans, choo
 from corefbench.baselines.stream.encoding import CausalEncoder, Window
 from corefbench.baselines.stream.linker import Linker
 from corefbench.baselines.stream.markables import markables_of
+from corefbench.baselines.stream.memory import Memory
 from corefbench.baselines.stream.passages import Passage
 from corefbench.baselines.stream.reading import Reader, TurnInput
+from corefbench.baselines.stream.schemes import SCHEMES, Scheme
 from corefbench.baselines.stream.settings import StreamSettings
 from corefbench.baselines.stream.teacher_forcing import Described, follow_gold
-from corefbench.baselines.stream.upgrade import from_format_1
+from corefbench.baselines.stream.upgrade import upgraded
 from corefbench.baselines.training.encoders import Encoder
 from corefbench.baselines.training.weights import Weights
-from corefbench.errors import CorefbenchError
+from corefbench.errors import CorefbenchError, argument
 from corefbench.schema import Span
 
 _PIECES_PER_UNIT_OF_LOSS = 10
+_WIDEST_PERSON = 4
 _TRAINING_THRESHOLD = -1.0
 _GENDERED = (
     ("he", "him", "man", "boy", "father", "John", "David", "Michael"),
@@ -61,29 +64,49 @@ class StreamModel(nn.Module):
         if 2 * settings.context > settings.window:
             raise CorefbenchError(
                 "context may be half of the window at most. "
-                f"Pass --set context={settings.window // 4}."
+                f"Pass {argument('settings', {'context': settings.window // 4})}."
             )
         self.settings = settings
+        self._scheme = next(iter(settings.schemes), SCHEMES[0])
+        # Beside other schemes, that of people would only waste time on their widths.
+        narrow = (
+            min(settings.max_width, _WIDEST_PERSON)
+            if len(settings.schemes) > 1
+            else settings.max_width
+        )
+        self._widths = [narrow if scheme == "people" else settings.max_width for scheme in SCHEMES]
         self.pieces, self._names = encoder.pieces, names
-        self.encoder = CausalEncoder(encoder)
+        self.encoder = CausalEncoder(encoder, settings)
         size, dropout = settings.head_size, settings.dropout
         self.detector = Detector(self.encoder.size, size, dropout / 3)
         self.embed = nn.Sequential(nn.Dropout(dropout), nn.Linear(4 * self.encoder.size, size))
+        self.embed_inside = nn.Sequential(
+            nn.Dropout(dropout), nn.Linear(self.encoder.size, size, bias=False)
+        )
         self.linker = Linker(size, dropout, settings.feature_dropout)
         gendered = [[encoder.pieces.of_token(word)[0] for word in words] for words in _GENDERED]
         self._gendered: Tensor = nn.Buffer(torch.tensor(gendered), persistent=False)
 
     def upgrade(self, saved: Weights, format_version: int) -> Weights:
-        return from_format_1(saved, self.state_dict()) if format_version == 1 else saved
+        return upgraded(saved, self.state_dict(), format_version)
 
-    def new_reader(self) -> Reader:
-        return Reader(self.pieces, names=self._names, max_speakers=self.settings.max_speakers)
+    def new_reader(self, scheme: Scheme | None = None, *, names: bool = True) -> Reader:
+        return Reader(
+            self.pieces,
+            names=names and self._names,
+            max_speakers=self.settings.max_speakers,
+            scheme=SCHEMES.index(scheme or self._scheme),
+        )
 
-    def new_window(self) -> Window:
-        return Window(self.settings.window, self.settings.context, self.pieces.cls)
+    def new_memory(self) -> Memory:
+        return Memory(self.settings.max_entities, self.settings.recent_entities)
+
+    def new_window(self, scheme: int | None = None) -> Window:
+        scheme = SCHEMES.index(self._scheme) if scheme is None else scheme
+        return Window(self.settings.window, self.settings.context, self.pieces.cls, scheme)
 
     def detect(self, states: Tensor, turns: Sequence[TurnInput]) -> Detection:
-        spans = [candidate_spans(turn, self.settings.max_width) for turn in turns]
+        spans = [candidate_spans(turn, self._widths[turn.scheme]) for turn in turns]
         pieces = torch.tensor([p for turn in turns for p in turn.pieces], device=states.device)
         words = layer_norm(self.encoder.network.get_input_embeddings()(pieces), states.shape[1:])
         return Detection(spans, self.detector(states, words, turns, spans))
@@ -101,10 +124,14 @@ class StreamModel(nn.Module):
         # The head word's own embedding keeps what context blurs, such as the gender of a name.
         words = self.encoder.network.get_input_embeddings()(table[:, 3])
         parts = [states[table[:, :3]].flatten(1), layer_norm(words, words.shape[1:])]
-        embedded = self.embed(torch.cat(parts, dim=1))
+        places = torch.arange(len(states), device=states.device)
+        covers = ((table[:, :1] <= places) & (places <= table[:, 1:2])).to(states.dtype)
+        inside = covers @ states / covers.sum(1, keepdim=True)
+        embedded = self.embed(torch.cat(parts, dim=1)) + self.embed_inside(inside)
         if self.training:
             embedded = embedded * (torch.rand_like(embedded[:, :1]) >= self.settings.vector_dropout)
-        vectors = iter(embedded.unbind())
+        meanings = [normalize(inside.detach().float()), normalize(words.detach())]
+        vectors = iter(torch.cat([embedded, *meanings], dim=1).unbind())
         leans = iter(self._leans(words))
         return [
             [
@@ -123,11 +150,12 @@ class StreamModel(nn.Module):
 
     def forward(self, passages: Sequence[Passage]) -> Tensor:
         """Return the loss of finding and linking the mentions of all turns, from one pass."""
+        layouts = [
+            self.new_window(p.turns[0].scheme).extend(t.pieces for t in p.turns) for p in passages
+        ]
+        states = self.encoder([extension for layout in layouts for extension in layout])
         turns = [turn for passage in passages for turn in passage.turns]
         gold = [entities for passage in passages for entities in passage.entities]
-        layouts = [self.new_window().extend(t.pieces for t in p.turns) for p in passages]
-        states = self.encoder([extension for layout in layouts for extension in layout])
-
         detection = self.detect(states, turns)
         is_gold = [
             (start, end) in entities
@@ -148,7 +176,7 @@ class StreamModel(nn.Module):
             example
             for passage in passages
             for example in follow_gold(
-                passage, list(islice(described, len(passage.turns))), self.settings.max_entities
+                passage, list(islice(described, len(passage.turns))), self.new_memory()
             )
         ]
         scores = self.linker([example.question for example in examples])

@@ -18,13 +18,16 @@ def complete_names(dialogues: Sequence[Dialogue]) -> list[Dialogue]:
     This needs entity ids that are speakers' names, as in Friends. Other data is left as it is.
     """
     names = {
-        corpus: _names([turn for d in dialogues if d.corpus == corpus for turn in d.turns])
+        corpus: speakers_by_word(
+            [turn for d in dialogues if d.corpus == corpus for turn in d.turns]
+        )
         for corpus in {dialogue.corpus for dialogue in dialogues}
     }
     return [replace(d, turns=[_complete(t, names[d.corpus]) for t in d.turns]) for d in dialogues]
 
 
-def _names(turns: Sequence[Turn]) -> dict[str, str]:
+def speakers_by_word(turns: Sequence[Turn]) -> dict[str, str]:
+    """Find the words that are labelled, often and almost always, as the name of one speaker."""
     speakers = {speaker for turn in turns for speaker in turn.speakers}
     labels: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for turn in turns:

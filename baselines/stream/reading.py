@@ -31,14 +31,17 @@ class TurnInput:
     pieces: list[int]
     bounds: list[int]
     """Token i has `pieces[bounds[i] : bounds[i + 1]]`. What precedes token 0 is the header."""
+    scheme: int = 0
+    """The number of the annotation scheme to follow."""
 
 
 class Reader:
     """Reads the turns of one dialogue in order. Nothing after it sees an `Utterance`."""
 
-    def __init__(self, pieces: WordPieces, *, names: bool, max_speakers: int) -> None:
+    def __init__(self, pieces: WordPieces, *, names: bool, max_speakers: int, scheme: int) -> None:
         self._pieces = pieces
         self._names = names
+        self.scheme = scheme
         self._max_speakers = max_speakers
         self._numbers: dict[frozenset[str], int] = {}  # The longest silent comes first.
 
@@ -54,6 +57,7 @@ class Reader:
             sentences=[bisect_right(starts, index) - 1 for index in range(len(turn.tokens))],
             pieces=header + pieces,
             bounds=[len(header) + bound for bound in bounds],
+            scheme=self.scheme,
         )
 
     def _speaker(self, names: list[str]) -> Speaker:

@@ -5,17 +5,20 @@ from collections.abc import Mapping
 from pathlib import Path
 
 import msgspec
+import torch
 from msgspec.structs import replace
 
 from corefbench.baselines.model_folder import MANIFEST, read_manifest
 from corefbench.baselines.recipes import TrainingJob
 from corefbench.baselines.settings import override
+from corefbench.baselines.stream.adapters import merge_adapters
+from corefbench.baselines.stream.epochs import Epochs
 from corefbench.baselines.stream.model import StreamModel
-from corefbench.baselines.stream.names import complete_names
 from corefbench.baselines.stream.packing import can_pack, pack_linears
-from corefbench.baselines.stream.passages import make_batches, make_passages, usual_max_width
+from corefbench.baselines.stream.passages import usual_max_width
 from corefbench.baselines.stream.resolver import StreamResolver
-from corefbench.baselines.stream.settings import CPU, RETIRED, Options, StreamSettings
+from corefbench.baselines.stream.schemes import schemes_of
+from corefbench.baselines.stream.settings import PRESETS, RETIRED, Options, StreamSettings
 from corefbench.baselines.training.encoders import saved_encoder, training_encoder
 from corefbench.baselines.training.processes import choose_device
 from corefbench.baselines.training.settings import choose_settings
@@ -27,18 +30,19 @@ _SEES_NAMES = {"stream": True, "stream-anon": False}
 
 
 def train(job: TrainingJob) -> None:
-    settings = choose_settings(_without_retired_settings(job), {"cpu": CPU})
-    settings = replace(settings, max_width=settings.max_width or usual_max_width(job.train))
+    settings = choose_settings(_without_retired_settings(job), PRESETS)
+    validated = schemes_of(job.validation.dialogues).values()
+    learnt = sorted(set(schemes_of(job.train).values()), key=lambda s: (s not in validated, s))
+    max_width = settings.max_width or usual_max_width(job.train)
+    settings = replace(settings, max_width=max_width, schemes=tuple(learnt))
     encoder = training_encoder(job, settings)
     model = StreamModel(encoder, settings, names=_SEES_NAMES[job.recipe])
-    dialogues = complete_names(job.train) if settings.complete_names else job.train
-    passages = [p for d in dialogues for p in make_passages(d, model.new_reader, settings.passage)]
     fit(
         job,
         settings,
         encoder,
         model,
-        batches=lambda rng: make_batches(passages, settings.batch_pieces, rng),
+        batches=Epochs(job.train, model).batches,
         resolver=lambda: StreamResolver(model, Options()),
     )
 
@@ -63,10 +67,16 @@ def read_model(folder: Path) -> StreamModel:
     return model.eval()
 
 
+def for_use(model: StreamModel, device: torch.device, packed: bool) -> StreamModel:
+    """Make the model as fast as it can be. It can then no longer be trained or saved."""
+    merge_adapters(model.encoder)
+    model.to(device)
+    if packed and device.type == "cpu" and can_pack():
+        pack_linears(model.encoder)
+    return model
+
+
 def load(folder: Path, options: Mapping[str, str]) -> StreamResolver:
     chosen = override(Options(), options)
     device = choose_device(chosen.device)
-    model = read_model(folder).to(device)
-    if chosen.packed and device.type == "cpu" and can_pack():
-        pack_linears(model.encoder)
-    return StreamResolver(model, chosen)
+    return StreamResolver(for_use(read_model(folder), device, chosen.packed), chosen)

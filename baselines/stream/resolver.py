@@ -1,10 +1,12 @@
 """Running the model one turn at a time."""
 
 from collections.abc import Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass
 from typing import Self
 
 import torch
+from msgspec.structs import replace
 
 from corefbench.baselines.stream.encoding import Window
 from corefbench.baselines.stream.features import ask
@@ -14,6 +16,7 @@ from corefbench.baselines.stream.model import StreamModel
 from corefbench.baselines.stream.reading import Reader
 from corefbench.baselines.stream.settings import Options
 from corefbench.baselines.stream.teacher_forcing import Described
+from corefbench.errors import CorefbenchError
 from corefbench.schema import PredictedMention, Utterance
 
 
@@ -28,12 +31,27 @@ class StreamResolver:
     """Encodes each turn once. Its cost per turn does not grow with the dialogue."""
 
     def __init__(self, model: StreamModel, options: Options) -> None:
+        learnt = model.settings.schemes
+        if options.scheme and options.scheme not in learnt:
+            raise CorefbenchError(
+                f"this model has not learnt the scheme {options.scheme!r}. "
+                f"It knows {', '.join(learnt) or 'only that of its training data'}."
+            )
         self._model, self._options = model, options
         self._lanes: dict[int, _Lane] = {}
 
     def fork(self) -> Self:
         """Return a resolver for other dialogues. It shares the weights, also across threads."""
-        return type(self)(self._model, self._options)
+        fork = copy(self)
+        fork._lanes = {}
+        return fork
+
+    def for_corpus(self, corpus: str, scheme: str | None) -> Self:
+        """Return a resolver for a corpus's scheme, if that was learnt and none was asked for."""
+        known = [own for own in self._model.settings.schemes if own == scheme]
+        if self._options.scheme or not known:
+            return self
+        return type(self)(self._model, replace(self._options, scheme=known[0]))
 
     def reset(self) -> None:
         self._lanes.clear()
@@ -49,8 +67,9 @@ class StreamResolver:
         lanes, inputs, extensions = [], [], []
         for number, turn in turns.items():
             if turn.turn == 0 or number not in self._lanes:
-                memory = Memory(model.settings.max_entities)
-                self._lanes[number] = _Lane(model.new_reader(), model.new_window(), memory)
+                reader = model.new_reader(self._options.scheme)
+                window = model.new_window(reader.scheme)
+                self._lanes[number] = _Lane(reader, window, model.new_memory())
             lane = self._lanes[number]
             lanes.append(lane)
             inputs.append(lane.reader.read(turn))

@@ -2,11 +2,14 @@
 
 from typing import Annotated
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, field
+from msgspec.structs import replace
 
+from corefbench.baselines.stream.schemes import Scheme
 from corefbench.baselines.training.settings import Count, Share, TrainerSettings
 
 WIDEST = 30
+Chance = Annotated[float, Meta(ge=0, le=1)]
 Logit = Annotated[float, Meta(ge=-100, le=100)]
 RETIRED = ("word_masking", "late_start")
 """Settings that older commands and model folders may name. They do nothing."""
@@ -17,6 +20,10 @@ class StreamSettings(TrainerSettings, frozen=True, kw_only=True):
     """The most pieces that the encoder attends over."""
     context: Annotated[int, Meta(ge=0)] = 64
     """The most pieces that are encoded again when a full window restarts."""
+    adapter_rank: Annotated[int, Meta(ge=0)] = 0
+    """Above 0, the encoder stays as it is, and its unfrozen layers get adapters of this rank."""
+    encoder_layers: Annotated[int, Meta(ge=0)] = 0
+    """Use only so many of the encoder's layers, from the lowest. 0 means all."""
     head_size: Count = 128
     dropout: Share = 0.5
     feature_dropout: Share = 0.0
@@ -25,10 +32,22 @@ class StreamSettings(TrainerSettings, frozen=True, kw_only=True):
     """The share of mentions that training links without their vectors, by features alone."""
     complete_names: bool = False
     """Whether training labels the speakers' names that its data has left unlabelled."""
+    renaming: Chance = 0.0
+    """The chance that an epoch reads a dialogue with other names for the regular speakers."""
+    casual_typing: Chance = 0.0
+    """The same for lower case, and mostly without punctuation."""
+    anonymity: Chance = 0.0
+    """The same for speakers' numbers in place of their names."""
+    shares: dict[str, Chance] = field(default_factory=dict)
+    """How much of each named source an epoch draws. Of the others it takes all."""
+    schemes: tuple[Scheme, ...] = ()
+    """Set by training: the schemes of its data, first that of the validation data."""
     max_width: Annotated[int, Meta(ge=0, le=WIDEST)] = 0
     """The longest mention that can be found, in tokens. 0 takes it from the training data."""
     max_entities: Count = 64
     """How many entities are remembered besides the speakers."""
+    recent_entities: Annotated[int, Meta(ge=0)] = 0
+    """Of entities further back, a mention may join only likely ones. With 0, any."""
     max_speakers: Count = 20
     passage: Count = 768
     """Training cuts a longer dialogue into passages of about this many pieces at most."""
@@ -40,6 +59,8 @@ class Options(Struct, frozen=True, kw_only=True):
     """What `--option` can change in a trained model."""
 
     device: str = "auto"
+    scheme: Scheme | None = None
+    """What to mark. By default, what the model's validation data marks."""
     mention_threshold: Logit = 0.0
     """A span is a mention when its logit is above this."""
     new_entity_bias: Logit = 0.0
@@ -60,4 +81,23 @@ CPU = StreamSettings(
     feature_dropout=0.1,
     vector_dropout=0.3,
     complete_names=True,
+    max_entities=200,
+    recent_entities=16,
 )
+READY = replace(
+    CPU,
+    epochs=8,
+    encoder_lr=1.5e-3,
+    adapter_rank=48,
+    frozen_layers=2,
+    dropout=0.3,
+    vector_dropout=0.15,
+    max_width=24,
+    renaming=0.7,
+    casual_typing=0.25,
+    anonymity=0.25,
+    shares={"litbank": 0.12, "assistant": 0.06, "assistant-people": 0.04, "gum-written": 0.7},
+    passage=900,
+    validate_every=2,
+)
+PRESETS = {"cpu": CPU, "ready": READY}

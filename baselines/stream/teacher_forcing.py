@@ -20,10 +20,9 @@ class Example(NamedTuple):
 
 
 def follow_gold(
-    passage: Passage, described: Sequence[Described], max_entities: int
+    passage: Passage, described: Sequence[Described], memory: Memory
 ) -> Iterator[Example]:
     """Ask each question as if all before it had been answered well."""
-    memory = Memory(max_entities)
     known: dict[str | None, Entity] = {}
     for turn, speaker, gold, markables in zip(
         passage.turns, passage.speakers, passage.entities, described, strict=True

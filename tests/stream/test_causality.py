@@ -82,7 +82,9 @@ def test_one_pass_over_a_longer_dialogue_predicts_the_same_for_its_start(trained
         (passage,) = make_passages(tiny.dialogue(lines), model.new_reader, 10_000)
         states = model.encoder(model.new_window().extend(turn.pieces for turn in passage.turns))
         mentions = model.detect(states, passage.turns).mentions(0)
-        examples = follow_gold(passage, model.describe(states, passage.turns, mentions), 64)
+        examples = follow_gold(
+            passage, model.describe(states, passage.turns, mentions), model.new_memory()
+        )
         return mentions, model.linker([question for question, _ in examples]).argmax(1).tolist()
 
     start = tiny.SCRIPTS[0][:2]

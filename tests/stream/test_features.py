@@ -32,7 +32,7 @@ def examples(bert):
             [(markable, torch.zeros(1)) for markable in markables_of(turn, entities)]
             for turn, entities in zip(passage.turns, passage.entities, strict=True)
         ]
-        return list(follow_gold(passage, described, 64))
+        return list(follow_gold(passage, described, model.new_memory()))
 
     return of
 
@@ -93,7 +93,8 @@ def test_a_name_is_told_which_speaker_has_used_it_for_another(examples):
     ("widths", "digest"),
     [
         pytest.param(toys.FORMAT_1_FEATURES, "acec6b64c58a", id="format 1"),
-        pytest.param({}, "f50b739261c3", id="format 2"),
+        pytest.param(toys.FORMAT_2_FEATURES, "f50b739261c3", id="format 2"),
+        pytest.param({}, "b8673f1b0cec", id="format 3"),
     ],
 )
 def test_the_features_are_those_that_saved_models_were_trained_on(examples, widths, digest):

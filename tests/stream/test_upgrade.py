@@ -1,37 +1,51 @@
-"""A folder of model format 1 lacks some inputs of the detector and some features of the linker."""
+"""A folder of an earlier model format lacks some inputs of the network and some features."""
 
+import hashlib
 import json
 import shutil
 
+import numpy as np
 import pytest
 import torch
 from safetensors.torch import load_file, save_file
 
+from corefbench.baselines.model_folder import FORMAT_VERSION
 from corefbench.baselines.recipes import load_model, train_model
 from corefbench.baselines.stream.features import VALUES
 from corefbench.baselines.stream.markables import Kind
+from corefbench.baselines.stream.recipe import read_model
 from corefbench.errors import CorefbenchError
 from tests.stream import toys
 
-NEWER_SETTINGS = [
-    "feature_dropout",
-    "vector_dropout",
-    "complete_names",
+LACKING_IN_2 = [
+    "encoder.schemes.weight",
+    "detector.wholes.1.weight",
+    "detector.schemes.weight",
+    "embed_inside.1.weight",
+    "linker.similarity.weight",
 ]
+LACKING = {1: [*LACKING_IN_2, "detector.words.1.weight", "detector.cases.weight"], 2: LACKING_IN_2}
+FEATURES = {1: toys.FORMAT_1_FEATURES, 2: toys.FORMAT_2_FEATURES}
+NEWER_SETTINGS = ["adapter_rank", "encoder_layers", "recent_entities", "schemes", "shares"]
+
+
+@pytest.fixture(params=[1, 2])
+def version(request):
+    return request.param
 
 
 @pytest.fixture
-def format_1(trained, tmp_path):
+def old(version, trained, tmp_path):
     folder = shutil.copytree(trained("stream"), tmp_path / "old")
     weights = load_file(folder / "model.safetensors")
-    del weights["detector.words.1.weight"], weights["detector.cases.weight"]
-    for table, features in toys.FORMAT_1_FEATURES.items():
+    for name in LACKING[version]:
+        del weights[name]
+    for table, features in FEATURES[version].items():
         name = f"linker.{table}_features.table.weight"
-        weights[name] = torch.cat(
-            [k[: features * VALUES] for k in weights[name].chunk(1 + len(Kind))]
-        )
+        kinds = weights[name].chunk(1 + len(Kind))
+        weights[name] = torch.cat([kind[: features * VALUES] for kind in kinds])
     save_file(weights, folder / "model.safetensors")
-    manifest = json.loads((folder / "corefbench.json").read_text()) | {"format_version": 1}
+    manifest = json.loads((folder / "corefbench.json").read_text()) | {"format_version": version}
     manifest["settings"] |= {"word_masking": 0.1, "late_start": 0.5}
     for key in NEWER_SETTINGS:
         del manifest["settings"][key]
@@ -39,29 +53,54 @@ def format_1(trained, tmp_path):
     return folder
 
 
-def test_old_weights_keep_their_meaning_and_new_inputs_have_none(format_1):
-    model = load_model(format_1, {"device": "cpu"})._model
-    saved = load_file(format_1 / "model.safetensors")
-    assert not model.detector.words[1].weight.any()
-    assert not model.detector.cases.weight.any()
-    for table, features in toys.FORMAT_1_FEATURES.items():
+def test_old_weights_keep_their_meaning_and_new_inputs_have_none(version, old):
+    model = load_model(old, {"device": "cpu"})._model
+    saved = load_file(old / "model.safetensors")
+    assert not any(model.get_parameter(name).any() for name in LACKING[version])
+    assert model.settings.recent_entities == 0
+    for table, features in FEATURES[version].items():
         module = getattr(model.linker, f"{table}_features")
         row = tuple(at % VALUES for at in range(module.features))
-        old = saved[f"linker.{table}_features.table.weight"].unflatten(0, (-1, features, VALUES))
-        expected = sum(old[k, at, row[at]] for k in (0, 1 + Kind.YOU) for at in range(features))
+        rows = saved[f"linker.{table}_features.table.weight"].unflatten(0, (-1, features, VALUES))
+        expected = sum(rows[k, at, row[at]] for k in (0, 1 + Kind.YOU) for at in range(features))
         torch.testing.assert_close(module([row], torch.tensor([Kind.YOU]))[0], expected)
 
 
-def test_an_old_model_can_be_a_warm_start(bert, format_1, tmp_path):
-    job = toys.job("stream", bert, tmp_path / "new", warm_start=format_1, epochs=1)
-    manifest = train_model(job)
-    assert manifest.format_version == 2
-    assert manifest.training["validation_conll_f1"] > 0.7
+def test_an_old_model_can_be_a_warm_start(bert, old, tmp_path):
+    fields = {"warm_start": old, "epochs": 1, "settings": {"head_lr": 0, "encoder_lr": 0}}
+    manifest = train_model(toys.job("stream", bert, tmp_path / "new", **fields))
+    assert manifest.format_version == FORMAT_VERSION
+    before, after = (read_model(folder).state_dict() for folder in [old, tmp_path / "new"])
+    torch.testing.assert_close(after, before)
 
 
-def test_an_old_table_of_the_wrong_shape_is_named(format_1):
-    weights = load_file(format_1 / "model.safetensors")
+def test_an_old_model_keeps_to_the_scheme_of_its_data(old):
+    resolver = load_model(old)
+    assert resolver.for_corpus("gum", "all") is resolver
+    with pytest.raises(CorefbenchError, match="only that of its training data"):
+        load_model(old, {"scheme": "all"})
+
+
+def test_an_old_table_of_the_wrong_shape_is_named(old):
+    weights = load_file(old / "model.safetensors")
     weights["linker.pair_features.table.weight"] = torch.zeros(7, 24)
-    save_file(weights, format_1 / "model.safetensors")
+    save_file(weights, old / "model.safetensors")
     with pytest.raises(CorefbenchError, match=r"do not fit at linker\.pair_features"):
-        load_model(format_1)
+        load_model(old)
+
+
+def test_an_old_folder_gives_the_answers_that_its_release_gave(version, old):
+    """The digests come from the release that wrote format 2, given these very folders."""
+    rng = np.random.default_rng(0)
+    shapes = sorted((name, w.shape) for name, w in load_file(old / "model.safetensors").items())
+    weights = {name: torch.tensor(rng.normal(0, 0.5, shape)).float() for name, shape in shapes}
+    save_file(weights, old / "model.safetensors")
+    resolver = load_model(old, {"packed": "false", "mention_threshold": "-3"})
+    answers = toys.answers(resolver, toys.utterances(toys.AWKWARD))
+    rows = [[(m.start, m.end, m.entity) for m in answer] for answer in answers]
+    entities = [entity for row in rows for *_, entity in row]
+    assert 1 < len(set(entities)) < len(entities)
+    assert (
+        hashlib.sha256(str(rows).encode()).hexdigest()[:12]
+        == {1: "56f65f497574", 2: "ef84bd1727d4"}[version]
+    )

@@ -27,6 +27,7 @@ SMALL = {
     "validate_every": 100,
 }
 FORMAT_1_FEATURES = {"mention": 12, "entity": 20, "pair": 9}
+FORMAT_2_FEATURES = {"mention": 17, "entity": 28, "pair": 10}
 
 
 def _nested():
