@@ -21,9 +21,9 @@ class AdaptedLinear(nn.Module):
 
     @torch.no_grad()
     def merged(self) -> nn.Linear:
-        layer = nn.Linear(*reversed(self.weight.shape), device="meta")
+        layer = nn.Linear(self.down.shape[1], len(self.up), device="meta")
         layer.weight = nn.Parameter(self.weight + self.up @ self.down)
-        layer.bias = self.bias
+        layer.bias = nn.Parameter(self.bias)
         return layer
 
 

@@ -45,7 +45,7 @@ class _Task:
     def fill(self, line: str, *, by_user: bool) -> str:
         while choice := _CHOICE.search(line):
             line = line.replace(choice[0], self._rng.choice(choice[1].split("/")), 1)
-        line = _SLOT.sub(lambda slot: self._slot(*slot.groups(), by_user), line)
+        line = _SLOT.sub(lambda slot: self._slot(slot[1], slot[2], slot[3], by_user), line)
         return _SENTENCE_START.sub(lambda start: start[0].upper(), " ".join(line.split()))
 
     def _slot(self, name: str, number: str, form: str | None, by_user: bool) -> str:

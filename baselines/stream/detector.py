@@ -72,13 +72,8 @@ class Detector(nn.Module):
         )
         self.schemes = nn.Embedding(len(SCHEMES), size)
         self.score = nn.Sequential(nn.ReLU(), nn.Linear(size, 1))
-        for parameter in [
-            self.words[1].weight,
-            self.cases.weight,
-            self.widths.weight,
-            self.schemes.weight,
-        ]:
-            nn.init.zeros_(parameter)
+        for part in [self.words, self.cases, self.widths, self.schemes]:
+            nn.init.zeros_(*part.parameters())
 
     def forward(
         self,

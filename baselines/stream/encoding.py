@@ -98,7 +98,7 @@ class CausalEncoder(nn.Module):
         self._heads: int = config.num_attention_heads
         self._attention_dropout: float = config.attention_probs_dropout_prob
         self._first_position: int = config.max_position_embeddings - encoder.max_pieces
-        layers = self.network.encoder.layer
+        layers: Any = encoder.network.get_submodule("encoder.layer")
         del layers[settings.encoder_layers or len(layers) :]
         if settings.adapter_rank:
             self.network.requires_grad_(False)

@@ -85,7 +85,11 @@ def test_a_warm_start_may_have_had_mentions_of_other_widths(bert, trained, tmp_p
 
 @pytest.mark.parametrize(
     ("settings", "message"),
-    [({"window": 100}, "window=66"), ({"context": 17}, "context.: 8"), ({"max_width": 31}, "<= 30")],
+    [
+        ({"window": 100}, "window=66"),
+        ({"context": 17}, "context.: 8"),
+        ({"max_width": 31}, "<= 30"),
+    ],
 )
 def test_settings_that_cannot_work_are_named(bert, tmp_path, settings, message):
     with pytest.raises(CorefbenchError, match=message):
