@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 from corefbench.errors import CorefbenchError, Problems, argument, excerpt, warn
 from corefbench.formats.document import UNNAMED
 from corefbench.formats.format import Contents, Format, Reading, Source
-from corefbench.formats.predictions import HEADER_KEY
+from corefbench.formats.predictions import HEADER_KEY, split_header
 from corefbench.formats.raw_text import (
     SILENT_ROLES,
     cell_text,
@@ -124,6 +124,8 @@ def _named_rows(
         speaker, content, name, role, number = (None if i is None else cells[i] for i in columns)
         speaker = " & ".join(map(cell_text, speaker)) if isinstance(speaker, list) else speaker
         speaker, name, role, number = map(cell_text, (speaker, name, role, number))
+        if speaker and role.lower() == "developer":  # Beside a name it is a job.
+            role = ""
         try:
             text = cell_text(content) if isinstance(content, int | float) else content_text(content)
             if (
@@ -145,6 +147,10 @@ def _named_rows(
 
 
 def read_records(source: Source, reading: Reading) -> Contents:
+    if reading.role == "predictions" and {"dialogue_id", "turn"} <= source.keys:
+        # Those of any task may carry their turn's speaker and text along.
+        return Contents(predictions=split_header(source.path, source.stream_rows()))
+
     def dialogues() -> Iterator[Dialogue]:
         # A JSON row may leave out a key, as most messages do their `name`.
         header = [*source.keys]

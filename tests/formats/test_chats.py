@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import corefbench
 from corefbench import CorefbenchError, CorefbenchWarning, load_dialogues
-from corefbench.formats import read_dialogues, stream_dialogues
+from corefbench.formats import read_dialogues, read_predictions, stream_dialogues
 from corefbench.formats.raw_text import text_dialogue
 from tests.builders import as_lines, save
 
@@ -72,6 +72,7 @@ SAVINGS = {
     ),
     "table.parquet": parquet([{"dialogue_id": 1, "turn": n, **r} for n, r in enumerate(ROWS)]),
     "padded.csv": table(["speaker", "text"], [(f" {name} ", f" {text} ") for name, text in SAID]),
+    "meeting.csv": table(["speaker", "text", "role"], [(*turn, "Developer") for turn in SAID]),
     "table.jsonl": ROWS,
     "turns.jsonl": [
         {"dialogue_id": "d", "turn": n, "speakers": [name], "text": text}
@@ -105,10 +106,15 @@ def test_one_conversation_reads_alike_however_it_was_saved(tmp_path, name):
     assert dialogue.turns[1].tokens == ["Call", "her", "at", "10:30", "!"]
 
 
-@pytest.mark.parametrize("name", ["openai.jsonl", "plain.csv", "table.parquet", "teams.vtt"])
+@pytest.mark.parametrize("name", ["openai.jsonl", "plain.csv", "table.jsonl", "teams.vtt"])
 def test_chats_are_no_predictions(tmp_path, name):
     with pytest.raises(CorefbenchError, match="without labels, not predictions"):
         corefbench.evaluate(save(tmp_path / name, SAVINGS[name]), corefbench.load_gold("sample"))
+
+
+def test_predictions_may_carry_their_speaker_and_text(tmp_path):
+    row = {"dialogue_id": "d", "turn": 0, "pairs": [], **ROWS[0]}
+    assert read_predictions(save(tmp_path / "pairs.jsonl", [row])).rows == [(1, row)]
 
 
 def test_rows_of_several_dialogues_may_be_mixed(tmp_path):
