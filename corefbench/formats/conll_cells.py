@@ -8,6 +8,7 @@ import numpy as np
 
 from corefbench.errors import CorefbenchError, Problems, argument, counted, excerpt, warn
 from corefbench.formats import brackets
+from corefbench.formats.conll_layout import default_word_column
 
 _BRACKET = re.compile(r"\(([^()|*]+)(\)?)|([^()|*]+)\)|\|")
 _BARE_ID = re.compile(r"[^()|*]+(?=\||$)")
@@ -122,9 +123,10 @@ def without_marked_ids(
 
 
 def refuse_other_column(path: Path, block: bytes) -> None:
-    """For a file whose last column has no mention: another column must not be coreference."""
+    """For a file whose last column has no mention: no column after the word may hold any."""
     rows = [row for row in map(bytes.split, block.splitlines()) if row and row[0][:1] != b"#"]
-    for column in range(1, max(map(len, rows), default=0) - 1):
+    width = max(map(len, rows), default=0)
+    for column in range(default_word_column(width) + 1, width - 1):
         cells = {row[column] for row in rows if column < len(row)} - {b"-", b"_"}
         if cells and all(map(_ELSEWHERE.fullmatch, cells)) and b"(" in b"".join(cells):
             raise CorefbenchError(

@@ -17,7 +17,8 @@ from corefbench.formats.source import numbered_lines, read_blocks
 JSON_ERRORS = (msgspec.DecodeError, RecursionError)
 _CUT_OFF = "the JSON is cut off"
 _SCANNER = json.JSONDecoder()
-_NEXT_VALUE = re.compile(r"[^ \t\n,]")
+_GAPS = (re.compile(r"(?:[ \t\n,]|\[[ \t\n,]*+\])*+"), re.compile(r"[ \t\n,]*"))
+"""What may stand between rows: outside an array, and inside one."""
 _INDENTED = re.compile(r"\{[ \t]*\n")
 _LINES_AT_ONCE = 64
 
@@ -77,12 +78,11 @@ def _rows_in_any_arrangement(
         return bool(more)
 
     while at < len(text) or read_more():
-        found = _NEXT_VALUE.search(text, at)
-        start = found.start() if found else len(text)
+        start = gap.end() if (gap := _GAPS[in_array].match(text, at)) else at
         number, at = number + text.count("\n", at, start), start
-        if not found:
+        if at == len(text):
             continue
-        if found[0] == "[]"[in_array]:
+        if text[at] == "[]"[in_array]:
             at, in_array = at + 1, not in_array
             continue
         try:
@@ -141,7 +141,9 @@ def convert_row(row: Any, record_type: type[Record]) -> Record:
     """Also take a row that has been through a data frame. Raises one of JSON_ERRORS."""
     try:
         return msgspec.convert(row, record_type)
-    except msgspec.ValidationError:
+    except msgspec.ValidationError as error:
+        if "missing required field" in str(error):
+            raise
         return msgspec.convert(restored(row), record_type)
 
 

@@ -107,7 +107,8 @@ def predictions_of(rows: Any, name: str = "the predictions") -> PredictionFile:
 
 def split_header(path: Path, rows: Iterable[tuple[int, Any]]) -> PredictionFile:
     """Take the header out of the rows. Sorting a file or joining shards moves and repeats it."""
-    marked, answers = [], []
+    marked: list[tuple[int, Any]] = []
+    answers = []
     problems = Problems(f"{path} has rows of the wrong form")
     for line, row in _by_rows(rows):
         if not isinstance(row, dict):
@@ -115,7 +116,8 @@ def split_header(path: Path, rows: Iterable[tuple[int, Any]]) -> PredictionFile:
         elif row.get("dialogue_id") is not None:
             answers.append((line, row))
         elif row.get(HEADER_KEY) is not None:
-            marked.append((line, row[HEADER_KEY]))
+            if not marked or marked[-1][1] != row[HEADER_KEY]:
+                marked.append((line, row[HEADER_KEY]))
         else:
             problems.add(f"line {line}: the row has no `dialogue_id`")
         if problems.is_full:

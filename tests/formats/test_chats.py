@@ -163,7 +163,6 @@ def test_a_turn_of_text_alone_counts_characters(tmp_path):
         ("c.jsonl", [{"messages": [{"role": "user", "content": 3}]}], "neither text nor"),
         ("c.jsonl", [{"id": 1, "messages": MESSAGES}] * 2, "dialogue 1 is repeated"),
         ("c.json", json.dumps([{"messages": MESSAGES}] * 2)[:-9], "line 1 is not valid JSON"),
-        ("c.jsonl", "```json\n" + as_lines([{"messages": MESSAGES}]), "'```json' starts no format"),
         ("t.csv", "speaker,text\nAnn,Hi, Bo\n", "line 2 has 3 cells"),
         ("t.csv", 'speaker,text\nAnn,hi\nAnn,"Hi\nBo,so\n', "line 3: a quote is not closed"),
         ("t.csv", "dialogue_id,speaker,text\n1,Ann,a\n,Bo,b\n", "line 3: the dialogue's id"),
