@@ -6,6 +6,7 @@ breaks those files.
 
 import hashlib
 from collections.abc import Iterable
+from functools import partial
 
 import msgspec
 
@@ -23,11 +24,11 @@ def data_fingerprint(dialogues: Iterable[Dialogue]) -> str:
     return fingerprint(msgspec.json.encode(dialogue) for dialogue in dialogues)
 
 
-def input_fingerprint(dialogues: Iterable[Dialogue], *, gold_mentions: bool) -> str:
+def input_fingerprint(
+    dialogues: Iterable[Dialogue], *, gold_mentions: bool, plurals: bool = False
+) -> str:
     """Cover all that a system is shown."""
+    shown = partial(Utterance.of, gold_mentions=gold_mentions, plurals=plurals)
     return fingerprint(
-        msgspec.json.encode(
-            [d.dialogue_id, [Utterance.of(turn, gold_mentions=gold_mentions) for turn in d.turns]]
-        )
-        for d in dialogues
+        msgspec.json.encode([d.dialogue_id, [*map(shown, d.turns)]]) for d in dialogues
     )

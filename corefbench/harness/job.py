@@ -54,7 +54,8 @@ class Job:
                 f"the system's code or settings have changed since {path} was begun. If its "
                 "answers have too, the file will mix two systems."
             )
-        self.header = journal.joined_header(self.header, earlier)
+        is_complete = all(name in finished for name, count in counts.items() if count)
+        self.header = journal.joined_header(self.header, earlier, is_complete=is_complete)
         return finished
 
     def complete(self, dialogues: Sequence[Dialogue], path: Path | None) -> _Finished:

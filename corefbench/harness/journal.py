@@ -56,10 +56,13 @@ def exclusive(path: Path) -> Iterator[None]:
                 lock_path.unlink()
 
 
-def joined_header(header: Header, earlier: Header | None) -> Header:
+def joined_header(header: Header, earlier: Header | None, *, is_complete: bool) -> Header:
     """Describe rows from two attempts, so that no latency passes for what it is not."""
     if earlier is None:
         return header
+    if is_complete:
+        kept = ("code", "batch_size", "concurrency", "hardware")
+        return msgspec.structs.replace(header, **{name: getattr(earlier, name) for name in kept})
     concurrency = max(header.concurrency or 0, earlier.concurrency or 0) or None
     batch_size = max(header.batch_size or 0, earlier.batch_size or 0)
     return msgspec.structs.replace(

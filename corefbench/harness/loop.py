@@ -11,7 +11,7 @@ from msgspec.structs import fields, replace
 from corefbench.errors import CorefbenchError, argument
 from corefbench.formats.predictions import Row
 from corefbench.harness.scheduler import schedule
-from corefbench.schema import Dialogue
+from corefbench.schema import Dialogue, Utterance
 from corefbench.systems.calls import InvalidAnswer, SystemFault, call, settled
 from corefbench.systems.command import CommandResolver
 from corefbench.systems.protocols import BatchResolver, Resolver
@@ -53,6 +53,15 @@ class Plan:
 
     def questions(self, dialogue: Dialogue) -> Iterator[Question]:
         return self.task.questions(dialogue, gold_mentions=self.gold_mentions)
+
+    def gives_plurals(self, dialogues: Iterable[Dialogue]) -> bool:
+        """Whether they are among the given mentions, as under a rule that scores them."""
+        return self.gold_mentions and any(
+            len(question.shown.mentions or []) > len(question.turn.singular_mentions)
+            for dialogue in dialogues
+            for question in self.questions(dialogue)
+            if isinstance(question.shown, Utterance)
+        )
 
     def row_counts(self, dialogues: Iterable[Dialogue]) -> dict[str, int]:
         return {d.dialogue_id: sum(1 for _ in self.questions(d)) for d in dialogues}

@@ -221,7 +221,11 @@ def make_header(plan: Plan, gold: Gold, fields: Mapping[str, Any]) -> Header:
         domains=list(gold.domains),
         reading=gold.reading or None,
         fingerprint=turns_fingerprint(documents_of(gold.dialogues)),
-        input_fingerprint=input_fingerprint(gold.dialogues, gold_mentions=plan.gold_mentions),
+        input_fingerprint=input_fingerprint(
+            gold.dialogues,
+            gold_mentions=plan.gold_mentions,
+            plurals=plan.gives_plurals(gold.dialogues),
+        ),
         gold_mentions=plan.gold_mentions,
         batch_size=plan.batch_size if plan.concurrency == 1 else None,
         concurrency=plan.concurrency if plan.concurrency > 1 else None,

@@ -10,6 +10,7 @@ from corefbench.errors import CorefbenchError, argument, excerpt, warn
 from corefbench.fingerprints import fingerprint
 from corefbench.formats import read_predictions
 from corefbench.formats.output import refuse_input, refuse_unwritable
+from corefbench.formats.source import STANDARD_STREAM
 from corefbench.harness import journal, run
 from corefbench.harness.loop import OnInvalid, Plan
 from corefbench.harness.runner import make_header
@@ -56,6 +57,8 @@ def benchmark(
     >>> [*result.systems[0].corpora]
     ['sample']
     """
+    if Path(output) == STANDARD_STREAM:
+        raise CorefbenchError(f"{argument('output')} must be a folder, for the predictions.")
     task = task or get_task(DEFAULT_TASK)
     settings: dict[str, Any] = {
         "task": task,

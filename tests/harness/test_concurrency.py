@@ -58,6 +58,7 @@ def test_rules_give_the_same_file(tmp_path):
     assert untimed(together) == untimed(alone)
     kept = [row["dialogue_id"] for _, row in read_predictions(tmp_path / "p").rows]
     assert kept == [row.dialogue_id for row in alone.rows]
+    assert run("rules", gold, tmp_path / "p", resume=True, concurrency=9).header.concurrency == 5
     assert (alone.header.is_timed_alone, together.header.is_timed_alone) == (True, False)
 
 

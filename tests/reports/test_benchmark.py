@@ -87,6 +87,15 @@ def test_old_files_never_pass_for_another_run(cli):
     assert "made on other turns" in cli(*BOTH).err
 
 
+def test_other_scoring_rules_reuse_a_file_unless_they_change_what_is_shown(cli):
+    cli(*BOTH)
+    before = files()
+    assert "plurals:zhou-choi" in cli(*BOTH, "--plurals", "zhou-choi").out
+    assert files() == before
+    cli(*BOTH, "--gold-mentions")
+    assert "was shown other" in cli(*BOTH, "--gold-mentions", "--plurals", "zhou-choi").err
+
+
 def test_options_go_to_the_systems_that_take_them():
     options = {"b.entity": "2", "entity": "1", "api_key": "hunter2"}
     systems = ["rules", "a=own.py:Mine", "b=own.py:Mine"]
