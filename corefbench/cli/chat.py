@@ -14,6 +14,7 @@ from rich.text import Text
 from corefbench.cli.options import SYSTEM_HELP, check_system
 from corefbench.cli.options import system as system_options
 from corefbench.cli.parsing import Command
+from corefbench.cli.shield import interruptible
 from corefbench.systems.calls import call
 from corefbench.systems.command import CommandResolver, started
 from corefbench.systems.conversation import Conversation, TextMention
@@ -33,7 +34,7 @@ def command(
     check_system(system, program, options)
     resolver = load_system(str(system), options) if program is None else CommandResolver(program)
     console = Console(file=sys.stdout, soft_wrap=True)
-    with started(resolver, timeout) as timeout:
+    with interruptible(), started(resolver, timeout) as timeout:
         conversation, _ = call(partial(Conversation, resolver), "at the start", timeout)
         numbers: dict[str, int] = {}
         speaker = None

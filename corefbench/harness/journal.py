@@ -6,11 +6,12 @@ import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
 from filelock import FileLock, Timeout
 
+from corefbench.credentials import HIDDEN
 from corefbench.errors import CorefbenchError
 from corefbench.formats import Header
 from corefbench.formats.json_rows import convert_rows, json_rows
@@ -98,7 +99,7 @@ def recover(
     file = split_header(path, json_rows(path, [content]))
     if file.header is None:
         raise CorefbenchError(f"cannot resume {path}: it has no header to say what run made it.")
-    before, now = msgspec.structs.asdict(file.header), msgspec.structs.asdict(header)
+    before, now = _compared(file.header), _compared(header)
     if header.online is None:  # Not known of a system that is not loaded.
         del now["online"]
     for name, value in sorted(now.items(), key=lambda field: field[0] in _MEANINGS):
@@ -115,6 +116,12 @@ def recover(
             )
     finished = {name: rows for name, rows in found.items() if len(rows) == row_counts[name]}
     return Attempt(file.header if finished else None, {**finished})
+
+
+def _compared(header: Header) -> dict[str, Any]:
+    """A key may move between an option and the environment."""
+    options = {name: value for name, value in (header.options or {}).items() if value != HIDDEN}
+    return msgspec.structs.asdict(header) | {"options": options or None}
 
 
 def _whole_lines(path: Path) -> bytes:

@@ -10,7 +10,7 @@ from tests.builders import TOY, save, save_turns
 
 SOURCE = """
 class Client:
-    def __init__(self, api_key, url="", fail=""):
+    def __init__(self, api_key="", url="", fail=""):
         self.api_key, self.url, self.fail = api_key, url, fail
         if fail == "load":
             raise ValueError(f"{api_key} is refused at {url}")
@@ -66,6 +66,10 @@ def test_no_secret_is_written_and_a_new_key_resumes(tmp_path, client):
     assert "hunter2" not in (tmp_path / "p").read_text()
     resumed = run(client, TOY, tmp_path / "p", options=OPTIONS | {"api_key": "new"}, resume=True)
     assert resumed.header.options == {"api_key": "***", "url": "http://***@127.0.0.1/v1"}
+    assert (
+        len(run(client, TOY, tmp_path / "p", options={"url": OPTIONS["url"]}, resume=True).rows)
+        == 6
+    )
 
 
 def test_the_code_fingerprint_does_not_depend_on_a_secret():
