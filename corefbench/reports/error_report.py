@@ -1,13 +1,14 @@
 """Puts the report together."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from corefbench.errors import CorefbenchError, argument, counted
-from corefbench.formats import PredictionFile
+from corefbench.formats import Document, PredictionFile
+from corefbench.formats.document import documents_of
 from corefbench.formats.format import take_reading
 from corefbench.formats.output import refuse_existing, refuse_input, write_chunks
 from corefbench.metrics import Scores, Singletons
@@ -24,7 +25,7 @@ from corefbench.schema import Gold
 from corefbench.tasks.coref.alignment import Alignment
 from corefbench.tasks.coref.task import CorefTask
 from corefbench.tasks.evaluation import Evaluation
-from corefbench.tasks.gold import GoldLike, find_gold
+from corefbench.tasks.gold import CorpusSpec, GoldLike, find_gold
 from corefbench.tasks.scoring import Predictions, as_file, evaluate
 from corefbench.terminal import printable
 
@@ -60,14 +61,15 @@ def report(
     refuse_existing(Path(output), overwrite=overwrite)
     reading = take_reading(options)
     files = _named_files(predictions, reading)
+    if gold is None or (isinstance(gold, CorpusSpec) and not gold.corpus):
+        _refuse_chats(files.values())
     gold = find_gold(gold, [*files.values()], **reading)
     refuse_input(Path(output), [*gold.inputs, *(file.path for file in files.values())])
-    if gold.is_key or any(turn.mentions for d in gold.dialogues for turn in d.turns):
+    if labelled := _has_mentions(documents_of(gold.dialogues)):
         options |= {"singletons": singletons, "gold_mentions": gold_mentions}
         views, context = _scored(files, gold, allow_missing=allow_missing, **options)
     else:
         views, context = _unscored(files, gold, allow_missing=allow_missing)
-    labelled = context["comparison"] is not None
     used = {mark.left_out for view in views for marks in view.columns for mark in marks}
     page = render_page(
         "corefbench.reports",
@@ -125,12 +127,28 @@ def _unscored(
 ) -> tuple[list[DialogueView], dict[str, Any]]:
     task = CorefTask(singletons="keep", plurals="zhou-choi")  # These rules leave nothing out.
     alignments = [task.align(f.shards, gold, allow_missing=allow_missing) for f in files.values()]
-    views = [dialogue_view(own, None) for own in zip(*map(analyse, alignments), strict=True)]
+    views = [
+        dialogue_view(own, None, is_key=gold.is_key)
+        for own in zip(*map(analyse, alignments), strict=True)
+    ]
     return views, {
         "comparison": None,
         "errors": {},
         "conditions": [counted(len(views), "dialogue")],
     }
+
+
+def _has_mentions(documents: Iterable[Document]) -> bool:
+    return any(len(d.mentions) or d.plurals or d.irregular_count for d in documents)
+
+
+def _refuse_chats(files: Iterable[PredictionFile]) -> None:
+    for file in files:
+        if file.documents and not _has_mentions(file.documents):
+            raise CorefbenchError(
+                f"{file.path} holds no predictions. To see its links, report on the file that "
+                f"`corefbench run SYSTEM --corpus {file.path} -o FILE` writes."
+            )
 
 
 def _alignment(name: str, evaluation: Evaluation) -> Alignment:

@@ -35,6 +35,10 @@ def find_gold(gold: GoldLike, files: Sequence[PredictionFile] = (), **reading: A
     """The file that a run was made on is read as it was then, but for what `reading` sets."""
     if isinstance(gold, Gold):
         return gold
+    if not isinstance(gold, GoldLike):
+        raise CorefbenchError(
+            f"the gold comes from `load_gold` or is a key's path, not a {type(gold).__name__}."
+        )
     reading = reading_options(reading)
     header = next((file.header for file in files if file.header), Header())
     if isinstance(gold, str | Path):

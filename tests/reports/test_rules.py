@@ -75,6 +75,24 @@ def test_errors_and_links_follow_the_pairing(heads, rules, errors, recall, words
 
 
 @pytest.mark.slow
+@pytest.mark.filterwarnings("ignore::corefbench.CorefbenchWarning")
+def test_errors_add_up_to_the_scorers_counts_on_its_published_cases(scorer_cases):
+    folder = scorer_cases / "corefud"
+    for case in json.loads((folder / "cases.json").read_text()):
+        words = [flag.removeprefix("--") for flag in case["flags"]]
+        rules = dict(zip(words[::2], words[1::2], strict=True))
+        result = evaluate(folder / case["response"], folder / case["key"], **rules)
+        found, in_gold, _, in_response = result.scores.counts["mentions"].table.sum(axis=1)
+        absent = sum(
+            bool(verdict.error) and key not in analysis.aligned.predicted.scored
+            for analysis in analyse(result.aligned)
+            for key, verdict in analysis.verdicts.items()
+        )
+        assert errors_of(result)["spurious"] == in_response - found, case["name"]
+        assert absent == in_gold - found, case["name"]
+
+
+@pytest.mark.slow
 def test_a_page_shows_mentions_as_they_come(cli, heads, tmp_path):
     response, key = heads
     cli("report", response, "--gold", key, "--convention", "corefud", "-o", tmp_path / "r.html")
@@ -95,6 +113,13 @@ def test_a_scored_plural_is_right_when_all_its_referents_are(tmp_path, plurals):
     row = Summary(result, by=["mention"]).to_dict()["by_mention"]["kind"]["plurals"]
     assert (row["links"], row["recall"], row["precision"]) == (4, 1 / 4, 1 / 3)
     assert [*growth(result.aligned).values()][-1] == pytest.approx(result.scores.headline)
+
+
+@pytest.mark.filterwarnings("ignore:.*plural")
+def test_a_gold_of_plurals_alone_is_labelled(tmp_path):
+    file, gold = predicted(tmp_path / "p.jsonl", {"d": ["we/a+b/a+b and us/a+b/"]})
+    report(file, gold, tmp_path / "r.html", plurals="zhou-choi", singletons="keep")
+    assert "<strong>1</strong> missed" in (tmp_path / "r.html").read_text("utf-8")
 
 
 @pytest.mark.filterwarnings("ignore:.*plural")
@@ -148,6 +173,8 @@ def test_a_chat_without_labels_shows_its_links(cli, tmp_path):
     chat = save(tmp_path / "chat.txt", "Ann: I saw Mia today.\nBo: Did you call her?\n")
     cli("run", "rules", "--corpus", chat, "-o", tmp_path / "p.jsonl")
     assert cli("report", tmp_path / "p.jsonl", "-o", tmp_path / "r.html").status == 0
+    assert "has no labels" in cli("report", tmp_path / "p.jsonl", "--gold", chat, "-o", "-").out
+    assert "corefbench run SYSTEM" in cli("report", chat, "-o", "-").err
     with opened(tmp_path / "r.html", PHONE) as page:
         assert "has no labels" in page.inner_text("main")
         assert page.locator(".error, .headline, [data-column=Gold]").count() == 0

@@ -78,6 +78,11 @@ def test_what_is_no_predictions_is_refused(gold, rows, message):
         evaluate(rows, gold)
 
 
+def test_a_table_is_no_gold(files):
+    with pytest.raises(CorefbenchError, match="comes from `load_gold`"):
+        evaluate(files["good"], frame(files["good"]))
+
+
 def test_the_recipe_for_rows(capsys):
     assert recipe(0)["result"].scores.metrics["muc"].precision > 0.9
     assert "first person" in capsys.readouterr().out
