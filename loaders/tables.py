@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Literal
 
 import msgspec
 
+from corefbench.formats.document import warn_of_lost_mentions
 from corefbench.schema import Gold
 
 if TYPE_CHECKING:
@@ -38,6 +39,7 @@ def to_table(gold: Gold, rows: Rows) -> "pa.Table":
         "sentence_starts": pa.list_(number),
         "mentions": pa.list_(pa.struct(mention)),
     }
+    warn_of_lost_mentions(gold.dialogues)
     if rows == "dialogues":
         dialogue = {"corpus": text, "dialogue_id": text, "turns": pa.list_(pa.struct(turn))}
         return pa.Table.from_pylist(msgspec.to_builtins(gold.dialogues), pa.schema(dialogue))

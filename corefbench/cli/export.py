@@ -8,6 +8,7 @@ import click
 import corefbench
 from corefbench.cli import options
 from corefbench.cli.parsing import Command, refuse_together
+from corefbench.errors import warn
 from corefbench.formats.output import refuse_existing, refuse_input
 from corefbench.formats.registry import writable_formats
 
@@ -43,3 +44,8 @@ def command(source: str, output: Path, no_labels: bool, **arguments: Any) -> Non
     corefbench.export(
         gold.dialogues, output, format=format, labels=not no_labels, overwrite=overwrite
     )
+    if format == "conllu" and not no_labels:
+        warn(
+            "the file has no heads, so the CorefUD scorer would take each mention's first word "
+            "for one. Run that scorer with `--match exact`."
+        )

@@ -203,6 +203,13 @@ def source_document(dialogue: Dialogue) -> Document | None:
     return source
 
 
+def warn_of_lost_mentions(dialogues: Iterable[Dialogue]) -> None:
+    """For whatever stores the dialogues' turns alone."""
+    sources = filter(None, map(source_document, dialogues))
+    if lost := sum(document.irregular_count for document in sources):
+        warn(f"{counted(lost, 'mention')} left out: a turn holds none with a gap or without words.")
+
+
 class DocumentDialogues(Sequence[Dialogue]):
     """A key's dialogues. Scoring needs only its documents, so turns are made on first use."""
 

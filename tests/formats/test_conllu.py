@@ -74,3 +74,11 @@ def test_an_export_has_no_heads_and_nothing_that_stops_udapi(tmp_path):
         "bc/cnn/00_1": [2, 0],
         "silent": [0],
     }
+
+
+def test_an_export_says_what_it_lacks(tmp_path, cli):
+    result = cli(
+        "export", save(tmp_path / "rich", RICH), "--format", "conllu", "-o", tmp_path / "out"
+    )
+    assert "3 mentions left out" in result.err
+    assert "has no heads" in result.err
