@@ -11,7 +11,8 @@ import re
 import statistics
 import tempfile
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from scorer import OURS, Cost, measure
@@ -19,6 +20,7 @@ from scorer import OURS, Cost, measure
 from corefbench.terminal import print_table
 
 _BRACKET = re.compile(r"\((\w+)-[^-]*-(\d+)[^()]*(\)?)|(\w+)\)")
+_NAME_START = re.compile(r"(?<=_id = )|(?<=newdoc id = )|(?<=[=()<,])(?=(?:d\d+)?e\d+[-)<,[|\n])")
 _ANNOTATION = ("Entity=", "Bridge=", "SplitAnte=")
 
 
@@ -69,13 +71,14 @@ def noisy(key: str, rng: random.Random) -> str:
     return "\n\n".join(sentences)
 
 
-def write_copies(path: Path, text: str, copies: int) -> None:
-    """Each copy has documents and entities of other names."""
-    names = re.compile(
-        r"(?<=# newdoc id = )|(?<=# sent_id = )|(?<=[=()<,])(?=(?:d\d+)?e\d+[-)<,[|\n])"
-    )
-    with path.open("w", encoding="utf-8") as file:
-        file.writelines(names.sub(f"c{copy}", text) if copy else text for copy in range(copies))
+def write_inputs(source: Path, folder: str, counts: Iterable[int]) -> None:
+    """Write `key.N` and `response.N`: N copies, each with documents and entities of other names."""
+    key = source.read_text(encoding="utf-8")
+    for side, text in {"key": key, "response": noisy(key, random.Random(0))}.items():
+        pieces = _NAME_START.split(text)
+        for copies in counts:
+            with Path(folder, f"{side}.{copies}").open("w", encoding="utf-8") as file:
+                file.writelines(f"c{copy}".join(pieces) for copy in range(copies))
 
 
 def main() -> None:
@@ -86,17 +89,16 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=3)
     args = parser.parse_args()
 
-    key_text = args.key.read_text(encoding="utf-8")
-    response_text = noisy(key_text, random.Random(0))
     ours = f"{OURS} --convention corefud"
     runs = [("corefbench", ours, copies) for copies in args.copies]
     runs += [("Peer", args.peer, 1)] if args.peer else []
     costs = []
     with tempfile.TemporaryDirectory() as folder:
-        key, response = Path(folder, "key.conllu"), Path(folder, "response.conllu")
+        # A child's peak memory starts at its parent's, so this process must stay small.
+        with ProcessPoolExecutor(1) as pool:
+            pool.submit(write_inputs, args.key, folder, {copies for *_, copies in runs}).result()
         for _, command, copies in runs:
-            write_copies(key, key_text, copies)
-            write_copies(response, response_text, copies)
+            key, response = (Path(folder, f"{side}.{copies}") for side in ("key", "response"))
             repeated = [measure(command, key, response) for _ in range(args.repeats)]
             costs.append(Cost(*map(statistics.median, zip(*repeated, strict=True))))
     first = costs[0]

@@ -8,7 +8,7 @@ import numpy as np
 
 from corefbench.arrays import Ints, ranges
 from corefbench.errors import Problems, counted, excerpt
-from corefbench.formats.outline import COMMENT_KEYS
+from corefbench.formats.outline import COMMENT_KEYS, NO_BREAK_SPACE
 
 COLUMNS = 10
 _TAB, _NEWLINE, _SPACE = b"\t\n "
@@ -26,7 +26,7 @@ class Rows:
         if not self._measure(b"\n" + block):
             self._measure(b"\n".join([b"", *map(self._tidy, enumerate(block.splitlines())), b""]))
         self.lines: Ints = self._rows + lines_before + 1
-        self._lower = self._block.lower()
+        self._lower = self._block.lower().replace(NO_BREAK_SPACE, b"  ")  # Of equal length.
         ids, bounds = self.gather(np.arange(len(self._rows)), 0)
         letters = np.frombuffer(ids, dtype=np.uint8)
         others = np.cumsum((letters < ord("0")) | (letters > ord("9")))[bounds[1:] - 1]

@@ -10,13 +10,15 @@ COMMENT_KEYS = (
     rb"newdoc(?:[ \t]+id)?|global\.entity|global\.columns|speaker|turn_id|(?:meta::)?genre"
     rb"|empty turn|empty turns after"
 )
+NO_BREAK_SPACE = "\u00a0".encode()
 _COMMENT = re.compile(rb"#\s*(%s)\s*(?:=(.*))?" % COMMENT_KEYS, re.IGNORECASE)
 _COUNT = re.compile(r"[0-9]{1,4}")
 
 
 def read_comment(line: bytes) -> tuple[str, str] | None:
     """Return the key, in lower case, and the value of a comment that means something to us."""
-    found = _COMMENT.fullmatch(line.strip())
+    key, equals, value = line.partition(b"=")
+    found = _COMMENT.fullmatch((key.replace(NO_BREAK_SPACE, b" ") + equals + value).strip())
     return (found[1].lower().decode(), (found[2] or b"").decode().strip()) if found else None
 
 

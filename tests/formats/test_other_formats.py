@@ -28,6 +28,7 @@ RICH = conllu(
         RICH.replace("\t", "  "),
         RICH.replace("\n", " \r\n"),
         RICH.replace("newdoc id = ", "NEWDOC ID="),
+        RICH.replace("# newdoc id = ", "#\u00a0newdoc\u00a0id\u00a0=\u00a0"),
     ],
 )
 def test_conllu_skips_ranges_and_empty_nodes(tmp_path, text):
