@@ -10,6 +10,7 @@ import click
 
 from corefbench import __version__
 from corefbench.cli.parsing import CONTEXT
+from corefbench.credentials import public_setting
 from corefbench.errors import CorefbenchError, CorefbenchWarning
 from corefbench.terminal import printable
 
@@ -69,6 +70,7 @@ def main(argv: Sequence[str] | None = None) -> int:
                 status: int | None = program.invoke(context)
             sys.stdout.flush()
         except click.ClickException as error:
+            error.message = public_setting(error.message)  # It may quote a stray `api_key=...`.
             error.show()
             raise SystemExit(error.exit_code) from None
         except click.exceptions.Exit as stop:

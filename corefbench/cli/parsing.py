@@ -11,7 +11,7 @@ from typing import Any
 import click
 
 from corefbench.credentials import is_secret, public_setting
-from corefbench.errors import spelling_arguments
+from corefbench.errors import spelling_arguments, warn
 
 CONTEXT = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
 _JOINT = "\0"  # No argument can hold it.
@@ -89,7 +89,10 @@ def key_values(
             name = re.split(r"[:\s]", text)[0]
             shown = f"{name}..." if name != text and is_secret(name, text) else public_setting(text)
             raise click.BadParameter(f"{shown!r} is not of the form KEY=VALUE")
-    return dict(text.split("=", 1) for text in texts)
+    values = dict(text.split("=", 1) for text in texts)
+    for key in sorted({k for k, v in (text.split("=", 1) for text in texts) if values[k] != v}):
+        warn(f"{option.opts[-1]} sets {key} more than once. The last value is used.")
+    return values
 
 
 def positive_number(text: str) -> float:

@@ -68,5 +68,5 @@ def _print(result: corefbench.Run, as_json: bool) -> None:
         count = result.header.concurrency
         title = f"Latency in ms, with {count} dialogues at once" if count else "Latency in ms"
         print(f"{title}: " + ", ".join(f"{name} {ms:.2f}" for name, ms in latency.items()))
-    if usage := result.usage:
+    if (usage := result.usage) and not result.evaluation:  # Or else it is under the scores.
         print(printable("Usage: " + ", ".join(f"{name} {n:,}" for name, n in usage.items())))

@@ -47,6 +47,8 @@ class Header(Struct, frozen=True, kw_only=True, omit_defaults=True):
     input_fingerprint: str | None = None
     """Of all that the system was shown, which must be the same for a run to be resumed."""
     gold_mentions: bool | None = None
+    gold_plurals: bool | None = None
+    """Set if plural mentions were among the given ones, as under a rule that scores them."""
     online: bool | None = None
     batch_size: int | None = None
     concurrency: Count | None = None

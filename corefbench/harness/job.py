@@ -51,8 +51,8 @@ class Job:
             raise
         if journal.is_other_code(self.header, earlier):
             warn(
-                f"the system's code or settings have changed since {path} was begun. If its "
-                "answers have too, the file will mix two systems."
+                f"the system's code or settings have changed since {path} was begun, or a file "
+                "that it is given. If its answers have too, the file will mix two systems."
             )
         is_complete = all(name in finished for name, count in counts.items() if count)
         self.header = journal.joined_header(self.header, earlier, is_complete=is_complete)
@@ -78,7 +78,7 @@ class Job:
                 if isinstance(error, OutOfStep) and len(finished) > before:
                     aside = path.replace(path.with_name(f"{path.name}.untrusted"))
                     error.add_note(f"So that they are not resumed, the answers are now in {aside}.")
-                elif 0 < len(finished) < len(dialogues):
+                elif finished and before < len(dialogues):
                     error.add_note(
                         f"{path} holds {len(finished):,} of {counted(len(dialogues), 'dialogue')}. "
                         f"To go on, run again with that file as {argument('output')}, and "

@@ -12,14 +12,18 @@ import msgspec
 from filelock import FileLock, Timeout
 
 from corefbench.credentials import HIDDEN
-from corefbench.errors import CorefbenchError
+from corefbench.errors import CorefbenchError, warn
 from corefbench.formats import Header
 from corefbench.formats.json_rows import convert_rows, json_rows
 from corefbench.formats.output import write_chunks, writing_to
 from corefbench.formats.predictions import Row, encode_rows, split_header
+from corefbench.systems.loading import ADJUSTABLE
 
-_MAY_CHANGE = {"corpus", "hardware", "batch_size", "concurrency", "code", "reading"}
-"""A run may go on elsewhere, on another gold over the same turns, and once a crash is mended."""
+_MAY_CHANGE = {"corpus", "hardware", "batch_size", "concurrency", "code", "reading", "gold_plurals"}
+"""A run may go on elsewhere, on another gold over the same turns, and once a crash is mended.
+
+The input's fingerprint covers what `reading` and `gold_plurals` do.
+"""
 _MEANINGS = {
     "fingerprint": "it was made on other turns",
     "input_fingerprint": "its system was shown other text, speakers or mentions",
@@ -62,12 +66,13 @@ def joined_header(header: Header, earlier: Header | None, *, is_complete: bool) 
     if earlier is None:
         return header
     if is_complete:
-        kept = ("code", "batch_size", "concurrency", "hardware")
+        kept = ("options", "code", "batch_size", "concurrency", "hardware")
         return msgspec.structs.replace(header, **{name: getattr(earlier, name) for name in kept})
     concurrency = max(header.concurrency or 0, earlier.concurrency or 0) or None
     batch_size = max(header.batch_size or 0, earlier.batch_size or 0)
     return msgspec.structs.replace(
         header,
+        code=earlier.code or header.code,  # So that a later call still knows of the older rows.
         concurrency=concurrency,
         batch_size=batch_size if header.batch_size and earlier.batch_size else None,
         hardware=header.hardware if header.hardware == earlier.hardware else None,
@@ -101,10 +106,10 @@ def recover(
         raise CorefbenchError(f"cannot resume {path}: it has no header to say what run made it.")
     before, now = _compared(file.header), _compared(header)
     if header.online is None:  # Not known of a system that is not loaded.
-        del now["online"]
-    for name, value in sorted(now.items(), key=lambda field: field[0] in _MEANINGS):
-        if name not in _MAY_CHANGE and before[name] != value:
-            cause = _MEANINGS.get(name, f"its {name} is {before[name]!r}, not {value!r}")
+        del now["online"], before["online"]
+    for name in sorted({**now, **before}, key=lambda name: name in _MEANINGS):
+        if (old := before.get(name)) != (new := now.get(name)):
+            cause = _MEANINGS.get(name, f"its {name} is {_shown(old)}, not {_shown(new)}")
             raise CorefbenchError(f"cannot resume {path}: {cause}.")
     found: dict[str, list[Row]] = {}
     for line, row in convert_rows(path, file.rows, row_type):
@@ -115,13 +120,26 @@ def recover(
                 f"cannot resume {path}: line {line}, on {row.dialogue_id}, is not of this run."
             )
     finished = {name: rows for name, rows in found.items() if len(rows) == row_counts[name]}
+    old, new = ((each.options or {}).get("base_url") for each in (file.header, header))
+    if finished and old != new:
+        warn(
+            f"{path} was made with the option base_url {_shown(old)}, not {_shown(new)}. Unless "
+            "both serve the same model, its answers are another system's."
+        )
     return Attempt(file.header if finished else None, {**finished})
 
 
 def _compared(header: Header) -> dict[str, Any]:
-    """A key may move between an option and the environment."""
-    options = {name: value for name, value in (header.options or {}).items() if value != HIDDEN}
-    return msgspec.structs.asdict(header) | {"options": options or None}
+    """What must stay the same. A key may move between an option and the environment."""
+    fields = msgspec.structs.asdict(header)
+    for name, value in (fields.pop("options") or {}).items():
+        if value != HIDDEN and name not in ADJUSTABLE.get(str(header.system), ()):
+            fields[f"option {name}"] = value
+    return {name: value for name, value in fields.items() if name not in _MAY_CHANGE}
+
+
+def _shown(value: object) -> str:
+    return "unset" if value is None else repr(value)
 
 
 def _whole_lines(path: Path) -> bytes:

@@ -158,19 +158,27 @@ def run(
     rows = [row for dialogue in gold.dialogues for row in finished[dialogue.dialogue_id]]
     if to_stdout:
         write_chunks(STANDARD_STREAM, [encode_rows(rows, header)])
-    evaluation = None
-    if any(turn.mentions for dialogue in gold.dialogues for turn in dialogue.turns):
-        numbered = list(enumerate(msgspec.to_builtins(rows), 2))
-        evaluation = task.evaluate(
-            [PredictionFile(path or Path("the run"), header, numbered)], gold
-        )
-    else:
-        warn(f"{gold.label} has no labels, so the predictions are not scored.")
+    evaluation = _scored(task, gold, header, rows, path)
     if path is not None and not is_kept:
         if not (evaluation or to_stdout):
             raise CorefbenchError(f"there is nothing to score. The predictions are in {path}.")
         path.unlink()
     return Run(header, rows, evaluation)
+
+
+def _scored(
+    task: Task, gold: Gold, header: Header, rows: Sequence[Row], path: Path | None
+) -> Evaluation | None:
+    if not any(turn.mentions for dialogue in gold.dialogues for turn in dialogue.turns):
+        warn(f"{gold.label} has no labels, so the predictions are not scored.")
+        return None
+    numbered = list(enumerate(msgspec.to_builtins(rows), 2))
+    try:
+        return task.evaluate([PredictionFile(path or Path("the run"), header, numbered)], gold)
+    except BaseException as error:
+        if path is not None and rows:
+            error.add_note(f"The run is complete, and `corefbench eval` can score {path}.")
+        raise
 
 
 def _guard(path: Path, overwrite: bool) -> None:
@@ -195,7 +203,7 @@ def _prepared(
         raise CorefbenchError(f"{argument('options')} goes with a system that is given by name.")
     else:
         reference, fields = "", {"system": type(system).__name__}
-    fields["code"] = code_fingerprint(system, str(reference))
+    fields["code"] = code_fingerprint(system, str(reference), options)
     system = _for_corpus(system, gold)
     Lease(system)  # Ends that of any conversation, whose dialogue the run is about to reset.
 
@@ -212,6 +220,7 @@ def _for_corpus(system: object, gold: Gold) -> object:
 
 
 def make_header(plan: Plan, gold: Gold, fields: Mapping[str, Any]) -> Header:
+    plurals = plan.gives_plurals(gold.dialogues)
     header = Header(
         format_version=FORMAT_VERSION,
         task=plan.task.name,
@@ -222,11 +231,10 @@ def make_header(plan: Plan, gold: Gold, fields: Mapping[str, Any]) -> Header:
         reading=gold.reading or None,
         fingerprint=turns_fingerprint(documents_of(gold.dialogues)),
         input_fingerprint=input_fingerprint(
-            gold.dialogues,
-            gold_mentions=plan.gold_mentions,
-            plurals=plan.gives_plurals(gold.dialogues),
+            gold.dialogues, gold_mentions=plan.gold_mentions, plurals=plurals
         ),
         gold_mentions=plan.gold_mentions,
+        gold_plurals=plurals or None,
         batch_size=plan.batch_size if plan.concurrency == 1 else None,
         concurrency=plan.concurrency if plan.concurrency > 1 else None,
         hardware=describe_hardware(),

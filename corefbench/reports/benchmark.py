@@ -82,11 +82,14 @@ def benchmark(
         if entrant.is_named and any(cell.entrant is entrant for cell in waiting):
             check_system(str(entrant.system), entrant.options)
 
+    for cell in cells if overwrite else ():
+        cell.set_aside()
+
     results: dict[str, dict[str, Evaluation]] = {entrant.label: {} for entrant in chosen}
     for cell in cells:
         evaluation = None
         if cell in waiting:
-            evaluation = cell.run(**settings, overwrite=overwrite, progress=progress)
+            evaluation = cell.run(settings | {"progress": progress}, overwrite=overwrite)
         evaluation = evaluation or task.evaluate([read_predictions(cell.path)], cell.gold)
         results[cell.entrant.label][column_title(cell.gold)] = evaluation
     remarks = {cell.entrant.label: ["older code"] for cell in cells if cell.is_outdated}
@@ -107,6 +110,10 @@ class _Cell:
     def max_dialogues(self) -> int | None:
         return None if self.gold is self.whole else len(self.gold.dialogues)
 
+    @property
+    def old_path(self) -> Path:
+        return self.path.with_name(f"{self.path.name}.old")
+
     def check_file(self, plan: Plan) -> bool:
         """Tell whether the file is complete. One of another run is refused."""
         if not self.path.exists():
@@ -123,28 +130,33 @@ class _Cell:
             )
             raise
         is_complete = len(finished) == len(counts)
-        if is_complete and journal.is_other_code(header, earlier):
-            self.is_outdated = True
+        self.is_outdated = journal.is_other_code(header, earlier)
+        if is_complete and self.is_outdated:
             warn(
-                f"the code of {self.entrant.label} has changed since {self.path} was made. Delete "
-                f"{self.path.parent} to run it anew."
+                f"the code of {self.entrant.label}, or a file that it is given, has changed since "
+                f"{self.path} was made. Delete {self.path.parent} to run it anew."
             )
         return is_complete
 
-    def run(self, *, overwrite: bool, **settings: Any) -> Evaluation | None:
+    def set_aside(self) -> None:
+        """If a run that overwrites is stopped, the next must not take the old files for its own."""
+        if self.path.is_file():
+            with journal.exclusive(self.path):
+                self.path.replace(self.old_path)
+
+    def run(self, settings: Mapping[str, Any], *, overwrite: bool) -> Evaluation | None:
         entrant = self.entrant
         try:
-            return run(
+            result = run(
                 entrant.system,
                 self.whole,
                 self.path,
                 name=None if entrant.is_named else str(entrant.header_fields()["system"]),
                 options=entrant.options,
                 max_dialogues=self.max_dialogues,
-                resume=not overwrite,
-                overwrite=overwrite,
+                resume=True,
                 **settings,
-            ).evaluation
+            )
         except (CorefbenchError, KeyboardInterrupt) as error:
             notes = getattr(error, "__notes__", [])
             how = f" without {argument('overwrite', True)}" if overwrite else ""
@@ -152,8 +164,11 @@ class _Cell:
                 *(note for note in notes if argument("resume", True) not in note),
                 f"That was {entrant.label} on {self.gold.label}. All finished dialogues are kept: "
                 f"to go on, run the benchmark again{how}.",
+                *["Until they are replaced, the earlier files are kept as *.old."] * overwrite,
             ]
             raise
+        self.old_path.unlink(missing_ok=True)
+        return result.evaluation
 
 
 def _cells(
@@ -182,6 +197,7 @@ def _file_name(gold: Gold, plan: Plan) -> str:
     """Runs under other conditions, such as a trial, lie side by side."""
     task = plan.task
     given = "gold-mentions" if plan.gold_mentions and not task.gives_mentions else None
+    given = "gold-mentions-plurals" if plan.gives_plurals(gold.dialogues) else given
     kind = None if task.name == DEFAULT_TASK else task.name
     parts = [gold.corpus, kind, task.subset, gold.split, *gold.domains, gold.variant, given]
     return _safe("-".join(filter(None, parts))) + ".jsonl"

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeAlias
 
-from corefbench.credentials import public_setting
+from corefbench.credentials import is_secret, public_setting, remember
 from corefbench.errors import CorefbenchError, argument, excerpt
 from corefbench.systems.command import CommandResolver
 from corefbench.systems.identity import code_fingerprint, source_fingerprint
@@ -30,7 +30,7 @@ class Entrant:
         """What its files must say of it, as far as that is known without loading it."""
         if isinstance(self.system, str | Path):
             named = header_fields(self.system, self.options)
-            return named | {"code": source_fingerprint(self.system)}
+            return named | {"code": source_fingerprint(self.system, self.options)}
         return {"system": _own_name(self.system), "code": code_fingerprint(self.system)}
 
 
@@ -60,6 +60,8 @@ def _labelled(system: object) -> Entrant:
         return Entrant(_own_name(system), system)
     label, _, named = system.partition("=")
     is_labelled = label and named and not Path(system.rpartition(":")[0]).is_file()
+    if is_labelled and is_secret(label, named) and ":" not in named:
+        remember({label: named})  # It may be an option whose flag was forgotten.
     return Entrant(label, named) if is_labelled else Entrant(system, system)
 
 

@@ -15,7 +15,7 @@ from corefbench.reports import bootstrap
 from corefbench.reports.bootstrap import Estimate, Interval
 from corefbench.reports.significance import refuse_incomparable
 from corefbench.reports.tables import Table, markdown_text, to_csv
-from corefbench.reports.titles import conditions, metric_title, percent
+from corefbench.reports.titles import conditions, metric_title, percent, usage_title
 from corefbench.systems.usage import total_usage
 from corefbench.tasks.evaluation import Evaluation
 
@@ -105,7 +105,7 @@ class Benchmark:
             ]
             for s in self.systems
         ]
-        titles = [name.replace("_", " ").capitalize() for name in counts]
+        titles = map(usage_title, counts)
         corpora = [column.title for column in self.corpora]
         return Table(["System", *corpora, *means, "ms, p50 / p95", *titles], rows)
 

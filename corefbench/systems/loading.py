@@ -10,7 +10,7 @@ from typing import NamedTuple
 from corefbench import plugins
 from corefbench.baselines.model_folder import MANIFEST, read_manifest
 from corefbench.baselines.recipes import FAMILIES, load_model
-from corefbench.credentials import public_options, remember
+from corefbench.credentials import public_message, public_options, public_setting, remember
 from corefbench.errors import CorefbenchError
 from corefbench.fingerprints import fingerprint
 from corefbench.systems.python import accepts, check_options, find_target, load_reference
@@ -41,6 +41,8 @@ EXTRAS = {
     "stream": Extra("baselines", "torch"),
 }
 """What a built-in system needs beyond the base install."""
+ADJUSTABLE = {"llm": {"retries", "timeout", "cache", "base_url"}}
+"""The options that say how a built-in system is reached. A resumed run may change them."""
 RECIPES = [*FAMILIES]
 
 
@@ -95,8 +97,8 @@ def reference_of(system: str | Path) -> str:
         )
     names = ", ".join(BUILT_IN | plugins.offered(plugins.SYSTEMS))
     raise CorefbenchError(
-        f"unknown system {str(system)!r}. Give a name ({names}), the folder of a trained model, "
-        "module:name or file.py:name."
+        f"unknown system {public_setting(public_message(str(system)))!r}. Give a name ({names}), "
+        "the folder of a trained model, module:name or file.py:name."
     )
 
 

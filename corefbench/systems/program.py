@@ -10,7 +10,7 @@ import time
 from contextlib import suppress
 from typing import IO
 
-from corefbench.credentials import public_message
+from corefbench.credentials import public_message, public_setting
 from corefbench.errors import CorefbenchError, argument, excerpt, warn
 from corefbench.formats.source import MIB
 from corefbench.systems.calls import OutOfStep
@@ -38,7 +38,9 @@ class Program:
                 arguments, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True
             )
         except OSError as error:
-            raise CorefbenchError(f"cannot start {arguments[0]!r}: {error.strerror}.") from error
+            name = public_setting(str(arguments[0]))
+            advice = " No shell runs it: to set a variable, begin with `env`." * ("=" in name)
+            raise CorefbenchError(f"cannot start {name!r}: {error.strerror}.{advice}") from None
         self.timeout = timeout
         self.requests: queue.SimpleQueue[bytes] = queue.SimpleQueue()
         self.lines: queue.SimpleQueue[bytes] = queue.SimpleQueue()

@@ -16,6 +16,9 @@ from corefbench.credentials import public_message
 from corefbench.errors import CorefbenchError, argument
 from corefbench.systems.calls import describe, public_cause
 
+_folders: set[Path] = set()
+"""Those of the files loaded so far."""
+
 
 def load_reference(reference: str, options: Mapping[str, str], name: str | None = None) -> object:
     """Call the class or factory with `options` as keywords. Any other object is used as it is.
@@ -122,7 +125,22 @@ def _import_file(path: Path) -> ModuleType:
     spec = importlib.util.spec_from_file_location(name, path)
     if not path.is_file() or spec is None or spec.loader is None:
         raise CorefbenchError(f"there is no file {path}.")
-    sys.path.insert(0, str(path.resolve().parent))
+    _import_from(path.resolve().parent)
     sys.modules[name] = module = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
     return module
+
+
+def _import_from(folder: Path) -> None:
+    """With `import model` in two folders' systems, Python would give both the first one's."""
+    sys.path.insert(0, str(folder))
+    others = _folders - {folder}
+    _folders.add(folder)
+    names = {name.partition(".")[0] for name in [*sys.modules]} - {"__main__", "corefbench"}
+    for name in names if others else ():
+        if (folder / name).is_dir() or (folder / f"{name}.py").is_file():
+            module = sys.modules.get(name)
+            places = getattr(module, "__path__", None) or [getattr(module, "__file__", None) or ""]
+            if any(Path(place).resolve().parent in others for place in places if place):
+                for loaded in [n for n in sys.modules if n.partition(".")[0] == name]:
+                    del sys.modules[loaded]

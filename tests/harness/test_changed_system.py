@@ -76,3 +76,11 @@ def test_an_edited_file(tmp_path, cli, monkeypatch, is_program):
     assert [cli(*arguments).err for _ in range(2)] == ["", ""]
     save(source, SOURCE.replace("LIMIT", "10"))
     assert "code or settings have changed" in cli(*arguments).err
+
+
+def test_an_option_that_is_set_twice_is_told(cli):
+    twice = ["--option", "plurals=true", "--option", "plurals=false"]
+    assert (
+        "--option sets plurals more than once"
+        in cli("run", "rules", "--corpus", "sample", *twice).err
+    )

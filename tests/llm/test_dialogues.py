@@ -175,6 +175,19 @@ def test_a_resumed_run_notices_an_edited_prompt(server, tmp_path):
         run("llm", TOY, path, options=options, resume=True)
 
 
+def test_a_resumed_run_may_reach_the_server_otherwise(server, tmp_path):
+    run("llm", TOY, path := tmp_path / "p", options=server.options(retries=0))
+    begun = "".join(path.read_text().splitlines(keepends=True)[:4])
+    path.write_text(begun)
+    options = server.options(retries=9, timeout=500, cache=tmp_path / "cache")
+    assert run("llm", TOY, path, options=options, resume=True).header.options["retries"] == "9"
+    with pytest.raises(CorefbenchError, match="its option temperature is unset, not '1'"):
+        run("llm", TOY, path, options=options | {"temperature": "1"}, resume=True)
+    path.write_text(begun.replace(server.url, "http://127.0.0.1/v1"))
+    with pytest.warns(CorefbenchWarning, match="Unless both serve the same model"):
+        assert len(run("llm", TOY, path, options=options, resume=True).rows) == 6
+
+
 def test_examples_come_from_the_training_split(server):
     message = system_message(server, examples=2)
     assert '{"marked": "Has anyone seen [[my|' in message

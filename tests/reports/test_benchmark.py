@@ -77,7 +77,7 @@ def test_a_stopped_benchmark_goes_on(cli, monkeypatch):
 
 def test_old_files_never_pass_for_another_run(cli):
     cli(*BOTH)
-    assert "its options is None, not {'entity': 'x'}" in cli(*BOTH, "--option", "entity=x").err
+    assert "its option entity is unset, not 'x'" in cli(*BOTH, "--option", "entity=x").err
     assert "sample (first-1)" in cli(*BOTH, "--max-dialogues", "1").out
     save(Path("own.py"), SOURCE + "# edited")
     edited = cli(*BOTH)
@@ -93,7 +93,50 @@ def test_other_scoring_rules_reuse_a_file_unless_they_change_what_is_shown(cli):
     assert "plurals:zhou-choi" in cli(*BOTH, "--plurals", "zhou-choi").out
     assert files() == before
     cli(*BOTH, "--gold-mentions")
-    assert "was shown other" in cli(*BOTH, "--gold-mentions", "--plurals", "zhou-choi").err
+    assert cli(*BOTH, "--gold-mentions", "--plurals", "zhou-choi").status == 0
+    assert {"out/m/toy-gold-mentions.jsonl", "out/m/toy-gold-mentions-plurals.jsonl"} <= {*files()}
+
+
+@pytest.mark.parametrize("size", [1, 3 * 2**20])
+def test_a_file_that_an_option_names_is_part_of_the_system(cli, size):
+    command = [*BOTH, "--option", "entity=weights"]
+    Path("weights").write_bytes(b"1" * size)
+    assert ["older code" in cli(*command).out for _ in range(2)] == [False, False]
+    Path("weights").write_bytes(b"1" * (size - 1) + b"2")
+    assert "m (older code)" in cli(*command).out
+
+
+def test_a_file_that_older_code_began_keeps_saying_so(cli, monkeypatch):
+    command = ["benchmark", "m=own.py:Mine", "--corpus", "toy", "-o", "out"]
+    monkeypatch.setenv("FAIL_AT", "Oh no !")
+    cli(*command)
+    monkeypatch.delenv("FAIL_AT")
+    save(Path("own.py"), SOURCE + "# edited")
+    assert ["m (older code)" in cli(*command).out for _ in range(2)] == [True, True]
+
+
+def test_an_overwrite_that_was_stopped_leaves_no_old_answers_in_the_table(cli, monkeypatch):
+    cli(*BOTH)
+    before = files()
+    monkeypatch.setenv("FAIL_AT", "any")
+    assert "*.old" in cli(*BOTH, "--overwrite").err
+    assert files()["out/m/toy.jsonl.old"] == before["out/m/toy.jsonl"]
+    monkeypatch.delenv("FAIL_AT")
+    assert cli(*BOTH).status == 0
+    assert files().keys() == before.keys()
+    assert not {*files().values()} & {*before.values()}
+
+
+@pytest.mark.parametrize("module", ["neighbour.py", "neighbours/inner.py", "package/__init__.py"])
+def test_systems_in_two_folders_each_import_their_own_neighbours(module):
+    name = module.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
+    for version in "12":
+        Path(version, module).parent.mkdir(parents=True)
+        save(Path(version, module), f"COST = {version}")
+        source = f"from {name} import COST" + SOURCE.replace("+= 1", "+= COST")
+        save(Path(version, "system.py"), source)
+    result = benchmark({"a": "1/system.py:Mine", "b": "2/system.py:Mine"}, [TOY], output="out")
+    assert {s.name: s.mean.usage["requests"] for s in result.systems} == {"a": 6, "b": 12}
 
 
 def test_options_go_to_the_systems_that_take_them():

@@ -96,7 +96,7 @@ def test_an_older_file_with_a_secret_resumes_without_showing_it(tmp_path, client
     header, *rows = map(json.loads, path.read_text().splitlines())
     header["corefbench"]["options"] = OPTIONS
     save(path, [header, *rows[:3]])
-    with pytest.raises(CorefbenchError, match="its options is") as caught:
+    with pytest.raises(CorefbenchError, match="its option url is") as caught:
         run(client, TOY, path, options={"api_key": "hunter2-key"}, resume=True)
     assert "hunter2" not in str(caught.value)
     assert len(run(client, TOY, path, options=OPTIONS, resume=True).rows) == 6
@@ -120,3 +120,19 @@ def test_a_program_shows_no_secret(tmp_path, cli, monkeypatch):
     written = cli(*arguments, "-o", "-")
     assert '--api-key ***"' in written.out
     assert "hunter2" not in cli("run", "rules", "--corpus", corpus, "--option", "key:hunter2").err
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["run", "--command", "API_KEY=hunter2-a prog"],
+        ["run", "rules", "api_key=hunter2-b"],
+        ["run", "api_key=hunter2-c"],
+        ["benchmark", "rules", "api_key=hunter2-d"],
+    ],
+)
+def test_a_secret_in_the_wrong_place_is_not_repeated(cli, tmp_path, arguments):
+    result = cli(*arguments, "--corpus", "sample", "-o", tmp_path / "out")
+    assert result.status
+    assert "***" in result.err
+    assert "hunter2" not in result.err

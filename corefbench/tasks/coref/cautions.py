@@ -6,6 +6,7 @@ import numpy as np
 
 from corefbench.errors import CorefbenchError, argument, counted, warn
 from corefbench.metrics import Scores
+from corefbench.schema import Gold
 from corefbench.tasks.coref.alignment import Alignment
 from corefbench.tasks.coref.offset_errors import cause_of_near_misses
 
@@ -22,6 +23,25 @@ def refuse_zeros_without_rule(aligned: Alignment) -> None:
                 f"{argument('convention', 'corefud')}, or {argument('zeros')} with dependency, "
                 "position or drop."
             )
+
+
+def refuse_other_given_plurals(aligned: Alignment, gold: Gold) -> None:
+    """`mentions:given` must mean that a run was given just the mentions that are scored."""
+    header, are_scored = aligned.header, aligned.rules.plurals != "drop"
+    if header and header.gold_plurals and not are_scored:
+        raise CorefbenchError(
+            "the system was given the gold's plural mentions too, so they cannot be dropped. Pass "
+            f"{argument('plurals', 'split-antecedent')} or {argument('plurals', 'zhou-choi')}."
+        )
+    # Only a header that `run` wrote has a fingerprint of the input, and is sure to tell.
+    if not (header and header.gold_mentions and header.input_fingerprint) or header.gold_plurals:
+        return
+    if are_scored and any(m.is_plural for d in gold.dialogues for t in d.turns for m in t.mentions):
+        raise CorefbenchError(
+            "the system was given the gold mentions without the plural ones, so these cannot be "
+            f"scored. Pass {argument('plurals', 'drop')}, or run it again with "
+            f"{argument('plurals', aligned.rules.plurals)}."
+        )
 
 
 def warn_of_doubts(aligned: Alignment, scores: Scores, chosen: Collection[str]) -> None:

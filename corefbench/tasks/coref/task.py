@@ -25,7 +25,11 @@ from corefbench.systems.answers import checked_answer
 from corefbench.systems.protocols import OfflineResolver, Resolver
 from corefbench.tasks.coref.alignment import Alignment
 from corefbench.tasks.coref.annotation import annotation
-from corefbench.tasks.coref.cautions import refuse_zeros_without_rule, warn_of_doubts
+from corefbench.tasks.coref.cautions import (
+    refuse_other_given_plurals,
+    refuse_zeros_without_rule,
+    warn_of_doubts,
+)
 from corefbench.tasks.coref.mentions import Mentions
 from corefbench.tasks.coref.response import read_response
 from corefbench.tasks.evaluation import Evaluation, Signature
@@ -120,6 +124,7 @@ class CorefTask:
             counts_mor=bool(self.convention or self.match or key.has_heads),
         )
         refuse_zeros_without_rule(aligned)
+        refuse_other_given_plurals(aligned, gold)
         return aligned
 
     def evaluate(

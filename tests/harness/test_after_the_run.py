@@ -1,0 +1,43 @@
+"""What becomes of a run's answers once the system has given them all."""
+
+import re
+import tempfile
+
+import pytest
+
+from corefbench import CorefbenchError, evaluate, get_task, run
+from tests.builders import TOY, dialogue, gold_of, save, save_turns
+
+
+@pytest.mark.parametrize(
+    ("made", "same", "other"),
+    [("drop", "drop", "zhou-choi"), ("zhou-choi", "split-antecedent", None)],
+)
+def test_given_mentions_are_scored_only_as_they_were_given(tmp_path, made, same, other):
+    task = get_task("coref", plurals=made)
+    run("rules", TOY, tmp_path / "p", task=task, gold_mentions=True)
+    assert evaluate(tmp_path / "p", TOY, plurals=same).signature.gold_mentions
+    with pytest.raises(CorefbenchError, match="the system was given the gold"):
+        evaluate(tmp_path / "p", TOY, plurals=other)
+
+
+def test_a_gold_without_plurals_takes_any_rule_for_them(tmp_path):
+    gold = gold_of(TOY.dialogues[1])
+    run("rules", gold, tmp_path / "p", gold_mentions=True)
+    assert evaluate(tmp_path / "p", gold, plurals="zhou-choi").signature.plurals == "zhou-choi"
+
+
+def test_answers_that_cannot_be_scored_are_not_lost(cli, tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    corpus = save_turns(tmp_path / "c", dialogue("d", ("Ann", "I am", [(0, 1, "ann")])))
+    failed = cli("run", "rules", "--corpus", corpus)
+    assert "only singletons" in failed.err
+    kept = re.search(r"can score (.*)\.$", failed.err)[1]
+    assert cli("eval", kept, "--singletons", "keep").status == 0
+
+
+def test_usage_is_printed_once(cli, tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    source = "class S:\n usage = {'requests': 0}\n reset = step = lambda *turn: []"
+    result = cli("run", f"{save(tmp_path / 'free.py', source)}:S", "--corpus", "sample")
+    assert result.out.lower().count("requests") == 1
