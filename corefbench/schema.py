@@ -67,7 +67,7 @@ class Dialogue(Struct, frozen=True, dict=True, omit_defaults=True, repr_omit_def
     """How many of the source's mentions were left out as unsupported. Signatures tell the sum."""
 
 
-class Gold(Struct, frozen=True, kw_only=True):
+class Gold(Struct, frozen=True, kw_only=True, eq=False):
     """One split of a corpus as loaded, with the names that a signature gives it."""
 
     corpus: str
@@ -91,6 +91,14 @@ class Gold(Struct, frozen=True, kw_only=True):
     """The files or the folder that it was read from, which no output may replace."""
     whole: "Gold | None" = None
     """What it was before its unlabelled dialogues were left out, if any were."""
+
+    def __eq__(self, other: object) -> bool:
+        """A corpus is the same wherever its files lie."""
+        names = (name for name in self.__struct_fields__ if name != "inputs")
+        return isinstance(other, Gold) and all(getattr(self, n) == getattr(other, n) for n in names)
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
 
     @property
     def label(self) -> str:

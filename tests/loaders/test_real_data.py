@@ -88,5 +88,5 @@ def test_both_test_folders_of_v12_hold_the_same_split(skeleton):
     (data,) = skeleton.glob("*/data")
     small, _ = load_noting("ontonotes-conv", data_dir=data / "conll-2012-test")
     large, _ = load_noting("ontonotes-conv", data_dir=data / "test/data/english")
-    assert small == large
+    assert (small == large, small != large) == (True, False)
     assert small.dialogues[0].dialogue_id == "bc/cctv/00/cctv_0005_0"
