@@ -70,7 +70,8 @@ def main(argv: Sequence[str] | None = None) -> int:
                 status: int | None = program.invoke(context)
             sys.stdout.flush()
         except click.ClickException as error:
-            error.message = public_setting(error.message)  # It may quote a stray `api_key=...`.
+            if type(error) is click.UsageError:  # It may quote a stray `api_key=...`.
+                error.message = public_setting(error.message)
             error.show()
             raise SystemExit(error.exit_code) from None
         except click.exceptions.Exit as stop:
