@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from corefbench.errors import CorefbenchError, counted, warn
 from corefbench.formats.document import Document, join_speakers
@@ -39,11 +39,9 @@ def read(source: Source, reading: Reading) -> Contents:
 
 def write(dialogues: Sequence[Dialogue]) -> Iterator[str]:
     yield _HEADER
-    unnamed = 0
-    for dialogue in dialogues:
-        document = Document.of(dialogue)
-        named = set(document.mentions[:, 2].tolist())
-        unnamed += sum(not named.issuperset(entities) for _, _, entities in document.plurals)
+    documents = [*map(Document.of, dialogues)]
+    warn_of_lost_referents(documents)
+    for dialogue, document in zip(dialogues, documents, strict=True):
         name = " ".join(document.name.split())
         yield f"# newdoc id = {name}\n"
         rows = enumerate(zip(document.tokens, identity_cells(document), strict=True), 1)
@@ -58,20 +56,35 @@ def write(dialogues: Sequence[Dialogue]) -> Iterator[str]:
                 gap = "\n" if index and index in turn.sentence_starts else ""
                 yield f"{gap}{number}\t{word}\t_\t_\t_\t_\t_\t_\t_\t_\t{cell or '_'}\n"
             yield "\n"
-    if unnamed:
+
+
+def warn_of_lost_referents(documents: Iterable[Document]) -> None:
+    lost = left_out = 0
+    for document in documents:
+        for (_, _, entities), named in zip(document.plurals, _named(document), strict=True):
+            lost += len(named) < len(entities)
+            left_out += len(named) < 2
+    if lost:
         warn(
-            f"{counted(unnamed, 'plural mention')} lost a referent: conllua cannot name one that "
-            "has no mention of its own."
+            f"{counted(lost, 'plural mention')} lost a referent: conllua cannot name one that has "
+            f"no mention of its own. Left out, for having fewer than two then: {left_out:,}."
         )
+
+
+def _named(document: Document) -> list[frozenset[int]]:
+    """Each plural's referents that have a mention, on which `ElementOf` can stand."""
+    mentioned = frozenset(document.mentions[:, 2].tolist())
+    return [mentioned.intersection(entities) for _, _, entities in document.plurals]
 
 
 def identity_cells(document: Document) -> list[str]:
     """Plural mentions with the same referents are one entity, of which each is an element."""
     groups: dict[frozenset[int], int] = {}
     mentions = document.mentions.tolist()
-    for start, end, entities in document.plurals:
-        number = len(document.entity_names or ()) + len(groups)
-        mentions.append([start, end, groups.setdefault(frozenset(entities), number)])
+    unused = int(document.mentions[:, 2].max(initial=0)) + 1
+    for (start, end, _), named in zip(document.plurals, _named(document), strict=True):
+        if len(named) > 1:
+            mentions.append([start, end, groups.setdefault(named, unused + len(groups))])
     element_of = defaultdict(list)
     for entities_of_group, group in groups.items():
         for entity in entities_of_group:

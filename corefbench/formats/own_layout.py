@@ -93,6 +93,7 @@ def _rewrite_conllu(path: Path, documents: Sequence[Document]) -> Iterator[bytes
 
 def _rewrite_conllua(path: Path, documents: Sequence[Document]) -> Iterator[bytes]:
     """The other layers of anaphora name the old markables, so they are emptied."""
+    conllua.warn_of_lost_referents(documents)
     cells = chain.from_iterable(map(conllua.identity_cells, documents))
     names = [b"ID", *[b""] * 9, *_UA_LAYERS]
     for _, line in numbered_lines(read_blocks(path)):

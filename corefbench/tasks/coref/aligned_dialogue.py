@@ -59,12 +59,6 @@ class AlignedDialogue:
     def parts(self, key: Key) -> list[Span]:
         return [*self.discontinuous.get(key, [(key[0], key[1])])]
 
-    @cached_property
-    def plurals(self) -> dict[Key, list[str]]:
-        """The gold's plural mentions, with the names of their entities."""
-        names = self.document.entity_names or ()
-        return {key: [names[e] for e in entities] for key, entities in self.gold.plurals.items()}
-
 
 def free_key(span: Span, *taken: Set[Key]) -> Key:
     keys: Iterable[Key] = (span + ((number,) if number else ()) for number in count())
