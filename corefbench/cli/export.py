@@ -9,8 +9,16 @@ import corefbench
 from corefbench.cli import options
 from corefbench.cli.parsing import Command, refuse_together
 from corefbench.errors import warn
+from corefbench.formats import conllu
+from corefbench.formats.format import Source
 from corefbench.formats.output import refuse_existing, refuse_input
-from corefbench.formats.registry import writable_formats
+from corefbench.formats.registry import recognise, writable_formats
+
+_NO_HEADS = (
+    "the file has no heads, so the CorefUD scorer would take each mention's first word for one. "
+    "Run that scorer with `--match exact`, or add heads to a parsed file with udapi's "
+    "`corefud.MoveHead`."
+)
 
 
 @click.command(
@@ -33,6 +41,8 @@ def command(source: str, output: Path, no_labels: bool, **arguments: Any) -> Non
     if arguments["corpus"]:
         refuse_together(**{"corpus": True, "no-labels": no_labels})
         corefbench.export_predictions(source, options.take_corpus(arguments), output, **arguments)
+        if output.is_file() and recognise(Source(output)) is conllu.FORMAT:
+            warn(_NO_HEADS)
         return
     del arguments["corpus"]
     if arguments.pop("allow_missing"):
@@ -45,7 +55,4 @@ def command(source: str, output: Path, no_labels: bool, **arguments: Any) -> Non
         gold.dialogues, output, format=format, labels=not no_labels, overwrite=overwrite
     )
     if format == "conllu" and not no_labels:
-        warn(
-            "the file has no heads, so the CorefUD scorer would take each mention's first word "
-            "for one. Run that scorer with `--match exact`."
-        )
+        warn(_NO_HEADS)

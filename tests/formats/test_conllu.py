@@ -82,3 +82,5 @@ def test_an_export_says_what_it_lacks(tmp_path, cli):
     )
     assert "3 mentions left out" in result.err
     assert "has no heads" in result.err
+    predictions = tmp_path / "out", "--corpus", tmp_path / "rich", "-o", tmp_path / "submission"
+    assert "has no heads" in cli("export", *predictions).err
