@@ -1,5 +1,7 @@
 """The command line. A command parses, calls the library and prints."""
 
+import atexit
+import gc
 import importlib
 import os
 import sys
@@ -61,6 +63,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     if os.environ.get("_COREFBENCH_COMPLETE"):
         program.main(prog_name="corefbench")
     arguments = list(sys.argv[1:] if argv is None else argv)
+    if argv is None and arguments[:1] == ["eval"]:
+        # Most of this short process is imports, and collecting what they leave costs a tenth of it.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
     with warnings.catch_warnings():
         warnings.simplefilter("default", CorefbenchWarning)
         warnings.showwarning = _show_warning
