@@ -77,7 +77,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             sys.stdout.flush()
         except click.ClickException as error:
             if type(error) is click.UsageError:  # It may quote a stray `api_key=...`.
-                error.message = public_setting(error.message)
+                error = click.UsageError(public_setting(error.message), error.ctx)
             error.show()
             raise SystemExit(error.exit_code) from None
         except click.exceptions.Exit as stop:

@@ -16,9 +16,10 @@ from corefbench.cli.options import system as system_options
 from corefbench.cli.parsing import Command
 from corefbench.cli.shield import interruptible
 from corefbench.systems.calls import call
-from corefbench.systems.command import CommandResolver, started
+from corefbench.systems.command import CommandResolver
 from corefbench.systems.conversation import Conversation, TextMention
 from corefbench.systems.loading import load_system
+from corefbench.systems.workers import workers
 from corefbench.terminal import printable
 
 _COLOURS = ("cyan", "yellow", "magenta", "green", "red", "blue")
@@ -34,7 +35,8 @@ def command(
     check_system(system, program, options)
     resolver = load_system(str(system), options) if program is None else CommandResolver(program)
     console = Console(file=sys.stdout, soft_wrap=True)
-    with interruptible(), started(resolver, timeout) as timeout:
+    with interruptible(), workers(resolver, timeout=timeout) as [worker]:
+        timeout = worker.timeout
         conversation, _ = call(partial(Conversation, resolver), "at the start", timeout)
         numbers: dict[str, int] = {}
         speaker = None

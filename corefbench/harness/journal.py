@@ -1,10 +1,11 @@
 """The output file of a run, which holds every finished dialogue whenever the run stops."""
 
 import codecs
+import errno
 import gzip
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -47,10 +48,16 @@ def exclusive(path: Path) -> Iterator[None]:
     target = path.resolve()
     lock_path = target.with_name(f".{target.name}.lock")
     busy = CorefbenchError(f"another run is writing {path}.")
+    lock: AbstractContextManager[object] = nullcontext()
     try:
         lock = FileLock(lock_path).acquire(timeout=0)
     except Timeout:
         raise busy from None
+    except (OSError, NotImplementedError) as error:
+        if getattr(error, "errno", errno.ENOLCK) not in (errno.ENOLCK, errno.EOPNOTSUPP):
+            raise
+        warn(f"the file system of {path} has no locks, so a second run on it would go unnoticed.")
+        lock_path.touch()
     with lock:
         if not lock_path.exists():  # Its holder removed it between our opening and locking it.
             raise busy

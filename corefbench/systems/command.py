@@ -104,13 +104,3 @@ def running_copies(
         yield copies
         for program in filter(None, (each._program for each in copies)):
             program.close_input()
-
-
-@contextmanager
-def started(system: object, timeout: float | None) -> Iterator[float | None]:
-    """Keep a program running. Give the timeout that is left for the caller to enforce."""
-    if isinstance(system, CommandResolver):
-        with system.running(timeout):
-            yield None
-    else:
-        yield timeout

@@ -1,4 +1,5 @@
 import contextlib
+import errno
 import gzip
 import json
 import os
@@ -14,6 +15,7 @@ import pytest
 from corefbench import (
     CommandResolver,
     CorefbenchError,
+    CorefbenchWarning,
     PredictedMention,
     PrefixResolver,
     evaluate,
@@ -310,3 +312,13 @@ def test_a_folder_that_cannot_be_written_is_refused_before_the_run(project):
     with pytest.raises(CorefbenchError, match="cannot write in"):
         run(system, TOY, project / "toy.jsonl" / "p")
     assert system.seen == []
+
+
+def test_a_file_system_without_locks_still_takes_the_output(tmp_path, monkeypatch):
+    def refuse(*arguments):
+        raise OSError(errno.ENOLCK, "No locks available")
+
+    monkeypatch.setattr("fcntl.flock", refuse)
+    with pytest.warns(CorefbenchWarning, match="has no locks"):
+        assert len(run("rules", TOY, tmp_path / "p").rows) == 6
+    assert [path.name for path in tmp_path.iterdir()] == ["p"]
