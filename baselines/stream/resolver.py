@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from corefbench.baselines.stream.encoding import Window
 from corefbench.baselines.stream.features import ask
-from corefbench.baselines.stream.markables import Kind
+from corefbench.baselines.stream.markables import Kind, head_span
 from corefbench.baselines.stream.memory import Memory
 from corefbench.baselines.stream.model import StreamModel
 from corefbench.baselines.stream.reading import Reader
@@ -83,7 +83,11 @@ class StreamResolver:
         ]
         described = model.describe(states, inputs, mentions)
         answers = self._link([lane.memory for lane in lanes], described)
-        return dict(zip(turns, answers, strict=True))
+        narrows = self._options.spans == "heads"
+        return {
+            number: _heads(turn, answer) if narrows and turn.mentions is None else answer
+            for (number, turn), answer in zip(turns.items(), answers, strict=True)
+        }
 
     def _link(
         self, memories: Sequence[Memory], described: Sequence[Described]
@@ -112,3 +116,10 @@ class StreamResolver:
                 if markable.kind is not Kind.HEADER:
                     answer.append(PredictedMention(*markable.span, entity.id))
         return [sorted(answer, key=lambda m: (m.start, m.end)) for answer in answers]
+
+
+def _heads(turn: Utterance, answer: list[PredictedMention]) -> list[PredictedMention]:
+    """Of phrases with one head, the widest gives its entity."""
+    by_width = sorted(answer, key=lambda mention: mention.end - mention.start)
+    entities = {head_span(turn.tokens, (m.start, m.end)): m.entity for m in by_width}
+    return [PredictedMention(*span, entities[span]) for span in sorted(entities)]

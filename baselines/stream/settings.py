@@ -1,6 +1,6 @@
 """The stream model's settings in training, and its options in use."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, field
 from msgspec.structs import replace
@@ -61,6 +61,8 @@ class Options(Struct, frozen=True, kw_only=True):
     device: str = "auto"
     scheme: Scheme | None = None
     """What to mark. By default, what the model's validation data marks."""
+    spans: Literal["phrases", "heads"] = "phrases"
+    """With `heads`, "this song" is answered as "song", as MuDoCo marks it. Names stay whole."""
     mention_threshold: Logit = 0.0
     """A span is a mention when its logit is above this."""
     new_entity_bias: Logit = 0.0

@@ -17,6 +17,7 @@ from corefbench.systems.python import accepts, check_options, find_target, load_
 
 BUILT_IN = {
     "rules": "corefbench.baselines.rules:RuleResolver",
+    "stream": "corefbench.baselines.stream.ready:load",
     "llm": "corefbench.systems.llm.system:llm",
     "fastcoref": "corefbench.systems.published.fastcoref:fastcoref",
     "stanza": "corefbench.systems.published.stanza:stanza",

@@ -250,7 +250,7 @@ def test_plugins_take_options_and_their_prints_stay_off_stdout(project, cli, sys
     ("system", "message"),
     [
         ("nothing", "unknown system"),
-        ("stream", "needs training"),
+        ("stream-anon", "needs training"),
         ("absent.py:X", "no file absent.py"),
         ("absent:X", "No module named"),
         ("my_resolver.py:X", "defines no 'X'"),

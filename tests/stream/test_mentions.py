@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from corefbench.baselines.stream.detector import candidate_spans, choose_spans
-from corefbench.baselines.stream.markables import Kind, markables_of
+from corefbench.baselines.stream.markables import Kind, head_span, markables_of
 from corefbench.language.tokenizer import make_utterance
 from tests.stream import toys
 
@@ -68,3 +68,21 @@ def test_the_longest_silent_speaker_gives_up_their_number(new_reader):
 )
 def test_names_are_split_into_words(new_reader, speakers, name):
     assert read(new_reader(), "no", *speakers).speaker.name == name
+
+
+@pytest.mark.parametrize(
+    ("phrase", "head"),
+    [
+        ("this old song", "song"),
+        ("the song of the year", "song"),
+        ("your dad 's", "dad"),
+        ("the band Paper Owls", "Paper Owls"),
+        ("The Owls", "The Owls"),
+        ("Kim 's", "Kim"),
+        ("7 pm", "7 pm"),
+        ("her", "her"),
+    ],
+)
+def test_a_phrase_narrows_to_its_head_noun_or_name(phrase, head):
+    tokens = ["play", *phrase.split(), "now"]
+    assert tokens[slice(*head_span(tokens, (1, len(tokens) - 1)))] == head.split()

@@ -1,0 +1,95 @@
+"""The shipped model, with the real encoder from the Hugging Face Hub or its cache."""
+
+import os
+import shutil
+
+import pytest
+from huggingface_hub import constants
+
+import corefbench
+from corefbench.baselines.stream import ready_model
+from corefbench.errors import CorefbenchError
+from corefbench.systems.sharing import can_fork
+
+
+@pytest.fixture(scope="module")
+def encoder():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.delenv("COREFBENCH_OFFLINE")
+        try:
+            return ready_model._downloaded_encoder()
+        except CorefbenchError:
+            if os.environ.get("CI") == "true":
+                raise
+            pytest.skip("needs the encoder from the Hugging Face Hub")
+
+
+def entities(resolver, *lines):
+    """Return the texts of each entity's mentions."""
+    conversation, found = corefbench.Conversation(resolver), {}
+    for line in lines:
+        for mention in conversation.say(*line.split(": ")):
+            found.setdefault(mention.entity, []).append(mention.text)
+    return list(found.values())
+
+
+@pytest.mark.parametrize(
+    ("lines", "entity"),
+    [
+        (["user: did mia text me", "assistant: Yes, at noon.", "user: call her"], ["mia", "her"]),
+        (["user: did Mia text me", "assistant: Yes, at noon.", "user: call her"], ["Mia", "her"]),
+        (["me: i booked a taxi for six", "bot: Noted.", "me: cancel it"], ["a taxi", "it"]),
+        (["Ines: Tomas, where is your bike?", "Tomas: I sold it."], ["Tomas", "your", "I"]),
+        (
+            ["A: the old man who lives next door fell", "B: is he ok"],
+            ["the old man who lives next door", "he"],
+        ),
+    ],
+)
+def test_it_serves_chats_however_they_are_typed(encoder, lines, entity):
+    assert entity in entities(corefbench.load_system("stream"), *lines)
+
+
+def test_the_scheme_comes_from_the_user_or_else_the_corpus(encoder):
+    def marked(corpus, scheme, /, **options):
+        resolver = corefbench.load_system("stream", options).for_corpus(corpus, scheme)
+        return entities(resolver, "Ann: My brother lost the key.")
+
+    people, phrases = [["My"], ["brother"]], [["My"], ["My brother"], ["the key"]]
+    assert marked("mine.txt", None) == marked("gum", "all") == phrases
+    assert marked("friends", "people") == marked("gum", "all", scheme="people") == people
+    assert marked("mudoco", "all") == [*people, ["key"]]
+    assert marked("mudoco", "all", spans="phrases") == phrases
+
+
+def test_all_conversations_share_one_copy_of_the_weights(encoder):
+    first = corefbench.load_system("stream")
+    second = corefbench.load_system("stream", {"scheme": "people"})
+    assert can_fork(first)
+    assert first.fork()._model is second._model
+
+
+def test_the_encoder_may_come_from_a_folder(encoder, tmp_path, monkeypatch):
+    folder = shutil.copytree(encoder, tmp_path / "encoder")
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "empty"))
+    resolver = corefbench.load_system("stream", {"encoder": str(folder)})
+    assert ["Kim", "she"] in entities(resolver, "A: Kim says she won.")
+
+
+def test_offline_without_the_encoder_the_error_says_how_to_get_it(tmp_path, monkeypatch):
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path))
+    with pytest.raises(CorefbenchError, match=r"OFFLINE is set\n.*hf download .* encoder=DIR"):
+        corefbench.load_system("stream")
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [({"scheme": "litbank"}, "people or all"), ({"encoder": "absent"}, "not a folder")],
+)
+def test_bad_options_are_named(options, message):
+    with pytest.raises(CorefbenchError, match=message):
+        corefbench.load_system("stream", options)
+
+
+def test_the_shipped_weights_stay_small():
+    assert ready_model.WEIGHTS.stat().st_size < 10_000_000
