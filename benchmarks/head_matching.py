@@ -12,7 +12,6 @@ import statistics
 import tempfile
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from scorer import OURS, Cost, measure
@@ -94,9 +93,7 @@ def main() -> None:
     runs += [("Peer", args.peer, 1)] if args.peer else []
     costs = []
     with tempfile.TemporaryDirectory() as folder:
-        # A child's peak memory starts at its parent's, so this process must stay small.
-        with ProcessPoolExecutor(1) as pool:
-            pool.submit(write_inputs, args.key, folder, {copies for *_, copies in runs}).result()
+        write_inputs(args.key, folder, {copies for *_, copies in runs})
         for _, command, copies in runs:
             key, response = (Path(folder, f"{side}.{copies}") for side in ("key", "response"))
             repeated = [measure(command, key, response) for _ in range(args.repeats)]

@@ -6,7 +6,6 @@ Without --corpus it invents a test set of the same size.
 """
 
 import argparse
-import os
 import random
 import shlex
 import statistics
@@ -29,6 +28,14 @@ LONG_DOCUMENTS = {
     "20% stray links, one component": {"stray": 0.2},
     "all links at random": {"stray": 1.0},
 }
+# A child's peak memory starts at its parent's, so a small process starts the one that is measured.
+_LAUNCHER = """
+import resource, subprocess, sys
+status = subprocess.call(sys.argv[1:], stdout=sys.stderr)
+usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(usage.ru_utime + usage.ru_stime, usage.ru_maxrss)
+sys.exit(status)
+"""
 
 
 class Cost(NamedTuple):
@@ -39,15 +46,12 @@ class Cost(NamedTuple):
 def measure(command: str, key: Path, response: Path) -> Cost:
     """CPU time, which a busy machine disturbs less than it does wall time, and peak memory."""
     arguments = [part.format(key=key, response=response) for part in shlex.split(command)]
-    with tempfile.TemporaryFile() as log:
-        process = subprocess.Popen(arguments, stdout=log, stderr=log)
-        _, status, usage = os.wait4(process.pid, 0)
-        process.returncode = os.waitstatus_to_exitcode(status)
-        if process.returncode:
-            log.seek(0)
-            sys.exit(f"{shlex.join(arguments)} failed:\n{log.read().decode()[-2000:]}")
-    kilobytes = usage.ru_maxrss / (1024 if sys.platform == "darwin" else 1)
-    return Cost(usage.ru_utime + usage.ru_stime, kilobytes / 1024)
+    launcher = [sys.executable, "-S", "-c", _LAUNCHER, *arguments]
+    result = subprocess.run(launcher, capture_output=True, text=True, check=False)
+    if result.returncode:
+        sys.exit(f"{shlex.join(arguments)} failed:\n{result.stderr[-2000:]}")
+    seconds, peak = map(float, result.stdout.split())
+    return Cost(seconds, peak / (1024**2 if sys.platform == "darwin" else 1024))
 
 
 def median_costs(
