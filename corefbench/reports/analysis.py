@@ -73,7 +73,7 @@ class Analysis:
     def matches(self) -> dict[int, int]:
         """For a predicted entity, the gold one that it shares most with, if that is still free.
 
-        Plurals decide only where no singular mention does. No score depends on this.
+        Plurals decide only between entities that have no singular mention.
         """
         gold, predicted = self.aligned.gold, self.aligned.predicted
         singular = Counter(
@@ -81,10 +81,12 @@ class Analysis:
             for key, own in predicted.entities.items()
             if key in gold.entities
         )
+        named, gold_named = ({*side.entities.values()} for side in (predicted, gold))
         plural = Counter(
-            pair
-            for key, own in predicted.plurals.items()
-            for pair in product(own, gold.plurals.get(key, ()))
+            (own, match)
+            for key, entities in predicted.plurals.items()
+            for own, match in product(entities, gold.plurals.get(key, ()))
+            if own not in named and match not in gold_named
         )
         matches: dict[int, int] = {}
         taken = set()

@@ -65,7 +65,7 @@ def compare(
         for name, runs in read.items()
     }
     refuse_incomparable(evaluations)
-    return _compare(evaluations, by, samples, seed, alpha)
+    return _compare(_with_common_metrics(evaluations), by, samples, seed, alpha)
 
 
 def refuse_incomparable(systems: Mapping[str, Sequence[Evaluation]]) -> None:
@@ -78,6 +78,18 @@ def refuse_incomparable(systems: Mapping[str, Sequence[Evaluation]]) -> None:
                 "these scores cannot be compared, because their signatures differ:\n"
                 f"  {excerpt(first)}: {wanted}\n  {excerpt(name)}: {signature}"
             )
+
+
+def _with_common_metrics(
+    systems: Mapping[str, Sequence[Evaluation]],
+) -> dict[str, list[Evaluation]]:
+    """Of results with one signature, only some may have MOR."""
+    counts = [run.scores.counts for runs in systems.values() for run in runs]
+    names = [name for name in counts[0] if all(name in own for own in counts)]
+    return {
+        name: [replace(r, scores=Scores({n: r.scores.counts[n] for n in names})) for r in runs]
+        for name, runs in systems.items()
+    }
 
 
 def _compare(

@@ -182,3 +182,17 @@ def test_a_chat_without_labels_shows_its_links(cli, tmp_path):
         page.get_by_text("her2").click()
         assert page.inner_text("#explanation") == "rules links “her” to “Mia” in turn 0."
         assert texts(page, ".antecedent") == ["Mia2"]
+
+
+def test_made_up_referents_do_not_stand_for_entities_with_mentions(tmp_path):
+    lines = ["Al/a/1 Bo/b/1 we/a+b/8+9"]
+    result = evaluate(*predicted(tmp_path / "p.jsonl", {"d": lines}), plurals="zhou-choi")
+    row = Summary(result, by=["mention"]).to_dict()["by_mention"]["kind"]["plurals"]
+    assert (row["links"], row["recall"]) == (1, 0)
+
+
+def test_results_with_and_without_mor_are_compared_on_what_all_have(tmp_path):
+    files = predicted(tmp_path / "p.jsonl", {"d": ["I/a/1 me/a/1"]})
+    plain, named = evaluate(*files), evaluate(*files, convention="online")
+    result = compare({"a": named, "b": [named, plain]})
+    assert [[*system.metrics] for system in result.systems] == [[*plain.scores.metrics]] * 2
