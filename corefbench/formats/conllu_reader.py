@@ -8,6 +8,7 @@ from itertools import count, pairwise
 from pathlib import Path
 
 import numpy as np
+from msgspec.structs import replace
 
 from corefbench.arrays import Flags, Ints, run_starts
 from corefbench.errors import Problems, excerpt
@@ -147,6 +148,7 @@ class Reader:
         mentions.empty = empty
         self.problems.raise_if_any()
         documents = self.outline.documents(self._words_by_document(), self.word_count)
+        documents = [replace(document, is_signed_by_sentence=True) for document in documents]
         return mentions.onto(self.path, documents, skip_unsupported=skip)
 
     def _documents_at(self, lines: Ints | list[int]) -> Ints:

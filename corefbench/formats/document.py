@@ -50,6 +50,8 @@ class Document(Struct, frozen=True, kw_only=True, eq=False):
     entity_types: Sequence[str] = ()
     """For each of `mentions`, if the file has them and they were asked for."""
     genre: str = ""
+    is_signed_by_sentence: bool = False
+    """Whether its fingerprint as a key ignores `# turn_id`, as signatures of CoNLL-U always did."""
 
     @classmethod
     def of(cls, dialogue: Dialogue) -> Self:
@@ -142,6 +144,21 @@ class Document(Struct, frozen=True, kw_only=True, eq=False):
             and [[*dict.fromkeys(chain(*self.speakers[start:stop]))] for start, stop in groups],
         )
 
+    def by_sentence(self) -> Self:
+        """Make a turn of each sentence."""
+        turns = [pairwise([a, *self._breaks(a, b), b]) for a, b in pairwise(self.turn_offsets)]
+        sentences = [(turn, b - a) for turn, spans in enumerate(turns) for a, b in spans]
+        return replace(
+            self,
+            turn_lengths=[length for _, length in sentences],
+            speakers=self.speakers and [self.speakers[turn] for turn, _ in sentences],
+        )
+
+    def _breaks(self, first: int, stop: int) -> Sequence[int]:
+        """Where the later sentences of a turn start."""
+        starts = self.sentence_starts
+        return starts[bisect_left(starts, first + 1) : bisect_left(starts, stop)]
+
     def to_dialogue(self, *, corpus: str, domain: str = "") -> Dialogue:
         """The result keeps what its turns cannot hold for scoring: see `source_document`."""
         whole = self.with_whole_mentions()
@@ -155,8 +172,7 @@ class Document(Struct, frozen=True, kw_only=True, eq=False):
         for number, spans in enumerate(self.mentions_by_turn()):
             first, stop = starts[number : number + 2]
             text, offsets = join_tokens(tokens := all_tokens[first:stop])
-            inner = slice(*(bisect_left(self.sentence_starts, word) for word in (first + 1, stop)))
-            sentences = [first, *self.sentence_starts[inner]] if tokens else []
+            sentences = [first, *self._breaks(first, stop)] if tokens else []
             yield Turn(
                 corpus=corpus,
                 dialogue_id=self.name,
@@ -205,9 +221,15 @@ def source_document(dialogue: Dialogue) -> Document | None:
 
 def warn_of_lost_mentions(dialogues: Iterable[Dialogue]) -> None:
     """For whatever stores the dialogues' turns alone."""
-    sources = filter(None, map(source_document, dialogues))
+    sources = [*filter(None, map(source_document, dialogues))]
     if lost := sum(document.irregular_count for document in sources):
         warn(f"{counted(lost, 'mention')} left out: a turn holds none with a gap or without words.")
+    kinds = {
+        "heads": any(d.nodes and d.nodes.has_heads for d in sources),
+        "`SplitAnte` links": any(d.split_antecedents and not d.splits_are_plurals for d in sources),
+    }
+    if names := " and ".join(name for name, is_lost in kinds.items() if is_lost):
+        warn(f"the {names} are left out: a turn holds none. Keep the original file as the key.")
 
 
 class DocumentDialogues(Sequence[Dialogue]):

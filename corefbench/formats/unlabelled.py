@@ -9,6 +9,9 @@ from corefbench.errors import argument, counted, excerpt, warn
 from corefbench.formats.document import DocumentDialogues
 from corefbench.schema import Dialogue, Gold
 
+_USUAL_SHARE = 0.05
+"""A finished key may have a few without coreference, as Friends test does in CoNLL: 4 of 192."""
+
 
 def labelled_part(gold: Gold) -> Gold:
     """Leave them out if the gold was read with `skip_unlabelled`, and warn of them if not."""
@@ -32,6 +35,8 @@ def labelled_part(gold: Gold) -> Gold:
     if gold.reading.get("skip_unlabelled"):
         variant = "+".join(filter(None, [gold.variant, "labelled-only"]))
         return replace(gold, dialogues=cast(list[Dialogue], kept), variant=variant, whole=gold)
+    if gold.is_key and len(kept) > (1 - _USUAL_SHARE) * len(dialogues):
+        return gold
     first = next(name for name, is_labelled in has_labels.items() if not is_labelled)
     warn(
         f"{gold.label} has no label at all in {len(dialogues) - len(kept):,} of its "

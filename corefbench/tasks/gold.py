@@ -12,6 +12,7 @@ from corefbench.formats.folders import data_name
 from corefbench.formats.format import reading_options
 from corefbench.formats.unlabelled import labelled_part
 from corefbench.schema import Dialogue, Gold
+from corefbench.tasks.sentence_turns import with_turns_of
 from corefbench.tasks.trial import first_dialogues
 
 
@@ -33,6 +34,10 @@ GoldLike: TypeAlias = Gold | CorpusSpec | str | Path | None
 
 def find_gold(gold: GoldLike, files: Sequence[PredictionFile] = (), **reading: Any) -> Gold:
     """The file that a run was made on is read as it was then, but for what `reading` sets."""
+    return with_turns_of(files, _load(gold, files, reading))
+
+
+def _load(gold: GoldLike, files: Sequence[PredictionFile], reading: dict[str, Any]) -> Gold:
     if isinstance(gold, Gold):
         return gold
     if not isinstance(gold, GoldLike):

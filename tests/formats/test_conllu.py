@@ -84,3 +84,12 @@ def test_an_export_says_what_it_lacks(tmp_path, cli):
     assert "has no heads" in result.err
     predictions = tmp_path / "out", "--corpus", tmp_path / "rich", "-o", tmp_path / "submission"
     assert "has no heads" in cli("export", *predictions).err
+
+
+def test_lost_heads_and_split_antecedents_are_told(tmp_path):
+    text = conllu("(e1-x-1) (e2-x-1) (e3-x-1)").replace(
+        "(e3-x-1)", "(e3-x-1)|SplitAnte=e1<e3,e2<e3"
+    )
+    path = save(tmp_path / "file", text)
+    with pytest.warns(corefbench.CorefbenchWarning, match="heads and `SplitAnte` links are left"):
+        corefbench.export(read_dialogues(path), tmp_path / "out")

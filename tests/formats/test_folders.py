@@ -88,6 +88,14 @@ def test_unlabelled_dialogues_are_noticed_and_can_be_left_out(tmp_path):
     assert evaluate(output).scores.conll_f1 == right
 
 
+def test_a_key_may_have_a_few_documents_without_coreference(tmp_path):
+    labelled = [dialogue(f"d{n}", ("Ann", "I me", [(0, 1, "a"), (1, 2, "a")])) for n in range(20)]
+    key = save_turns(tmp_path / "key.jsonl", *labelled, UNLABELLED)
+    assert evaluate(key, key).scores.dialogues == 21
+    with pytest.warns(CorefbenchWarning, match="1 of its 21"):
+        load_gold(key)
+
+
 @pytest.mark.parametrize("link", [None, os.symlink, os.link])
 @pytest.mark.parametrize("command", ["run rules --corpus", "export", "report pred.jsonl --corpus"])
 def test_an_input_is_never_the_output(tmp_path, monkeypatch, cli, command, link):

@@ -26,7 +26,7 @@ PERL_COUNTS = {
 }
 
 
-@pytest.mark.filterwarnings("ignore:.*plural mention", "ignore:.*no label at all in 4 of")
+@pytest.mark.filterwarnings("ignore:.*plural mention")
 @pytest.mark.parametrize(("corpus", "gold_mentions"), PERL_COUNTS)
 def test_counts_equal_the_reference_scorers(tmp_path, real_data, corpus, gold_mentions):
     gold = corefbench.load_gold(corpus, "test", data_dir=real_data(corpus))

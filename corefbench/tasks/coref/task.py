@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from corefbench.errors import CorefbenchError, argument
 from corefbench.formats import PredictionFile
-from corefbench.formats.document import documents_of
+from corefbench.formats.document import Document, documents_of
 from corefbench.formats.predictions import Row, TurnPrediction
 from corefbench.metrics.rules import (
     Convention,
@@ -150,7 +150,7 @@ class CorefTask:
             signature=Signature.of(
                 gold,
                 task=self.name,
-                gold=gold_fingerprint(documents, annotation(key)),
+                gold=gold_fingerprint(_signed(gold, documents), annotation(key)),
                 singletons=rules.singletons,
                 match=None if rules.match == "exact" else rules.match,
                 zeros=rules.zeros,
@@ -166,6 +166,12 @@ class CorefTask:
             gold=gold,
             aligned=aligned,
         )
+
+
+def _signed(gold: Gold, documents: Sequence[Document]) -> Sequence[Document]:
+    if not gold.is_key or "turns" in gold.reading:
+        return documents
+    return [d.by_sentence() if d.is_signed_by_sentence else d for d in documents]
 
 
 def _what_was_dropped(key: Mentions) -> str:
