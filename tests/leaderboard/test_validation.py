@@ -153,6 +153,21 @@ def test_unpacking_is_bounded(folder):
     assert "limit of 16 MiB" in problems(folder)
 
 
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ('{"dialogue_id":1}\n' * 850_000 + "cut off", "at least 100 problems"),
+        ('{"dialogue_id":1,"turn":0,"mentions":[' + "{}," * 10**6 + "{}]}", "more JSON objects"),
+        ('{"dialogue_id":1,"turn":0,"mentions":[0]}', "0 is not a mention"),
+        ('{"dialogue_id":1,"turn":0,"mentions":{"text":["words"]}}', "`mentions` is not a list"),
+    ],
+    ids=["rows", "mentions", "number", "columns"],
+)
+def test_a_file_of_faults_is_refused_before_it_is_read_whole(folder, content, message):
+    (folder / FILE).write_bytes(gzip.compress(content.encode(), 1))
+    assert message in problems(folder)
+
+
 def test_a_licensed_corpus_that_is_absent_is_unverified_never_verified(cli, folder, tmp_path):
     claim_licensed(folder, "ontonotes-conv")
     result = cli("submission", "validate", folder, "--json")
