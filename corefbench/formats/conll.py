@@ -309,7 +309,11 @@ class _Reader:
         paired = brackets.pair_brackets(self.path, self.table, cells, skip_unbalanced=self.skip)
         refuse_stray_ids(self.path, self.table, cells, paired)
         names = list(self.table.entity_numbers)
-        paired, marked = without_marked_ids(self.path, names, paired, skip=self.skip)
+        breaks = [token for draft in self.drafts for token in draft.turn_starts]
+        sentences = np.searchsorted(
+            breaks, firsts[paired.documents] + paired.mentions[:, 0], side="right"
+        )
+        paired, marked = without_marked_ids(self.path, names, paired, sentences, skip=self.skip)
         skipped = Counter([*paired.unbalanced, *marked])
         mentions = paired.settle(self.path, len(self.drafts))
         return [

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from corefbench.arrays import Ints
 from corefbench.errors import CorefbenchError, Problems, argument, counted, excerpt, warn
 from corefbench.formats import brackets
 from corefbench.formats.conll_layout import default_word_column
@@ -90,10 +91,24 @@ def refuse_stray_ids(
     problems.raise_if_any()
 
 
+def _are_pieces(entities: list[int], paired: brackets.Paired, sentences: Ints) -> bool:
+    """A mention has two pieces or more, in one sentence. An entity's mentions are anywhere."""
+    chosen = np.isin(paired.mentions[:, 2], entities)
+    found: dict[tuple[int, int], list[int]] = {}
+    for document, entity, sentence in zip(
+        paired.documents[chosen], paired.mentions[chosen, 2], sentences[chosen], strict=True
+    ):
+        found.setdefault((document, entity), []).append(sentence)
+    return 2 * sum(len(own) > 1 and len({*own}) == 1 for own in found.values()) >= len(found)
+
+
 def without_marked_ids(
-    path: Path, names: Sequence[str], paired: brackets.Paired, *, skip: bool
+    path: Path, names: Sequence[str], paired: brackets.Paired, sentences: Ints, *, skip: bool
 ) -> tuple[brackets.Paired, list[int]]:
-    """Refuse or leave out the mentions whose id carries a mark. Return each one's document too."""
+    """Refuse or leave out the mentions whose id carries a mark. Return each one's document too.
+
+    `sentences` has the number of each mention's sentence.
+    """
     others = {number: name for number, name in enumerate(names) if not name.isdigit()}
     meanings = {
         number: meaning
@@ -102,8 +117,14 @@ def without_marked_ids(
         if pattern.fullmatch(name)
     }
     rest = [number for number in others if number not in meanings]
-    if len(others) < len(names) and all(_PIECE.fullmatch(names[number]) for number in rest):
-        meanings |= dict.fromkeys(rest, "a piece of a discontinuous mention, as in CRAFT")
+    if rest and len(others) < len(names) and all(_PIECE.fullmatch(names[n]) for n in rest):
+        if _are_pieces(rest, paired, sentences):
+            meanings |= dict.fromkeys(rest, "a piece of a discontinuous mention, as in CRAFT")
+        else:
+            warn(
+                f"{path}: an id such as {excerpt(names[rest[0]])} is read as an entity of its own, "
+                "and not as CRAFT's mark of a discontinuous mention."
+            )
     if not meanings or not (marked := np.isin(paired.mentions[:, 2], [*meanings])).any():
         return paired, []
     entity, line = int(paired.mentions[marked, 2][0]), paired.lines[marked][0]

@@ -7,15 +7,16 @@ from operator import itemgetter
 from pathlib import Path
 from statistics import median_high
 
-from corefbench.errors import CorefbenchError, argument, excerpt
+from corefbench.errors import CorefbenchError, argument, excerpt, warn
 from corefbench.formats.document import split_speakers
 
 WORD_COLUMN = (0, 0, 0, 1, 2, 3)
 """By the number of columns. Rows of five or more have the word fourth, as in the shared task."""
 _SPEAKER_COLUMN = 9
 _FILLERS = frozenset([b"", b"-", b"_", b"*"])
-_NUMBER = re.compile(rb"[0-9]+([-.:][0-9]+)?")
-_BRACKETED = re.compile(rb"[*()]")
+_DIGIT = re.compile(rb"[0-9]")
+_NO_NAME = re.compile(rb"[*()]|^[0-9]+[.:][0-9]")
+"""Brackets of a parse or a named entity, or a time."""
 _SHOWN_COLUMNS = 14
 
 Sentence = Sequence[tuple[int, bytes]]
@@ -110,7 +111,7 @@ class Layout:
             speaker = self.named.get("speaker") if self.named else usual
             if self.strict:
                 self._check_widths(table, speaker)
-                self._weigh_words(table, word, first_row)
+                self._weigh_words(table, word, first_row, has_speaker=speaker is not None)
                 if speaker is not None:
                     self._weigh_speakers(table, speaker)
             words += [text or b"_" for text in table.column(word, b"-")]
@@ -125,6 +126,14 @@ class Layout:
                 raise self._uncertain("text before the word", "the words")
             if counts["counting words"] and not counts["real words"]:
                 raise self._uncertain("counting words", "the words")
+            if counts["label"] and not counts["longer sentences"]:
+                raise self._uncertain("label", "the words")
+            if counts["unread label"] and not self.named:
+                warn(
+                    f"{self.path} line {self.examples['unread label'][0]}: a column before the "
+                    "word changes between sentences, and is not read. If it is the speaker, name "
+                    f"the columns, as in {argument('columns', 'word=2,speaker=1')}."
+                )
         if "speaker" not in self.named and counts["several speakers"] > counts["one speaker"]:
             raise self._uncertain("several speakers", "the speakers")
         may_be_names = "speaker" not in self.named or len(self.spaced_widths) > 1
@@ -180,17 +189,21 @@ class Layout:
                     "space? Put one tab between columns."
                 )
 
-    def _weigh_words(self, table: _Table, word: int, first_row: _Fields) -> None:
-        """Before the word come only numbers, and the names of the document and the sentence."""
+    def _weigh_words(
+        self, table: _Table, word: int, first_row: _Fields, *, has_speaker: bool
+    ) -> None:
+        """Before the word come only numbers, ids, and labels that stay through a sentence."""
         words = table.column(word)
         for column in range(word):
             fields = table.column(column)
             if fields == words or b"".join(fields).isdigit():
                 continue
             values = {*fields} - _FILLERS - {*first_row[column : column + 1]}
-            is_sentence_id = len(values) == 1 and min(values)[-1:].isdigit()
-            if not (is_sentence_id or all(map(_NUMBER.fullmatch, values))):
-                self._note("text before the word", table)
+            if not all(map(_DIGIT.search, values)):
+                self._note("label" if len({*fields}) == 1 else "text before the word", table)
+                if not has_speaker:
+                    self._note("unread label", table)
+        self.counts["longer sentences"] += len(words) > 1
         if len(words) > 1 and word + 2 < table.width:
             counting = words[0] in (b"0", b"1") and all(
                 text == b"%d" % number for number, text in enumerate(words, int(words[0]))
@@ -205,7 +218,7 @@ class Layout:
             after = {*table.column(speaker + 1)}
             self.after_speaker |= after
             self.spaced_widths.add(table.width)
-            if any(value not in _FILLERS and not _BRACKETED.search(value) for value in after):
+            if any(value not in _FILLERS and not _NO_NAME.search(value) for value in after):
                 self._note("tags" if len(after) > 1 else "name goes on", table)
 
     def _note(self, finding: str, table: _Table) -> None:

@@ -181,3 +181,40 @@ def test_an_unbalanced_bracket_can_be_left_out(tmp_path):
     with pytest.warns(CorefbenchWarning, match="left out 1 unbalanced"):
         result = run("rules", load_gold(path, skip_unsupported=True))
     assert "skipped:1" in str(result.evaluation.signature)
+
+
+def _two_sentences(path, row, mia="(2)", her="(2)"):
+    said = {"Ann": [("I", "(1)"), ("met", "-"), ("Mia", mia)], "Bo": [("Call", "-"), ("her", her)]}
+    sentences = [
+        "".join(row.format(n=n, who=who, word=w) + f" {cell}\n" for n, (w, cell) in enumerate(rows))
+        for who, rows in said.items()
+    ]
+    return save(path, "#begin document (d)\n" + "\n".join(sentences) + "#end document\n")
+
+
+@pytest.mark.parametrize(
+    ("row", "speakers"),
+    [
+        ("d t{n} {word}", []),
+        ("d 0 s1_{n} {word}", []),
+        ("d {who} {n} {word} - - - - - {who} *", ["Bo"]),
+        ("d 0 {n} {word} - - - - - {who} 0.5 *", ["Bo"]),
+    ],
+)
+def test_ids_labels_and_times_leave_the_usual_columns_certain(tmp_path, row, speakers):
+    (dialogue,) = read_dialogues(_two_sentences(tmp_path / "d.conll", row))
+    assert (dialogue.turns[1].tokens, dialogue.turns[1].speakers) == (["Call", "her"], speakers)
+
+
+def test_a_speaker_before_the_word_is_read_only_if_named(tmp_path):
+    path = _two_sentences(tmp_path / "d.conll", "{who} {word}")
+    with pytest.warns(CorefbenchWarning, match="If it is the speaker"):
+        (dialogue,) = read_dialogues(path)
+    assert (dialogue.turns[1].tokens, dialogue.turns[1].speakers) == (["Call", "her"], [])
+
+
+def test_an_id_with_a_letter_in_several_sentences_is_an_entity(tmp_path):
+    path = _two_sentences(tmp_path / "d.conll", "{word}", mia="(1a)", her="(1a)")
+    with pytest.warns(CorefbenchWarning, match="'1a' is read as an entity of its own"):
+        (dialogue,) = read_dialogues(path)
+    assert [m.entities for t in dialogue.turns for m in t.mentions] == [["1"], ["1a"], ["1a"]]
