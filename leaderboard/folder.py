@@ -15,6 +15,8 @@ from corefbench.schema import PredictedMention
 
 MAX_BYTES = 16 * MIB
 """Of one unpacked file. The largest test set takes less than 1 MiB."""
+_MAX_OBJECTS = MAX_BYTES // 20
+"""Objects and lists. The shortest row is one of each in 40 bytes, so no valid file has more."""
 PREDICTIONS_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._+-]*\.jsonl(\.gz)?")
 _OTHER_FILES = (SUBMISSION_FILE, "README.md", "LICENSE", ".DS_Store")
 _ID = re.compile(r"\S{0,40}")
@@ -49,25 +51,41 @@ def read_file(path: Path) -> PredictionFile:
 
 def _rows(path: Path) -> Iterator[tuple[int, Any]]:
     """One at a time, so that a file of nothing but faults is refused after the first few."""
-    return stream_json_rows(path, read_blocks(path, max_bytes=MAX_BYTES))
+    return stream_json_rows(path, _blocks(path))
+
+
+def _blocks(path: Path) -> Iterator[bytes]:
+    """Count before decoding, since `{}` takes many times its size in memory."""
+    objects = 0
+    for block in read_blocks(path, max_bytes=MAX_BYTES):
+        objects += block.count(b"{") + block.count(b"[")
+        if objects > _MAX_OBJECTS:
+            raise CorefbenchError(
+                f"{path} has more JSON objects and lists than the limit of {_MAX_OBJECTS:,}."
+            )
+        yield block
 
 
 def read_offsets(path: Path, row_type: type[Row]) -> PredictionFile:
     """Read predictions, and refuse anything in them that `row_type` has no place for."""
     problems = Problems(f"{path} holds more than offsets")
-    for line, row in _rows(path):
-        if fault := next(_extras(row, row_type), None):
-            problems.add(f"line {line}: {fault}")
-        if problems.is_full:
-            break
+
+    def answers() -> Iterator[tuple[int, Any]]:
+        for line, row in _rows(path):
+            if fault := next(_extras(row, row_type), None):
+                problems.add(f"line {line}: {fault}")
+            elif HEADER_KEY not in row:
+                yield line, row
+            if problems.is_full:
+                break
+
+    convert_rows(path, answers(), row_type)
     problems.hint(
         "A submission holds offsets and no corpus text. To get such a copy of a file, keep it "
         f"elsewhere and pass it to `submission init` with {argument('add')}."
     )
     problems.raise_if_any()
-    file = read_file(path)
-    convert_rows(path, file.rows, row_type)
-    return file
+    return read_file(path)
 
 
 def _extras(row: Any, row_type: type[Row]) -> Iterator[str]:
@@ -80,11 +98,15 @@ def _extras(row: Any, row_type: type[Row]) -> Iterator[str]:
     else:
         yield from _unknown_keys(row, row_type.__struct_fields__)
         mentions = row.get("mentions")
+        if isinstance(mentions, dict):
+            yield "`mentions` is not a list"
         for mention in mentions if isinstance(mentions, list) else []:
+            if not (isinstance(mention, dict) and mention):
+                yield f"{excerpt(mention)} is not a mention"
+                return
             yield from _unknown_keys(mention, PredictedMention.__struct_fields__)
-            fields = mention if isinstance(mention, dict) else {}
-            several = fields.get("entities")
-            for entity in [fields.get("entity"), *(several if isinstance(several, list) else [])]:
+            several = mention.get("entities")
+            for entity in [mention.get("entity"), *(several if isinstance(several, list) else [])]:
                 if isinstance(entity, str) and not _ID.fullmatch(entity):
                     yield f"the entity {excerpt(entity)} is text, not a number or a short id"
 

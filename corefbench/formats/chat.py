@@ -1,5 +1,6 @@
 """Chat logs as JSON: OpenAI's `messages` and ShareGPT's `conversations`, a conversation a row."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -21,7 +22,11 @@ from corefbench.schema import Dialogue
 
 _LISTS = ("messages", "conversations", "conversation")
 _IDS = ("dialogue_id", "conversation_id", "id")
-_ROLES = ("role", "from", "speaker")
+_ROLES = ("role", "from")
+_NAMES = ("name", "speaker", "author", "sender", "sender_name")
+_TYPES = ("human", "ai", "system", "tool")
+"""LangChain's word for a role is `type`."""
+_LIST_OF_LISTS = re.compile(rb"\[\s*\[\s*\{")
 _CONTENTS = ("content", "value", "text", "parts")
 _CALLS = ("tool_calls", "function_call", "audio", "refusal")
 
@@ -30,7 +35,8 @@ def recognises(source: Source) -> bool:
     keys = {key.lower() for key in source.keys}
     if keys & OTHER_FORMATS:
         return False
-    return bool(keys & {*_LISTS[:2]} or (_LISTS[2] in keys and not has_text(keys)))
+    has_list = keys & {*_LISTS[:2]} or (_LISTS[2] in keys and not has_text(keys))
+    return bool(has_list or _LIST_OF_LISTS.match(source.head))
 
 
 def _dialogues(source: Source, corpus: str) -> Iterator[Dialogue]:
@@ -38,7 +44,7 @@ def _dialogues(source: Source, corpus: str) -> Iterator[Dialogue]:
     silent = 0
     for position, (number, row) in enumerate(source.stream_rows(), 1):
         try:
-            fields = _fields(row, "a conversation")
+            fields = _fields({"messages": row} if isinstance(row, list) else row, "a conversation")
             said = [turn for message in _messages(fields) if (turn := _said(message))]
         except (ValueError, RecursionError) as error:
             problems.add(f"{'row' if source.is_parquet else 'line'} {number}: {error}")
@@ -79,16 +85,17 @@ def _messages(fields: dict[str, Any]) -> list[Any]:
 
 def _said(message: object) -> tuple[str, str] | None:
     fields = _fields(message, "a message")
-    role, name = _first(fields, _ROLES), fields.get("name")
-    if (
-        role is None
-        and fields.get("type") not in (None, "message")
-        and not _first(fields, _CONTENTS)
-    ):
+    role, kind = _first(fields, _ROLES), fields.get("type")
+    if role is None and kind in _TYPES:
+        role, fields = kind, _fields(fields.get("data") or fields, "`data`")
+    if role is None and kind not in (None, "message") and not _first(fields, _CONTENTS):
         return None  # A call, its result or reasoning, in the log of OpenAI's Responses API.
-    if not isinstance(role if role is not None else name, str | int):
+    name = _first(fields, _NAMES)
+    if role is None and isinstance(name, dict):
+        role = name.get("role")
+    if not isinstance(role if role is not None else name, str | int | dict):
         raise ValueError(f"the message {excerpt(message)} has no `role` or `from` that is text")
-    if "speaker" not in fields and cell_text(role).lower() in SILENT_ROLES:
+    if cell_text(role).lower() in SILENT_ROLES:
         return None
     has_call = any(fields.get(key) for key in _CALLS)
     if not (has_call or fields.keys() & {*_CONTENTS}):

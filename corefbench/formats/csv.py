@@ -71,7 +71,7 @@ def _rows(
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_BYTES))
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     width = max(index for index, name in enumerate(header, 1) if name.strip())
-    line = skipped + 1
+    line, joined = skipped + 1, 0
     try:
         for cells in reader:
             if any(map(str.strip, cells)) and cells != header:  # Joined files repeat the header.
@@ -80,6 +80,8 @@ def _rows(
                         f"{path} line {line} has {counted(len(cells), 'cell')}, and the header "
                         f"{width}. Text with {separator!r} or a line break must stand in quotes."
                     )
+                if separator == "\t" and any("\t" in c.partition("\n")[2] for c in cells):
+                    joined = joined or line
                 yield f"line {line}", [_unguarded(cell) for cell in cells]
             line = skipped + reader.line_num + 1
     except csv.Error as error:
@@ -88,6 +90,8 @@ def _rows(
             'begins with a quote must itself stand in quotes, with each inner one doubled: """Hi"" '
             'she said".'
         ) from error
+    if joined:  # Many write TSV without quoting, so that two stray quotes may swallow rows.
+        warn(f"{path} line {joined}: a quote makes one cell of several lines that look like rows.")
 
 
 def _unguarded(cell: str) -> str:

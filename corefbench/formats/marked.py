@@ -21,7 +21,7 @@ from corefbench.formats.format import Contents, Format, Source
 from corefbench.formats.markup import CharacterMention, MarkupError, escape, unescape
 from corefbench.formats.raw_text import split_names, text_turn
 from corefbench.formats.source import numbered_lines
-from corefbench.formats.speaker_prefix import is_name, speaker_prefix
+from corefbench.formats.speaker_prefix import BULLET, is_name, speaker_prefix
 from corefbench.schema import Dialogue, Mention, Span, Turn, stretch, token_span
 
 _HEADING = re.compile(r"\s*==+\s*(?P<words>.*?)(?:\s==+)?")
@@ -31,6 +31,7 @@ _SWITCH = re.compile(r"\s*#\s*markup:\s*(on|off)", re.IGNORECASE)
 _RULE = re.compile(r"[-=_*\s]{3,}")
 _SIGN_OF_DATA = re.compile(r'^["{<]|\t|[,;]\S')
 """In what stands before a colon: JSON, XML or a table."""
+_REMARK = re.compile(r" \([^()]*\)$")
 _TITLE_LINES = 10
 _SHOWN = 30
 """Characters on each side of a fault."""
@@ -50,6 +51,8 @@ class _Draft:
     heading: str
     is_marked: bool | None
     turns: list[tuple[str, list[_Line]]] = field(default_factory=list)
+    is_list: bool = False
+    """Its first turn has a bullet or a number. Otherwise a list is part of what someone says."""
 
 
 def read_transcript(path: Path, blocks: Iterable[bytes], corpus: str) -> Iterator[Dialogue]:
@@ -100,7 +103,9 @@ class _Reader:
 
     def _add(self, draft: _Draft, number: int, line: str) -> None:
         prefix = speaker_prefix(line)
-        if prefix and prefix.is_name:
+        if prefix and not draft.turns:
+            draft.is_list = prefix.is_item
+        if prefix and prefix.is_name and (draft.is_list or not prefix.is_item):
             draft.turns.append((prefix.speaker, [_Line(number, line, prefix.end)]))
         elif draft.turns:
             draft.turns[-1][1].append(_Line(number, line, len(line) - len(line.lstrip())))
@@ -119,6 +124,7 @@ class _Reader:
         name, domain = map(plain, both.groups() if both else (draft.heading, ""))
         name = name or f"{UNNAMED}{position}"
         spellings: dict[str, str] = {}
+        people: dict[str, str] = {}
         turns = []
         for number, (speaker, all_lines) in enumerate(draft.turns):
             lines = [line for line in all_lines if line.text[line.start :]]
@@ -129,6 +135,10 @@ class _Reader:
             except MarkupError as error:
                 self._fault(lines, error.position, str(error))
             speakers = [plain(one) for one in split_names(speaker)]
+            for one in [] if is_marked else speakers:
+                if (other := people.setdefault(_REMARK.sub("", one).casefold(), one)) != one:
+                    what = "two speakers differ only in letter case or a remark, and stay two"
+                    self.doubt(what, all_lines[0].number, f"{other}, {one}")
             turn = text_turn(self.corpus, name, number, speakers, text, domain)
             turns.append(replace(turn, mentions=self._mentions(turn, found, lines)))
             for entity in (entity for mention in found.values() for entity in mention.entities):
@@ -208,6 +218,8 @@ def _heading(name: str, domain: str) -> str:
 
 def _name(speaker: str) -> str:
     escaped = escape(speaker, "[]|:\uff1a&#=*")
+    if re.match(rf"(?:{BULLET})(?:\s|$)", escaped):
+        escaped = _with_first_escaped(escaped)
     return escaped if is_name(escaped) else _one_word(escaped)
 
 

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, groupby, islice, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-from corefbench.errors import CorefbenchError, Problems, argument, excerpt, warn
+from corefbench.errors import CorefbenchError, Problems, argument, counted, excerpt, warn
 from corefbench.formats.document import UNNAMED
 from corefbench.formats.format import Contents, Format, Reading, Source
 from corefbench.formats.predictions import HEADER_KEY, split_header
@@ -30,6 +31,7 @@ _USUAL = {
     "dialogue conversation",
 }
 """The first wins over the others, which are taken only where there is just one."""
+_ROWS_FOR_KEYS = 1000
 _TURN_NUMBER = re.compile(r"turn(?:id|index|number|no)?")
 _NO_DIALOGUE_ID = re.compile(r"|index.*|unnamed.*|turn.*|.*(?:time|date|start|end|createdat).*")
 
@@ -65,11 +67,14 @@ class Columns(NamedTuple):
     @classmethod
     def of(cls, path: Path, header: Sequence[str], reading: Reading) -> Self:
         names = [*map(_plain, header)]
+        role = names.index("role") if "role" in names else None
         listed = ", ".join(excerpt(name, 30) for name in header[:20] if name)
 
         def find(option: str, *, needed: bool) -> int | None:
             given = getattr(reading, option)
             found = _candidates(header, option, given)
+            if role is not None and not given and [names[index] for index in found] == ["user"]:
+                found.append(role)  # It may be whose chat this is, on the assistant's rows too.
             if len(found) == 1 or not (found or needed or given):
                 return next(iter(found), None)
             wanted = excerpt(given or _USUAL[option].split()[0])
@@ -78,7 +83,6 @@ class Columns(NamedTuple):
                 f"{path} has {fault}. Its header is {listed}. Name one with {argument(option)}."
             )
 
-        role = names.index("role") if "role" in names else None
         columns = cls(
             speaker=find("speaker_column", needed=role is None),
             text=find("text_column", needed=True) or 0,
@@ -113,6 +117,10 @@ def table_dialogues(
     for name, turns in by_dialogue(_named_rows(path, columns, rows), _Row):
         if len({turn.number for turn in turns} - {None}) == len(turns):
             turns.sort()
+        elif columns.dialogue is None and any(
+            None not in (a.number, b.number) and a[:1] > b[:1] for a, b in pairwise(turns)
+        ):
+            warn(f"{path} is one dialogue, though its turns count anew. Add a column dialogue_id.")
         yield text_dialogue(corpus, name, ((turn.speaker, turn.text) for turn in turns))
 
 
@@ -120,12 +128,14 @@ def _named_rows(
     path: Path, columns: Columns, rows: Iterable[tuple[str, Sequence[Any]]]
 ) -> Iterator[tuple[str, _Row]]:
     problems = Problems(f"{path} is not a valid table of turns")
+    system_rows, first_speaker, has_others = 0, None, False
     for place, cells in rows:
         speaker, content, name, role, number = (None if i is None else cells[i] for i in columns)
         speaker = " & ".join(map(cell_text, speaker)) if isinstance(speaker, list) else speaker
         speaker, name, role, number = map(cell_text, (speaker, name, role, number))
-        if speaker and role.lower() == "developer":  # Beside a name it is a job.
+        if role.lower() == "developer" and speaker not in ("", role):  # Beside a name it is a job.
             role = ""
+        system_rows += role.lower() == "system" and first_speaker is not None
         try:
             text = cell_text(content) if isinstance(content, int | float) else content_text(content)
             if (
@@ -141,9 +151,16 @@ def _named_rows(
             if problems.is_full:
                 break
         else:
-            position = int(number) if re.fullmatch(r"[0-9]{1,18}", number) else None
-            yield name or f"{UNNAMED}1", _Row(position, speaker or role, text)
+            speaker, digits = speaker or role, re.fullmatch(r"([0-9]{1,18})(?:\.0+)?", number)
+            first_speaker = first_speaker or speaker
+            has_others |= speaker != first_speaker
+            yield name or f"{UNNAMED}1", _Row(int(digits[1]) if digits else None, speaker, text)
     problems.raise_if_any()
+    if system_rows and not has_others:
+        warn(
+            f"{path}: only {excerpt(first_speaker)} speaks, since the role 'system' is left out "
+            f"({counted(system_rows, 'row')}). To keep it, call that column 'speaker'."
+        )
 
 
 def read_records(source: Source, reading: Reading) -> Contents:
@@ -152,21 +169,40 @@ def read_records(source: Source, reading: Reading) -> Contents:
         return Contents(predictions=split_header(source.path, source.stream_rows()))
 
     def dialogues() -> Iterator[Dialogue]:
+        header, rows = [*source.keys], source.stream_rows()
+        first = [*islice(rows, _ROWS_FOR_KEYS)]
         # A JSON row may leave out a key, as most messages do their `name`.
-        header = [*source.keys]
+        later = [*{key: None for _, row in first if isinstance(row, dict) for key in row}]
+        for option in _USUAL:
+            if not _candidates(header, option, given := getattr(reading, option)):
+                header += [later[index] for index in _candidates(later, option, given)]
         header += ["name"] if "role" in header and not _candidates(header, "speaker_column") else []
+        rows = chain(first, rows)
+        is_list_a_line = source.first_line[:1] + source.first_line.rstrip()[-1:] == b"[]"
+        has_ids = reading.dialogue_column or _candidates(header, "dialogue_column")
+        may_be_several = len(first) == _ROWS_FOR_KEYS or len({line for line, _ in first}) > 1
+        if is_list_a_line and may_be_several and not has_ids:
+            header, rows = [*header, "dialogue_id"], _a_dialogue_a_line(rows)
         columns = Columns.of(source.path, header, reading)
-        yield from table_dialogues(source.path, columns, cells(header, columns), reading.corpus)
+        table = cells(header, header[columns.text], rows)
+        yield from table_dialogues(source.path, columns, table, reading.corpus)
 
-    def cells(header: list[str], columns: Columns) -> Iterator[tuple[str, list[Any]]]:
-        text = header[columns.text]
-        for number, row in source.stream_rows():
+    def cells(
+        header: list[str], text: str, rows: Iterable[tuple[int, Any]]
+    ) -> Iterator[tuple[str, list[Any]]]:
+        for number, row in rows:
             place = f"{'row' if source.is_parquet else 'line'} {number}"
             if not isinstance(row, dict) or not (text in row or row.get("tool_calls")):
                 raise CorefbenchError(f"{source.path} {place}: {excerpt(row)} has no {text!r}.")
             yield place, [row.get(name) for name in header]
 
     return unlabelled(source, reading, dialogues())
+
+
+def _a_dialogue_a_line(rows: Iterable[tuple[int, Any]]) -> Iterator[tuple[int, Any]]:
+    for position, (_, own) in enumerate(groupby(rows, key=lambda row: row[0]), 1):
+        named = {"dialogue_id": f"{UNNAMED}{position}"}
+        yield from ((line, row | named if isinstance(row, dict) else row) for line, row in own)
 
 
 def recognises(source: Source) -> bool:

@@ -13,7 +13,9 @@ from corefbench.schema import Dialogue
 
 _BLOCK = re.compile(r".+(?:\n.+)*")
 _SRT = re.compile(rb"\d+\s+\d+:\d\d:\d\d[,.]\d+ *-->")
-_SRT_TIMES = re.compile(r"^[\d:,]+ *--> *[\d:,]+", re.MULTILINE)
+_TIMES = re.compile(r"^\d+:[\d:.,]+ *--> *\d+:[\d:.,]+", re.MULTILINE)
+"""They are not read, so SRT's commas and the `0:0:3.5` of Teams are replaced by any valid ones."""
+_NO_CUE = ("WEBVTT", "NOTE", "STYLE", "REGION")
 _VOICE = re.compile(r"<v(?:\.[^\s<>]*)?\s+([^<>]*)>", re.IGNORECASE)
 _TAG = re.compile(r"</?(?:[cibuv]|ruby|rt|lang|font)(?:[.\s][^<>]*)?>|<[\d:.]+>", re.IGNORECASE)
 _CHANGE_OF_SPEAKER = re.compile(r"\s*(?:-(?![\d-])|>>)\s*")
@@ -25,15 +27,18 @@ def _cues(source: Source) -> list[list[str]]:
 
     lines = [line.strip() for line in b"".join(source.blocks).decode().split("\n")]
     text = "\n".join(lines[source.comments.count(b"\n") :])
-    if _SRT.match(source.head):
-        text = "WEBVTT\n\n" + _SRT_TIMES.sub(lambda times: times[0].replace(",", "."), text)
     for block in _BLOCK.finditer(text):  # The library would pass over such words in silence.
-        if not ("-->" in block[0] or block[0].startswith(("WEBVTT", "NOTE", "STYLE", "REGION"))):
+        arrows = block[0].count("-->")
+        if arrows > 1 or not (arrows or block[0].startswith(_NO_CUE)):
             line = len(lines) - text.count("\n", block.start())
+            fault = "is not one cue" if arrows else "is in no cue"
             raise CorefbenchError(
-                f"{source.path} line {line}: {excerpt(block[0])} is in no cue. A cue begins with "
-                "`00:01.000 --> 00:02.000`, and a blank line ends it."
+                f"{source.path} line {line}: {excerpt(block[0])} {fault}. A cue stands between "
+                "blank lines, and begins with `00:01.000 --> 00:02.000`."
             )
+    text = _TIMES.sub("00:00.000 --> 00:01.000", text)
+    if _SRT.match(source.head):
+        text = "WEBVTT\n\n" + text
     try:
         captions = webvtt.from_string(text, strict=True).captions
     except (webvtt.errors.MalformedFileError, webvtt.errors.MalformedCaptionError) as error:

@@ -60,6 +60,31 @@ SAVINGS = {
     "tools-first.json": json.dumps([{"tools": [], "conversations": SHAREGPT}], indent=1),
     "chats.jsonl.gz": gzip.compress(as_lines([{"conversations": SHAREGPT}]).encode()),
     "chats.parquet": parquet([{"messages": MESSAGES}]),
+    "lists.json": json.dumps([MESSAGES], indent=1),
+    "speakers.jsonl": [
+        {
+            "messages": [
+                {"role": "system", "speaker": None, "content": "Be brief."},
+                *({"role": "user", **row} for row in ROWS),
+            ]
+        }
+    ],
+    "langchain.jsonl": [
+        {
+            "messages": [
+                {"type": "system", "content": "Be brief."},
+                *({"type": "human", "data": {"name": n, "content": t}} for n, t in SAID),
+            ]
+        }
+    ],
+    "discord.jsonl": [{"author": {"id": 1, "username": n}, "content": t} for n, t in SAID],
+    "floats.csv": table(["turn", "speaker", "text"], [(n / 1, *SAID[n]) for n in (2, 0, 1)]),
+    "whisperx.txt": f"[Ann]: {A}\n[Bo]: {B}\n[Bo]: {C}",
+    "numbered.txt": f"1. Ann: {A}\n2. Bo: {B}\n3. Bo: {C}",
+    "whatsapp.txt": f"[1/2/24, 9:05:01] Ann: {A}\n\u200e[1/2/24, 9:05:02] Bo: {B}\nBo: {C}",
+    "zoom.txt": "".join(f"10:32:01 From {n} to Everyone:\n\t{t}\n" for n, t in SAID),
+    "old-teams.vtt": "WEBVTT\n\n"
+    + "".join(f"0:0:1.0 --> 0:0:2.38\n<v {name}>{text}</v>\n\n" for name, text in SAID),
     "plain.csv": table(["speaker", "text"]),
     "excel.csv": "\ufeff" + table(["Speaker", " TEXT", ""], [(), *SAID, ("", "")], delimiter=";"),
     "titled.csv": "sep=;\nWeekly sync, March;\n\n" + table(["speaker", "text"], delimiter=";"),
@@ -126,6 +151,50 @@ def test_rows_of_several_dialogues_may_be_mixed(tmp_path):
     ]
 
 
+def test_each_line_that_is_a_list_of_messages_is_a_dialogue(tmp_path):
+    found = load_dialogues(save(tmp_path / "lists.jsonl", as_lines([MESSAGES, MESSAGES[:1]])))
+    assert [(d.dialogue_id, said(d)) for d in found] == [
+        ("unnamed_1", SAID),
+        ("unnamed_2", SAID[:1]),
+    ]
+
+
+def test_the_first_row_of_json_may_lack_the_dialogues_id(tmp_path):
+    rows = [{"role": "system", "content": "Be brief."}]
+    rows += [{**message, "chat_id": name} for message, name in zip(MESSAGES, "aab", strict=True)]
+    found = load_dialogues(save(tmp_path / "log.jsonl", rows))
+    assert [(d.dialogue_id, said(d)) for d in found] == [("a", SAID[:2]), ("b", SAID[2:])]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message", "turns"),
+    [
+        ("t.csv", "role,text\nUSER,a\nSYSTEM,b\n", "only 'USER' speaks", [("USER", "a")]),
+        (
+            "t.csv",
+            "turn,speaker,text\n0,A,a\n1,B,b\n0,A,c\n",
+            "turns count anew",
+            [("A", "a"), ("B", "b"), ("A", "c")],
+        ),
+        ("t.tsv", 'speaker\ttext\nA\t"a\nB\t6"\n', "line 2: a quote", [("A", "a\nB\t6")]),
+        ("t.txt", "A: Plan\n1. Mia: calls\n", "is no name", [("A", "Plan\n1. Mia: calls")]),
+        ("t.txt", "A: a\nA (sad): b\n", "stay two", [("A", "a"), ("A (sad)", "b")]),
+    ],
+    ids=["system", "turns", "quotes", "list", "remark"],
+)
+def test_a_doubtful_reading_is_warned_of(tmp_path, name, content, message, turns):
+    with pytest.warns(CorefbenchWarning, match=message):
+        (dialogue,) = load_dialogues(save(tmp_path / name, content))
+    assert said(dialogue) == turns
+
+
+@pytest.mark.parametrize("speakers", ["- Bo", "1. Bo", "- & Bo", "[Bo]", "10:32 From Bo"])
+def test_a_speaker_who_looks_like_a_list_item_survives_a_transcript(tmp_path, speakers):
+    dialogues = [text_dialogue("t.txt", "d", [("Ann", "a"), (speakers, "b")])]
+    corefbench.export(dialogues, tmp_path / "t.txt", format="marked")
+    assert read_dialogues(tmp_path / "t.txt") == dialogues
+
+
 @pytest.mark.parametrize("name", ["log.csv", "log", "log.parquet"])
 def test_options_name_a_tables_columns(tmp_path, cli, name):
     header, rows = ["Ticket", "who", "said"], [("t1", "Ann", "hi"), ("t2", "Bo", "note: bye")]
@@ -167,6 +236,8 @@ def test_a_turn_of_text_alone_counts_characters(tmp_path):
         ("t.csv", 'speaker,text\nAnn,hi\nAnn,"Hi\nBo,so\n', "line 3: a quote is not closed"),
         ("t.csv", "dialogue_id,speaker,text\n1,Ann,a\n,Bo,b\n", "line 3: the dialogue's id"),
         ("t.csv", "speaker,message,body\nAnn,a,b\n", "several columns.*`text_column`"),
+        ("t.csv", "user,role,text\nu1,assistant,a\n", "several columns.*`speaker_column`"),
+        ("s.vtt", cues("Ann: a\n00:03.000 --> 00:04.000\nBo: b"), "line 5: .* is not one cue"),
         ("t.csv", "Ann,hi\nBo,hello\n", "no column 'speaker'"),
         ("s.vtt", cues("Ann: hi\n\nand bye"), "line 9: 'and bye' is in no cue"),
         ("s.vtt", "WEBVTT\n\n1 --> 2\nAnn: hi\n", "not valid WebVTT"),
