@@ -32,7 +32,7 @@ from corefbench.tasks.evaluation import Evaluation
 from corefbench.tasks.gold import CorpusSpec, find_gold
 from corefbench.tasks.headers import turns_fingerprint
 from corefbench.tasks.protocol import Task
-from corefbench.tasks.registry import DEFAULT_TASK, get_task
+from corefbench.tasks.registry import task_with
 from corefbench.tasks.trial import first_dialogues
 
 
@@ -94,7 +94,7 @@ def run(
     skip_unsupported: bool = False,
     provenance: Mapping[str, Any] | None = None,
     processes: ProcessGroup | None = None,
-    **reading: Any,
+    **keywords: Any,
 ) -> Run:
     """Show `system` each turn of `gold` in order, time its answers, and score them.
 
@@ -107,6 +107,7 @@ def run(
     `concurrency` keeps so many dialogues under way, each with a fork, a new load or a process of
     its own. `max_dialogues` runs only the first so many, under another signature. With
     `on_invalid="empty"`, an answer that is not valid is counted in `usage` and scored as empty.
+    `keywords` are the scoring rules, as for `evaluate`, and say how files are read.
 
     >>> run("rules", load_gold("sample", "test")).evaluation.scores.dialogues
     8
@@ -125,7 +126,7 @@ def run(
             if rescue
             else None
         )
-    task = task or get_task(DEFAULT_TASK)
+    task = task_with(task, keywords)
     plan = Plan(
         task=task,
         gold_mentions=gold_mentions or task.gives_mentions,
@@ -134,7 +135,7 @@ def run(
         timeout=timeout,
         on_invalid=on_invalid,
     )
-    whole = find_gold(gold, skip_unsupported=skip_unsupported, **reading)
+    whole = find_gold(gold, skip_unsupported=skip_unsupported, **keywords)
     gold = first_dialogues(whole, max_dialogues)
     if output is not None:
         refuse_input(Path(output), [*gold.inputs, *input_files(system, options)])

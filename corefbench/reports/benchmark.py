@@ -21,7 +21,7 @@ from corefbench.schema import Gold
 from corefbench.systems.loading import check_system
 from corefbench.tasks.evaluation import Evaluation
 from corefbench.tasks.protocol import Task
-from corefbench.tasks.registry import DEFAULT_TASK, get_task
+from corefbench.tasks.registry import DEFAULT_TASK, task_with
 from corefbench.tasks.trial import first_dialogues
 
 _LONGEST_NAME = 150
@@ -44,7 +44,7 @@ def benchmark(
     timeout: float | None = None,
     overwrite: bool = False,
     progress: bool = False,
-    **reading: Any,
+    **keywords: Any,
 ) -> Benchmark:
     """Run each system on each corpus, by default the open ones, and make one table of them.
 
@@ -59,7 +59,7 @@ def benchmark(
     """
     if Path(output) == STANDARD_STREAM:
         raise CorefbenchError(f"{argument('output')} must be a folder, for the predictions.")
-    task = task or get_task(DEFAULT_TASK)
+    task = task_with(task, keywords)
     settings: dict[str, Any] = {
         "task": task,
         "gold_mentions": gold_mentions or task.gives_mentions,
@@ -70,7 +70,7 @@ def benchmark(
     plan = Plan(**settings)
     chosen = entrants(systems, options or {})
     named = [corpora] if isinstance(corpora, CorpusLike) else corpora or []
-    golds, left_out = load_corpora(named, split, domains, data_dirs or {}, reading)
+    golds, left_out = load_corpora(named, split, domains, data_dirs or {}, keywords)
     cells = _cells(chosen, golds, Path(output), plan, max_dialogues)
 
     # Whatever can be refused is refused before hours are spent on the first system.

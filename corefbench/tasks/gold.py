@@ -9,7 +9,7 @@ from corefbench.errors import CorefbenchError, argument, warn
 from corefbench.formats import Header, PredictionFile, read_documents
 from corefbench.formats.document import DocumentDialogues
 from corefbench.formats.folders import data_name
-from corefbench.formats.format import reading_options
+from corefbench.formats.format import RESPONSE_OPTIONS, reading_options
 from corefbench.formats.unlabelled import labelled_part
 from corefbench.schema import Dialogue, Gold
 from corefbench.tasks.sentence_turns import with_turns_of
@@ -39,6 +39,9 @@ def find_gold(gold: GoldLike, files: Sequence[PredictionFile] = (), **reading: A
 
 def _load(gold: GoldLike, files: Sequence[PredictionFile], reading: dict[str, Any]) -> Gold:
     if isinstance(gold, Gold):
+        for name, value in reading_options(reading).items():
+            if name not in RESPONSE_OPTIONS and gold.reading.get(name) != value:
+                warn(f"{argument(name)} has no effect on a loaded gold. Pass it to `load_gold`.")
         return gold
     if not isinstance(gold, GoldLike):
         raise CorefbenchError(

@@ -5,6 +5,7 @@ import pkgutil
 from typing import Any, cast
 
 from corefbench.errors import CorefbenchError, argument
+from corefbench.formats.format import READING_OPTIONS
 from corefbench.metrics import Singletons
 from corefbench.tasks.protocol import Task
 
@@ -30,6 +31,18 @@ def get_task(
             raise CorefbenchError(f"{argument(option)} goes with {argument('task', owner)} only.")
         raise CorefbenchError(f"no task has the option {argument(option)}.")
     return cast(Task, pkgutil.resolve_name(TASKS[name])(**chosen))
+
+
+def task_with(task: Task | None, keywords: dict[str, Any]) -> Task:
+    """Remove from a function's keywords all but those for reading, and make the task of them."""
+    options = {name: keywords.pop(name) for name in keywords.keys() - READING_OPTIONS.keys()}
+    if task is None:
+        return get_task(DEFAULT_TASK, **options)
+    if given := [name for name, value in options.items() if value is not None]:
+        raise CorefbenchError(
+            f"{argument(min(given))} cannot go with {argument('task')}. Pass it to `get_task`."
+        )
+    return task
 
 
 def _options_of(name: str) -> set[str]:

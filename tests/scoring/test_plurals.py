@@ -209,3 +209,20 @@ def test_an_outside_program_gives_plurals(tmp_path, cli):
     command = f"{sys.executable} {save(tmp_path / 'program.py', PROGRAM)}"
     result = cli("run", "--command", command, "--corpus", corpus, "--convention", "ua", "--json")
     assert json.loads(result.out)["conll_f1"] == 1
+
+
+def test_run_and_benchmark_take_the_rules_as_evaluate_does(tmp_path):
+    rules = {"plurals": "zhou-choi", "singletons": "keep"}
+    result = corefbench.run("rules", TOY, tmp_path / "p.jsonl", **rules).evaluation
+    assert result.signature == corefbench.evaluate(tmp_path / "p.jsonl", TOY, **rules).signature
+    table = corefbench.benchmark(["rules"], [TOY], output=tmp_path / "runs", **rules)
+    assert str(result.signature) in json.dumps(table.to_dict())
+
+
+def test_no_keyword_of_run_is_ignored():
+    with pytest.raises(CorefbenchError, match="`plurals` cannot go with `task`"):
+        corefbench.run("rules", TOY, task=corefbench.get_task("coref"), plurals="zhou-choi")
+    with pytest.raises(CorefbenchError, match="no task has the option `plural`"):
+        corefbench.run("rules", TOY, plural="zhou-choi")
+    with pytest.warns(CorefbenchWarning, match="`turns` has no effect on a loaded gold"):
+        corefbench.run("rules", TOY, turns="speaker")
