@@ -12,6 +12,7 @@ from corefbench.errors import warn
 from corefbench.formats import conllu
 from corefbench.formats.format import Source
 from corefbench.formats.output import refuse_existing, refuse_input
+from corefbench.formats.predictions import HEADER_KEY
 from corefbench.formats.registry import recognise, writable_formats
 
 _NO_HEADS = (
@@ -23,8 +24,8 @@ _NO_HEADS = (
 
 @click.command(
     cls=Command,
-    epilog=f"SOURCE is {options.CORPUS_HELP}. With --corpus it holds predictions on that corpus, "
-    "and a corpus in any CoNLL format is written with only its coreference replaced.",
+    epilog=f"SOURCE is {options.CORPUS_HELP}. Or it holds predictions, on --corpus or the one that "
+    "they name, and a CoNLL corpus is written with only its coreference replaced.",
 )
 @click.argument("source", type=options.NAME)
 @options.corpus()
@@ -38,7 +39,7 @@ _NO_HEADS = (
 @options.output("FILE", "gzipped if it ends in .gz; - is stdout", required=True)
 @options.overwrite
 def command(source: str, output: Path, no_labels: bool, **arguments: Any) -> None:
-    if arguments["corpus"]:
+    if arguments["corpus"] or _names_its_corpus(source):
         refuse_together(**{"corpus": True, "no-labels": no_labels})
         corefbench.export_predictions(source, options.take_corpus(arguments), output, **arguments)
         if output.is_file() and recognise(Source(output)) is conllu.FORMAT:
@@ -56,3 +57,11 @@ def command(source: str, output: Path, no_labels: bool, **arguments: Any) -> Non
     )
     if format == "conllu" and not no_labels:
         warn(_NO_HEADS)
+
+
+def _names_its_corpus(source: str) -> bool:
+    from corefbench.loaders.gold import built_in
+
+    return (
+        not built_in(source) and Path(source).is_file() and HEADER_KEY in Source(Path(source)).keys
+    )

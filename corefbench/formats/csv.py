@@ -8,7 +8,7 @@ from itertools import chain, islice
 from pathlib import Path
 
 from corefbench.errors import CorefbenchError, counted, warn
-from corefbench.formats.format import Format, Reading, Source
+from corefbench.formats.format import Contents, Format, Reading, Source
 from corefbench.formats.raw_text import unlabelled
 from corefbench.formats.source import MAX_LINE_BYTES, numbered_lines
 from corefbench.formats.table import Columns, has_speaker, has_text, table_dialogues
@@ -115,9 +115,15 @@ def write(dialogues: Sequence[Dialogue]) -> Iterator[str]:
         yield _line([turn.dialogue_id, " & ".join(turn.speakers), turn.text])
 
 
+def read(source: Source, reading: Reading) -> Contents:
+    if reading.role == "predictions" and b"mentions" in source.first_line:
+        raise CorefbenchError(f"{source.path} is CSV. Save predictions as JSON Lines or Parquet.")
+    return unlabelled(source, reading, _dialogues(source, reading))
+
+
 FORMAT = Format(
     title="CSV or TSV, whose header has `speaker` and `text`",
     recognises=recognises,
-    read=lambda source, reading: unlabelled(source, reading, _dialogues(source, reading)),
+    read=read,
     write=write,
 )

@@ -137,6 +137,11 @@ def test_chats_are_no_predictions(tmp_path, name):
         corefbench.evaluate(save(tmp_path / name, SAVINGS[name]), corefbench.load_gold("sample"))
 
 
+def test_predictions_saved_as_csv_are_told_their_format(tmp_path):
+    with pytest.raises(CorefbenchError, match="Save predictions as JSON Lines or Parquet"):
+        read_predictions(save(tmp_path / "p.csv", "dialogue_id,turn,mentions\nd,0,[]\n"))
+
+
 def test_predictions_may_carry_their_speaker_and_text(tmp_path):
     row = {"dialogue_id": "d", "turn": 0, "pairs": [], **ROWS[0]}
     assert read_predictions(save(tmp_path / "pairs.jsonl", [row])).rows == [(1, row)]

@@ -117,3 +117,11 @@ def test_neither_input_is_replaced(tmp_path, cli, output):
     )
     result = cli("export", predictions, "--corpus", corpus, "-o", tmp_path / output, "--overwrite")
     assert "is also an input" in result.err
+
+
+def test_a_run_is_exported_onto_the_corpus_that_it_names(tmp_path, cli):
+    pred, out = tmp_path / "pred.jsonl", tmp_path / "out.conll"
+    cli("run", "rules", "--corpus", "sample", "-o", pred)
+    assert "is written as turns" in cli("export", pred, "-o", out).err
+    assert cli("export", pred, "--format", "conll", "-o", out, "--overwrite").status == 0
+    assert evaluate(out, load_gold("sample")).scores.conll_f1 == evaluate(pred).scores.conll_f1

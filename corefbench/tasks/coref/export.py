@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from corefbench.errors import counted, warn
+from corefbench.errors import argument, counted, warn
 from corefbench.formats import Document, export, read_documents
 from corefbench.formats.document import documents_of, mention_table
 from corefbench.formats.format import reading_options
@@ -17,6 +17,8 @@ from corefbench.schema import Dialogue, Gold, Mention, stretch
 from corefbench.tasks.coref.response import read_response
 from corefbench.tasks.gold import GoldLike, find_gold
 from corefbench.tasks.headers import checked_header, without_unlabelled
+
+_CONLL = ("conll", "conllu", "conllua")
 
 
 def export_predictions(
@@ -50,6 +52,11 @@ def export_predictions(
     if gold.path and (rewrite := rewriter(Path(gold.inputs[0]), format)):
         write_chunks(path, rewrite(Path(gold.inputs[0]), _whole_file(gold, keys, found)))
     else:
+        if format is None and (named := path.name.removesuffix(".gz").rpartition(".")[2]) in _CONLL:
+            warn(
+                f"{path} is written as turns, since the corpus is not one CoNLL file. "
+                f"Pass {argument('format', named)} for that format."
+            )
         pairs = zip(gold.dialogues, found, strict=True)
         dialogues = [_with_mentions(dialogue, document) for dialogue, document in pairs]
         export(dialogues, path, format=format or "turns", overwrite=overwrite)
@@ -61,7 +68,7 @@ def _whole_file(gold: Gold, keys: Sequence[Document], found: Sequence[Document])
     is_whole = not (gold.domains or gold.variant)
     documents = keys if is_whole else read_documents(gold.inputs[0], speakers=False, **gold.reading)
     if others := len(documents) - len(keys):
-        warn(f"{counted(others, 'dialogue')} of {gold.label} were not run on, and get no mentions.")
+        warn(f"no mentions for {counted(others, 'dialogue')} of {gold.label} that the run lacks.")
     nothing = Document(name="", turn_lengths=[], words=b"", mentions=mention_table([]))
     return [_onto(document, predicted.get(document.name, nothing)) for document in documents]
 
