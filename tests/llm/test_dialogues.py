@@ -11,9 +11,12 @@ from corefbench import (
     Conversation,
     CorefbenchError,
     CorefbenchWarning,
+    export,
+    get_task,
     load_conversation,
     load_gold,
     load_system,
+    prepare,
     run,
 )
 from corefbench.systems.llm.transcript import tokens_of
@@ -210,6 +213,61 @@ def test_a_file_is_never_its_own_example(server, tmp_path):
     assert not server.requests
 
 
+def test_a_run_on_the_split_of_the_examples_says_so(server):
+    with pytest.warns(CorefbenchWarning, match="of sample/train does, so the model is") as caught:
+        run("llm", load_gold("sample", "train"), options=server.options(examples=2), concurrency=2)
+    assert sum("shown its answers" in str(warning.message) for warning in caught) == 2
+
+
+def test_examples_from_an_export_of_the_test_split_are_noticed(server, tmp_path):
+    export(SAMPLE.dialogues, path := tmp_path / "innocent.txt", format="marked")
+    with pytest.warns(CorefbenchWarning, match="shown its answers"):
+        run("llm", SAMPLE, options=server.options(examples=1, examples_from=path))
+
+
+def test_a_prepared_folder_gives_examples_for_its_own_test_split(server, tmp_path, recwarn):
+    folder = prepare("sample", tmp_path / "prepared")
+    run("llm", load_gold(folder), options=server.options(examples=1, examples_from=folder))
+    assert "Has anyone seen" in server.requests[0].system
+    assert not [warning for warning in recwarn if "answers" in str(warning.message)]
+
+
+def test_mudoco_is_marked_by_heads_as_its_links_are(server):
+    message = system_message(server, "mudoco", "all")
+    assert ["only its noun" in message, "thing" in message, "1+2" in message] == [True, True, False]
+    assert system_message(server, scheme="heads") == message
+    assert system_message(server, "mudoco", "all", scheme="all") == system_message(server)
+
+
+def test_given_plurals_are_asked_for_on_request(server):
+    server.answer = lambda request: marked(request.text.replace("|?]", "|1]"))
+    task = get_task("coref", plurals="split-antecedent")
+    options = server.options(plurals="true", examples=16)
+    run("llm", SAMPLE, options=options, task=task, gold_mentions=True, max_dialogues=1)
+    instructions, *examples = server.requests[0].system.split("An example")
+    assert "[we|1+2]" in instructions
+    shown = "".join(examples)
+    assert re.search(r"\|\d+\+\d+]", shown)
+    assert shown.count("|?]") == len(re.findall(r"\|[\d+]+]", shown))
+
+
+def test_a_reasoning_models_reply_keeps_its_room(server):
+    limits = '{"max_tokens": null, "max_completion_tokens": 1000}'
+    conversation = load_conversation("llm", options=server.options(context=2048, parameters=limits))
+    for number in range(30):
+        conversation.say("Ann", f"This is turn number {number}, and I mean it.")
+    sizes = [tokens_of(*(m["content"] for m in r["messages"])) for r in server.requests]
+    assert max(sizes) <= 1048
+
+
+def test_the_cache_answers_for_no_other_model_prompt_or_address(server, tmp_path):
+    (prompt := tmp_path / "prompt.txt").write_text("Mark pets.")
+    changes = [{"model": "to"}, {"prompt": prompt}, {"base_url": f"{server.url}?region=2"}]
+    for change in [{}, *changes]:
+        options = server.options(cache=tmp_path / "replies", **change)
+        assert run("llm", TOY, options=options).usage["requests"] == 6
+
+
 def test_the_cache_makes_a_repeated_run_free(server, tmp_path, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "sk-very-secret")
     options = server.options(cache=tmp_path / "replies")
@@ -243,11 +301,12 @@ def test_parameters_are_added_and_removed(server):
         ({"api_key": "sk-\u2019"}, "no HTTP header"),
         ({"context": "8k"}, "context must be a whole number, 1024 or more, not '8k'"),
         ({"max_tokens": "8000"}, "too little of context=8192"),
+        ({"parameters": '{"max_completion_tokens": 8000}'}, "too little of context=8192"),
         ({"temperature": "0,7"}, "temperature must be a number"),
         ({"examples": "1", "examples_from": "absent.txt"}, "the examples cannot be loaded"),
         ({"timeout": "nan"}, "timeout must be a positive number"),
         ({"structured": "maybe"}, "structured must be"),
-        ({"scheme": "pets"}, "people or all"),
+        ({"scheme": "pets"}, "all or heads"),
         ({"parameters": "seed=1"}, "must be a JSON object"),
         ({"parameters": '{"stream": true}'}, "cannot set 'stream'"),
         ({"prompt": "absent.txt"}, "absent.txt"),

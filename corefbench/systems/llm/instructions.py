@@ -3,16 +3,19 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Literal, Self, TypeAlias
 
 from corefbench.errors import CorefbenchError, argument, counted
-from corefbench.schema import Dialogue, PredictedMention, Scheme, Utterance
+from corefbench.schema import Dialogue, PredictedMention, Scheme, Turn, Utterance
 from corefbench.systems.llm.markup import UNKNOWN
 from corefbench.systems.llm.transcript import Transcript
 
-_TURNS_OF_AN_EXAMPLE = 6
+Marking: TypeAlias = Literal["people", "all", "heads"]
+"""A corpus's scheme, or `heads`: all things, but by their head nouns, as MuDoCo links them."""
 
-_WHAT_TO_MARK: dict[Scheme, str] = {
+TURNS_OF_AN_EXAMPLE = 6
+
+_WHAT_TO_MARK: dict[Marking, str] = {
     "people": """\
 Mark every mention of a person, and nothing else: names, pronouns (also "I", "you" and "my") and \
 nouns for people. Mark a whole name, but of a noun phrase only its noun: "[my|1] old [boss|2]". \
@@ -21,6 +24,10 @@ Mark a first mention too, even if nothing has referred to it yet.""",
 Mark every mention of a person, thing, place, time or event: names, pronouns (also "I", "you" and \
 "my") and whole noun phrases, which may nest: "[[my|1] old boss|2]". Do not mark an "it" that \
 refers to nothing. Mark a first mention too, even if nothing has referred to it yet.""",
+    "heads": """\
+Mark every mention of a person, thing, place, time or event: names, pronouns (also "I", "you" and \
+"my") and nouns. Mark a whole name, title or time, but of a noun phrase only its noun: "[my|1] \
+next [meeting|2]". Mark a first mention too, even if nothing has referred to it yet.""",
 }
 
 _TASK = "You resolve coreference in a dialogue, one turn at a time."
@@ -47,7 +54,7 @@ class Instructions:
     """What is None follows the corpus."""
 
     prompt: str | None = None
-    scheme: Scheme | None = None
+    scheme: Marking | None = None
     plurals: bool | None = None
     example_count: int = 0
     examples: Sequence[Dialogue] = ()
@@ -56,11 +63,18 @@ class Instructions:
         examples = self.examples
         if scheme is None and any(example.corpus == corpus for example in examples):
             raise CorefbenchError(
-                f"examples from {corpus} would show the model the answers that it is scored on."
+                f"examples from {corpus} would show the model the answers that it is scored on. "
+                "If they are from another file of that name, rename it."
             )
         if self.example_count and not examples and scheme is not None:
             examples = load_examples(corpus, self.example_count)
-        return replace(self, scheme=self.scheme or scheme, examples=examples)
+        own: Marking | None = "heads" if scheme and corpus == "mudoco" else scheme
+        return replace(self, scheme=self.scheme or own, examples=examples)
+
+    def example_of(self, opening: Sequence[Utterance]) -> Dialogue | None:
+        """The example that has just these turns, under whatever name or tokenizer."""
+        words = _words(opening)
+        return next((example for example in self.examples if _words(example.turns) == words), None)
 
     def message(self, *, given: bool) -> str:
         return self._messages[given]
@@ -76,7 +90,8 @@ class Instructions:
 
     def _paragraphs(self, given: bool) -> Iterator[str]:
         # Corpora that mark everything, as OntoNotes does, make a group an entity of its own.
-        plurals = not given and (self.scheme != "all" if self.plurals is None else self.plurals)
+        by_default = not given and self.scheme in ("people", None)
+        plurals = by_default if self.plurals is None else self.plurals
         if self.prompt is None:
             yield _TASK
             yield _GIVEN if given else _WHAT_TO_MARK[self.scheme or "all"]
@@ -103,15 +118,19 @@ def load_examples(corpus: str, count: int) -> list[Dialogue]:
             "another corpus or a labelled file."
         ) from error
     openings = [
-        Dialogue(gold.corpus, d.dialogue_id, d.turns[:_TURNS_OF_AN_EXAMPLE]) for d in gold.dialogues
+        Dialogue(gold.label, d.dialogue_id, d.turns[:TURNS_OF_AN_EXAMPLE]) for d in gold.dialogues
     ]
     useful = [opening for opening in openings if any(turn.mentions for turn in opening.turns)]
     if len(useful) < count:
         raise CorefbenchError(
             f"{gold.label} has {counted(len(useful), 'dialogue')} with mentions in the first "
-            f"{_TURNS_OF_AN_EXAMPLE} turns, too few for examples={count}."
+            f"{TURNS_OF_AN_EXAMPLE} turns, too few for examples={count}."
         )
     return useful[:: len(useful) // count][:count]
+
+
+def _words(turns: Sequence[Turn | Utterance]) -> list[str]:
+    return ["".join(turn.text.split()) for turn in turns]
 
 
 def _example(dialogue: Dialogue, *, plurals: bool, given: bool) -> Iterator[str]:
@@ -126,4 +145,5 @@ def _example(dialogue: Dialogue, *, plurals: bool, given: bool) -> Iterator[str]
             )
             for m in (turn.mentions if plurals else turn.singular_mentions)
         ]
-        yield from transcript.add(Utterance.of(turn, gold_mentions=given), mentions)
+        shown = Utterance.of(turn, gold_mentions=given, plurals=plurals)
+        yield from transcript.add(shown, mentions)

@@ -11,11 +11,12 @@ import msgspec
 from corefbench.errors import CorefbenchError, excerpt, warn
 from corefbench.schema import PredictedMention, Scheme, Utterance
 from corefbench.systems.llm.cache import ReplyCache
-from corefbench.systems.llm.instructions import Instructions
+from corefbench.systems.llm.instructions import TURNS_OF_AN_EXAMPLE, Instructions
 from corefbench.systems.llm.replies import Unreadable, read_reply
 from corefbench.systems.llm.server import FILTERED, Reply, Server
 from corefbench.systems.llm.transcript import Message, Transcript, tokens_of
 
+REPLY_LIMITS = ("max_tokens", "max_completion_tokens")
 _COUNTS = ("requests", "prompt_tokens", "completion_tokens", "invalid_answers")
 _ROOM_FOR_MARKS = 128
 """A reply may take so many tokens, and one for each character of its turn."""
@@ -59,6 +60,7 @@ class LLMResolver:
 
     def reset(self) -> None:
         self._transcript = Transcript()
+        self._opening: list[Utterance] = []
 
     def get_state(self) -> Any:
         """The dialogue so far, so that a saved conversation need not be asked about again."""
@@ -71,18 +73,30 @@ class LLMResolver:
             raise CorefbenchError(f"this is not a saved dialogue of llm: {error}.") from None
 
     def step(self, turn: Utterance) -> list[PredictedMention]:
+        self._notice_example(turn)
         if not turn.tokens:
             return []
         mentions = [] if turn.mentions == [] else self._ask(turn)
         self._transcript.add(turn, mentions)
         return mentions
 
+    def _notice_example(self, turn: Utterance) -> None:
+        if len(self._opening) == TURNS_OF_AN_EXAMPLE:
+            return
+        self._opening.append(turn)
+        if example := self._instructions.example_of(self._opening):
+            warn(
+                f"a dialogue begins as the example {excerpt(example.dialogue_id)} of "
+                f"{example.corpus} does, so the model is shown its answers, and a score is too "
+                "high. Take the examples from other data, with the option examples_from."
+            )
+
     def _ask(self, turn: Utterance) -> list[PredictedMention]:
         system = self._instructions.message(given=turn.mentions is not None)
         longest = min(_ROOM_FOR_MARKS + len(turn.text), self._context // 2)
         parameters = {"max_tokens": longest, **self._parameters}
         parameters = {name: value for name, value in parameters.items() if value is not None}
-        room = self._context - parameters.get("max_tokens", 0)
+        room = self._context - max(parameters.get(name, 0) for name in REPLY_LIMITS)
         if (size := tokens_of(system, turn.text)) > room:
             raise CorefbenchError(
                 f"the instructions and this turn take about {size:,} tokens, and the option "

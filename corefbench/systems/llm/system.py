@@ -8,8 +8,7 @@ import msgspec
 
 from corefbench.errors import CorefbenchError
 from corefbench.formats.source import MIB, read_text
-from corefbench.schema import Scheme
-from corefbench.systems.llm.instructions import Instructions, load_examples
+from corefbench.systems.llm.instructions import Instructions, Marking, load_examples
 from corefbench.systems.option_values import (
     choice,
     from_extra,
@@ -46,7 +45,7 @@ def llm(
     for module in ("openai", "rapidfuzz"):
         from_extra(module, "llm")
     from corefbench.systems.llm.cache import ReplyCache
-    from corefbench.systems.llm.resolver import LLMResolver
+    from corefbench.systems.llm.resolver import REPLY_LIMITS, LLMResolver
     from corefbench.systems.llm.server import Server
 
     if not (base_url := (base_url or os.environ.get("OPENAI_BASE_URL", "")).strip()):
@@ -63,14 +62,15 @@ def llm(
     }
     if max_tokens:
         body["max_tokens"] = max_tokens
-    if body.get("max_tokens") is not None:
-        body["max_tokens"] = whole_number("max_tokens", body["max_tokens"], least=1)
     size = whole_number("context", context, least=1024)
-    if (body.get("max_tokens") or 0) > size * 3 / 4:
-        raise CorefbenchError(
-            f"max_tokens={body['max_tokens']} leaves the dialogue too little of context={size}, "
-            "which holds both the request and the reply."
-        )
+    for name in REPLY_LIMITS:
+        if body.get(name) is not None:
+            body[name] = whole_number(name, body[name], least=1)
+            if body[name] > size * 3 / 4:
+                raise CorefbenchError(
+                    f"{name}={body[name]} leaves the dialogue too little of context={size}, "
+                    "which holds both the request and the reply."
+                )
     use_schema = None if str(structured).lower() == "auto" else switch("structured", structured)
     server = Server(
         base_url,
@@ -84,7 +84,7 @@ def llm(
         raise CorefbenchError("the option examples_from needs examples=N as well.")
     instructions = Instructions(
         prompt=_prompt(Path(prompt).expanduser()) if prompt else None,
-        scheme=cast(Scheme, choice("scheme", scheme, *get_args(Scheme))) if scheme else None,
+        scheme=cast(Marking, choice("scheme", scheme, *get_args(Marking))) if scheme else None,
         plurals=None if plurals == "" else switch("plurals", plurals),
         example_count=count,
         examples=load_examples(examples_from, count) if examples_from else (),
