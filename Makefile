@@ -25,6 +25,7 @@ manual: .venv/all-installed
 	$(BIN)/mkdocs build --strict
 
 # The manual with the leaderboard in it. That scores every submission, so it needs the corpora.
+site: export MANUAL_BOARD = board/index.html
 site: manual
 	$(BIN)/corefbench leaderboard build -o site/board --manual ..
 

@@ -1,7 +1,7 @@
 site_name: corefbench
 site_description: A benchmark toolkit for online coreference in dialogue
 strict: true
-# So that the site can be read straight from disk.
+# So that the pages can be read straight from disk. Only the search needs a server.
 use_directory_urls: false
 exclude_docs: site_pages.py
 hooks: [docs/site_pages.py]
@@ -9,6 +9,12 @@ hooks: [docs/site_pages.py]
 theme:
   name: readthedocs
   highlightjs: false
+
+extra_css: [manual.css]
+
+extra:
+  # The built leaderboard's address within the site, for the menu. `make site` sets it.
+  board: !ENV [MANUAL_BOARD, ""]
 
 validation:
   omitted_files: warn
@@ -43,6 +49,7 @@ nav:
   - index.md
   - tutorial.md
   - own-conversations.md
+  - Submitting a system: leaderboard.md
   - Scoring:
       - scoring.md
       - perl-scorer.md
@@ -65,7 +72,6 @@ nav:
       - span-model.md
       - mudoco-baselines.md
       - training.md
-  - leaderboard.md
   - Python:
       - python-api.md
       - training-loops.md

@@ -7,6 +7,7 @@ from typing import Any
 import griffe
 from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.structure.files import File, Files
+from mkdocs.structure.nav import Link, Navigation
 
 import corefbench
 
@@ -36,6 +37,13 @@ def on_files(files: Files, config: MkDocsConfig) -> Files:
     reference = "# API reference\n\n" + "".join(f"::: corefbench.{name}\n\n" for name in names)
     files.append(File.generated(config, "api-reference.md", content=reference))
     return files
+
+
+def on_nav(nav: Navigation, config: MkDocsConfig, files: Files) -> Navigation:
+    """The leaderboard is built after the manual, so a strict `nav` cannot name it."""
+    if board := config.extra["board"]:
+        nav.items.insert(1, Link("Leaderboard", board))
+    return nav
 
 
 def on_page_markdown(markdown: str, **context: Any) -> str:

@@ -91,7 +91,8 @@ class Leaderboard(Struct, frozen=True, kw_only=True):
 def arrange(validations: Sequence[Validation]) -> Leaderboard:
     groups: dict[tuple[str, str], dict[tuple[object, ...], dict[str, list[CheckedResult]]]]
     groups = defaultdict(lambda: defaultdict(lambda: defaultdict(list)))
-    for validation in validations:
+    # A row has the latency and usage of its first result, which must not be a further seed's.
+    for validation in sorted(validations, key=lambda v: bool(v.metadata and v.metadata.seed_of)):
         system = (validation.metadata and validation.metadata.seed_of) or validation.folder.name
         for result in validation.results:
             claim = result.claim

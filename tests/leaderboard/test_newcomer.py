@@ -52,6 +52,17 @@ def test_seeds_are_one_row_with_mean_and_spread(root, site):
     assert f"± {100 * first.deviation:.2f}" in site[1].read_text()
 
 
+def test_a_row_has_its_first_seeds_latency_whatever_the_folders_are_called(tmp_path):
+    submit(tmp_path / "all/model", ms=9)
+    edit(submit(tmp_path / "all/another-seed", seed=1, ms=500), seed_of="model")
+    (entry,) = build_leaderboard(tmp_path / "all", tmp_path / "site").sections[0].boards[0].entries
+    assert (entry.submission, entry.latency.p50) == ("model", 9)
+
+
+def test_the_install_follows_a_rows_checkout_of_another_commit(site):
+    assert re.findall(r"pip install (\S+)", site[1].read_text()) == ["--editable"]
+
+
 @pytest.mark.parametrize(
     ("fields", "message"),
     [
