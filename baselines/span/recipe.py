@@ -26,7 +26,6 @@ class Options(Struct, frozen=True, kw_only=True):
     """What `--option` can change about a trained model."""
 
     memory: Annotated[int, Meta(ge=0)]
-    link_to_entities: bool
     offline: bool = False
     device: str = "auto"
 
@@ -54,8 +53,7 @@ def train(job: TrainingJob) -> None:
 
 def load(folder: Path, options: Mapping[str, str]) -> SpanResolver | OfflineSpanResolver:
     settings = _saved_settings(folder)
-    trained = Options(memory=settings.memory, link_to_entities=settings.link_to_entities)
-    chosen = override(trained, options)
+    chosen = override(Options(memory=settings.memory), options)
     if chosen.offline and settings.online_training:
         raise CorefbenchError(
             f"{folder} was trained one turn at a time, and cannot decode offline. "
@@ -63,8 +61,7 @@ def load(folder: Path, options: Mapping[str, str]) -> SpanResolver | OfflineSpan
         )
     device = choose_device(chosen.device)
     encoder = saved_encoder(folder)
-    settings = replace(settings, memory=chosen.memory, link_to_entities=chosen.link_to_entities)
-    network = SpanNetwork(encoder, settings)
+    network = SpanNetwork(encoder, replace(settings, memory=chosen.memory))
     load_weights(network, folder)
     network.to(device).eval()
     return (OfflineSpanResolver if chosen.offline else SpanResolver)(network, encoder.pieces)

@@ -1,10 +1,8 @@
 """Decoding: online, as the paper proposes, and offline for comparison."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import count
-from math import exp
 from typing import Self
 
 import torch
@@ -18,7 +16,6 @@ from corefbench.baselines.training.pieces import WordPieces
 from corefbench.schema import PredictedMention, Utterance
 
 _SEGMENTS_PER_BATCH = 16
-_NO_ANTECEDENT = -1
 
 
 @dataclass
@@ -161,32 +158,15 @@ def _link(
     if len(candidates) == len(history):
         return entities
     ranking = network.rank(candidates, len(history), segments)
-    choices = zip(
-        pad(ranking.antecedents, (1, 0), value=_NO_ANTECEDENT).tolist(),
-        pad(ranking.scores, (1, 0)).tolist(),
-        strict=True,
-    )
+    best = pad(ranking.scores, (1, 0)).argmax(1, keepdim=True)
+    antecedents = pad(ranking.antecedents, (1, 0), value=-1).gather(1, best).squeeze(1).tolist()
     scores = candidates.scores.tolist()
     recover = network.settings.mention_weight > 0
-    grouped = entities if network.settings.link_to_entities else {}
-    for index, (antecedents, link_scores) in enumerate(choices, len(history)):
-        antecedent = _likeliest(antecedents, link_scores, grouped)
-        if antecedent != _NO_ANTECEDENT:
+    for index, antecedent in enumerate(antecedents, len(history)):
+        if antecedent >= 0:
             if antecedent not in entities:
                 entities[antecedent] = next(unused_entities)
             entities[index] = entities[antecedent]
         elif keep_all or (recover and scores[index] > 0):
             entities[index] = next(unused_entities)
     return dict(sorted(entities.items()))
-
-
-def _likeliest(antecedents: list[int], scores: list[float], entities: Mapping[int, int]) -> int:
-    """Antecedents that `entities` puts together pool their probability, under the first of them."""
-    top = max(scores)
-    first: dict[int, int] = {}
-    weights: dict[int, float] = defaultdict(float)
-    for antecedent, score in zip(antecedents, scores, strict=True):
-        if antecedent in entities:
-            antecedent = first.setdefault(entities[antecedent], antecedent)
-        weights[antecedent] += exp(score - top)
-    return max(weights, key=weights.__getitem__)

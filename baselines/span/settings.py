@@ -28,8 +28,6 @@ class SpanSettings(TrainerSettings, frozen=True, kw_only=True):
     turn_features: bool = False
     """Tell the pair scorer the distance in turns, and who spoke just before each span."""
     genres: tuple[str, ...] = ()
-    link_to_entities: bool = False
-    """Decode by the summed probability of an entity's mentions, not by the best antecedent."""
     split_encoder: bool = False
     """Run the frozen layers without dropout, and add the speaker tokens' vectors above them."""
     cache_megabytes: Annotated[int, Meta(ge=0)] = 2000

@@ -6,7 +6,6 @@ import torch
 
 from corefbench import harness
 from corefbench.baselines.recipes import load_model, train_model
-from corefbench.baselines.span.resolvers import _likeliest
 from corefbench.errors import CorefbenchError
 from corefbench.schema import Utterance
 from corefbench.systems.protocols import OfflineResolver, Resolver
@@ -91,12 +90,6 @@ def test_forks_share_the_weights_and_no_dialogue(trained):
         assert list(pool.map(resolve, dialogues)) == alone
 
 
-def test_an_entitys_mentions_can_outweigh_a_likelier_single_choice():
-    antecedents, scores = [-1, 7, 3, 5], [0.0, -0.1, -0.2, -0.3]
-    assert _likeliest(antecedents, scores, {}) == -1
-    assert _likeliest(antecedents, scores, {7: 0, 3: 1, 5: 1}) == 3
-
-
 def test_a_folder_without_the_later_settings_is_read_as_it_was_built(bert, tmp_path):
     built = {
         "adam_epsilon": 1e-8,
@@ -104,7 +97,6 @@ def test_a_folder_without_the_later_settings_is_read_as_it_was_built(bert, tmp_p
         "feature_std": 1.0,
         "feature_dropout": False,
         "segment_distance": False,
-        "link_to_entities": False,
         "split_encoder": False,
         "cache_megabytes": 2000,
         "unattended_score": True,

@@ -251,7 +251,7 @@ def test_the_paper_preset_is_appendix_a2():
     assert online.windows_per_batch * online.batches_per_step == 16
     assert (online.separate_head, online.adam_epsilon, online.feature_std) == (True, 1e-6, 0.02)
     assert (online.feature_dropout, online.segment_distance) == (True, True)
-    assert (online.unattended_score, online.link_to_entities) == (False, False)
+    assert not online.unattended_score
     other = presets("span-bl", "ontonotes-conv")["paper"]
     assert (other.max_width, other.antecedents, other.mention_weight) == (25, 50, 0)
 
