@@ -8,9 +8,9 @@ from corefbench.formats.raw_text import split_names
 _CLOCK = r"\d{1,2}:\d\d(?::\d\d)?(?:[.,]\d+)?(?:\s?[AaPp][Mm]\b)?"
 _TIME = rf"[\[(]?(?:\d{{1,4}}[-/.]\d\d?[-/.]\d{{1,4}}(?:,?\s|T))?{_CLOCK}Z?[\])]?"
 BULLET = r"[-*\u2022]|[0-9]+[.)]"
-_ZOOM = re.compile(rf"\s*+{_CLOCK}\s+From\s+([^:]{{1,80}}?)\s+(?:to\s[^:]{{1,99}})?:\s*+", re.I)
+_ZOOM = re.compile(rf"\s*+{_CLOCK}\s++From\s++([^:]{{1,80}}?)\s++(?:[Tt]o\s[^:]{{1,99}}+)?:\s*+")
 _PREFIX = re.compile(
-    rf"""\s*+ (?P<item>(?:{BULLET})\s++)? (?:\u200e?{_TIME}\s+(?:-\s+)?)?
+    rf"""\s*+ (?P<item>(?:{BULLET})\s++)? (?:\u200e?{_TIME}\s++(?:-\s++)?)?
     (?P<bold>\*\*)? (?P<bracket>\[(?!\d))?
     (?P<speaker>(?:\\.|[^\\:\uff1a\[\]|]){{0,2000}}?)
     (?(bracket)\]) (?:\s{_TIME})?
