@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from collections import Counter
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 from operator import attrgetter
 from os.path import commonprefix
@@ -16,6 +17,8 @@ from corefbench.baselines.stream.memory import Entity, Memory, Occurrence
 VALUES = 12
 """Every feature's values lie below this. In most, 0 says that the feature does not apply."""
 _STEPS = (1, 2, 3, 4, 6, 9, 16, 32)
+_bucket = partial(bisect_right, _STEPS)
+_GENDERS = {Kind.HE: 2, Kind.SHE: -2}
 _POSITION = attrgetter("position")
 
 
@@ -283,10 +286,6 @@ class _Scene:
         return 1 + (self.owner == other.owner) + 2 * (self.markable.head == other.markable.head)
 
 
-def _bucket(count: int) -> int:
-    return bisect_right(_STEPS, count)
-
-
 def _match(one: Markable, other: Markable) -> int:
     """Grade the likeness of two nouns or names, from 1 (two names that differ) to 8 (the same)."""
     if one.is_pronoun or other.is_pronoun or not one.words or not other.words:
@@ -331,11 +330,13 @@ def _shape(markable: Markable) -> int:
 
 def _gender_agreement(markable: Markable, entity: Entity) -> int:
     """Grade the agreement from 1 (a clear clash) over 5 (no evidence) to 9."""
+    own = _GENDERS.get(markable.kind, 0 if markable.is_pronoun else markable.lean)
+    if not own:
+        return 5
     pronouns = entity.kinds[Kind.HE] - entity.kinds[Kind.SHE]
     words = sum(
         other.markable.lean for other in entity.occurrences if not other.markable.is_pronoun
     )
-    own = {Kind.HE: 2, Kind.SHE: -2}.get(markable.kind, 0 if markable.is_pronoun else markable.lean)
     return 5 + own * max(-2, min(words + 2 * pronouns, 2))
 
 

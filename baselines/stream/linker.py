@@ -5,6 +5,7 @@ from itertools import chain
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from corefbench.baselines.stream.features import (
@@ -30,11 +31,13 @@ class _FeatureTable(nn.Module):
         self.table = nn.Embedding((1 + len(Kind)) * features * VALUES, size)
         nn.init.normal_(self.table.weight, std=0.03)
 
-    def forward(self, rows: Sequence[tuple[int, ...]], kinds: Tensor) -> Tensor:
+    def forward(self, rows: Sequence[tuple[int, ...]], kinds: NDArray[np.int64]) -> Tensor:
         values = np.fromiter(chain.from_iterable(rows), np.int64).reshape(-1, self.features)
-        general = torch.from_numpy(values + VALUES * np.arange(self.features)).to(kinds.device)
+        general = values + VALUES * np.arange(self.features)
         specific = general + (1 + kinds[:, None]) * (self.features * VALUES)
-        entries = torch.cat([general, specific], 1)
+        entries = torch.from_numpy(np.concatenate([general, specific], 1)).to(
+            self.table.weight.device
+        )
         kept = None
         if self.training and self._dropout:
             kept = nn.functional.dropout(self.table.weight.new_ones(entries.shape), self._dropout)
@@ -63,7 +66,7 @@ class Linker(nn.Module):
     def forward(self, questions: Sequence[Question]) -> Tensor:
         """Return the score of each choice, padded with -inf: [questions, choices]."""
         vectors = torch.stack([question.vector for question in questions])
-        kinds = torch.tensor([q.markable.kind for q in questions], device=vectors.device)
+        kinds = np.array([question.markable.kind for question in questions])
         query, for_pair, for_entity = self.anaphor(vectors[:, : self._size]).chunk(3, dim=1)
         context = for_entity + self.mention_features([q.features for q in questions], kinds)
         new: Tensor = self.score_new(context).float()
@@ -88,9 +91,12 @@ class Linker(nn.Module):
         projected = self.antecedent(others[:, : self._size])
         key, for_antecedent = projected.index_select(0, antecedent).chunk(2, dim=1)
         own, theirs = (v[:, self._size :].unflatten(1, (MEANINGS, -1)) for v in (vectors, others))
-        cosines = torch.einsum("qmd,omd->qom", own, theirs)[asker, antecedent]
+        cosines = (own.transpose(0, 1) @ theirs.permute(1, 2, 0))[:, asker, antecedent].T
         pairs = (  # [pairs, size]
-            self.pair_features([pair[2] for q in questions for pair in q.pairs], kinds[asker])
+            self.pair_features(
+                [pair[2] for q in questions for pair in q.pairs],
+                kinds.repeat([len(q.pairs) for q in questions]),
+            )
             + for_pair.index_select(0, asker)
             + for_antecedent
             + self.product(query.index_select(0, asker) * key)
@@ -103,7 +109,7 @@ class Linker(nn.Module):
         owner, column = _columns(places, vectors.device)
         rows = [row for question in questions for row in question.entity_features]
         hidden = (
-            self.entity_features(rows, kinds[owner])
+            self.entity_features(rows, kinds.repeat(counts))
             + self.pooled(pooled)
             + context.index_select(0, owner)
         )

@@ -85,24 +85,15 @@ class Markable:
     is_initial: bool = False
     """Whether it begins its sentence."""
     is_nested: bool = False
-
-    @property
-    def is_pronoun(self) -> bool:
-        return Kind.I <= self.kind <= Kind.DEMONSTRATIVE
+    is_pronoun: bool = False
+    addresses: bool = False
+    describes: bool = False
+    """Whether it speaks of its entity in the third person."""
 
     @property
     def stem(self) -> str:
         """As much of the head word as a nickname tends to keep."""
         return self.head[:3]
-
-    @property
-    def addresses(self) -> bool:
-        return self.kind is Kind.YOU or self.is_vocative
-
-    @property
-    def describes(self) -> bool:
-        """Whether it speaks of its entity in the third person."""
-        return not self.addresses and self.kind not in (Kind.HEADER, Kind.I, Kind.WE)
 
 
 def markables_of(turn: TurnInput, spans: Iterable[Span]) -> list[Markable]:
@@ -151,6 +142,7 @@ def _markable(
     inside = end - start > 1 and any(words[start] in group for group in _DETERMINERS)
     # Some corpora mark only the noun, so that its determiner precedes the mention.
     determiner = words[start] if inside else before
+    addresses = kind is Kind.YOU or (is_vocative and not inside)
     return Markable(
         kind=kind,
         span=span,
@@ -175,6 +167,9 @@ def _markable(
         ),
         is_initial=start == 0 or turn.sentences[start - 1] != turn.sentences[start],
         is_nested=is_nested,
+        is_pronoun=kind < Kind.NAME,
+        addresses=addresses,
+        describes=not addresses and kind not in (Kind.I, Kind.WE),
     )
 
 

@@ -72,7 +72,8 @@ def for_use(model: StreamModel, device: torch.device, packed: bool) -> StreamMod
     merge_adapters(model.encoder)
     model.to(device)
     if packed and device.type == "cpu" and can_pack():
-        pack_linears(model.encoder)
+        # Rounding the head of an older model could change its answers.
+        pack_linears(model if model.settings.schemes else model.encoder)
     return model
 
 
