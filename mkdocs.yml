@@ -68,6 +68,7 @@ nav:
       - formats.md
       - mudoco-tasks.md
   - Baselines:
+      - ready-model.md
       - stream-model.md
       - span-model.md
       - mudoco-baselines.md
