@@ -86,7 +86,7 @@ def test_a_warm_start_may_have_had_mentions_of_other_widths(bert, trained, tmp_p
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"window": 100}, "window=66"),
+        ({"window": 100}, "window.: 66"),
         ({"context": 17}, "context.: 8"),
         ({"max_width": 31}, "<= 30"),
     ],
