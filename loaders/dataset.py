@@ -7,7 +7,7 @@ from typing import Any, get_args
 import msgspec
 
 from corefbench.errors import CorefbenchError, excerpt
-from corefbench.fingerprints import fingerprint
+from corefbench.formats.fingerprints import fingerprint
 from corefbench.loaders.gold import built_in, load_gold, load_splits
 from corefbench.loaders.tables import Rows, dataset_split, to_table
 from corefbench.schema import Gold

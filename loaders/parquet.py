@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, get_args
 
 from corefbench.errors import CorefbenchError
-from corefbench.fingerprints import fingerprint
+from corefbench.formats.fingerprints import fingerprint
 from corefbench.formats.output import refuse_existing, refuse_input, refuse_unwritable, write_chunks
 from corefbench.loaders.card import MARK, Section, render_card
 from corefbench.loaders.gold import built_in, load_splits

@@ -22,7 +22,7 @@ from corefbench.baselines.recipes import TrainingJob
 from corefbench.baselines.settings import override
 from corefbench.baselines.training.cpu_arithmetic import flushing_denormals
 from corefbench.errors import CorefbenchError, argument, warn
-from corefbench.fingerprints import data_fingerprint
+from corefbench.formats.fingerprints import data_fingerprint
 from corefbench.schema import Dialogue
 from corefbench.tasks.pairs.subsets import FULL_SUBSET, Subset
 

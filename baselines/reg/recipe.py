@@ -17,7 +17,7 @@ from corefbench.baselines.reg.model import DEFAULTS, Items, RegClassifier, colum
 from corefbench.baselines.settings import override
 from corefbench.baselines.thresholds import Curve
 from corefbench.errors import CorefbenchError, counted, warn
-from corefbench.fingerprints import data_fingerprint, fingerprint
+from corefbench.formats.fingerprints import data_fingerprint, fingerprint
 from corefbench.formats.json_rows import read_json
 from corefbench.formats.output import write_chunks
 from corefbench.formats.source import read_bytes

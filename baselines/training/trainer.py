@@ -32,7 +32,7 @@ from corefbench.baselines.training.weights import (
     save_model,
 )
 from corefbench.errors import CorefbenchError, argument
-from corefbench.fingerprints import data_fingerprint
+from corefbench.formats.fingerprints import data_fingerprint
 from corefbench.schema import Gold
 from corefbench.systems.protocols import BatchResolver, Resolver
 

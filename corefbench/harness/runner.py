@@ -11,9 +11,9 @@ import msgspec
 import numpy as np
 
 from corefbench.errors import CorefbenchError, argument, warn
-from corefbench.fingerprints import input_fingerprint
 from corefbench.formats import Header, PredictionFile
 from corefbench.formats.document import documents_of
+from corefbench.formats.fingerprints import input_fingerprint
 from corefbench.formats.output import refuse_existing, refuse_input, write_chunks
 from corefbench.formats.predictions import FORMAT_VERSION, Row, encode_rows
 from corefbench.formats.source import STANDARD_STREAM

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from corefbench.errors import CorefbenchError, argument, excerpt, warn
-from corefbench.fingerprints import fingerprint
 from corefbench.formats import read_predictions
+from corefbench.formats.fingerprints import fingerprint
 from corefbench.formats.output import refuse_input, refuse_unwritable
 from corefbench.formats.source import STANDARD_STREAM
 from corefbench.harness import journal, run

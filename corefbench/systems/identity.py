@@ -7,9 +7,9 @@ from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
 
-from corefbench.credentials import is_secret, public_setting
 from corefbench.errors import CorefbenchError
-from corefbench.fingerprints import fingerprint
+from corefbench.formats.credentials import is_secret, public_setting
+from corefbench.formats.fingerprints import fingerprint
 from corefbench.formats.source import MIB
 from corefbench.systems.command import CommandResolver
 from corefbench.systems.loading import model_files

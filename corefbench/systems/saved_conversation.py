@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from corefbench.errors import CorefbenchError, warn
-from corefbench.fingerprints import fingerprint
+from corefbench.formats.fingerprints import fingerprint
 from corefbench.formats.json_rows import JSON_ERRORS
 from corefbench.schema import PredictedMention
 from corefbench.systems.command import CommandResolver

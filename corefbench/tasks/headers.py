@@ -5,9 +5,9 @@ from collections.abc import Iterable, Sequence
 from msgspec.structs import replace
 
 from corefbench.errors import CorefbenchError, argument
-from corefbench.fingerprints import fingerprint
 from corefbench.formats import Document, Header, PredictionFile
 from corefbench.formats.document import base_name, documents_of
+from corefbench.formats.fingerprints import fingerprint
 from corefbench.formats.frames import restored
 from corefbench.formats.ids import plain_name
 from corefbench.formats.predictions import merge_headers

@@ -1,7 +1,7 @@
 import pytest
 
 from corefbench.errors import CorefbenchError
-from corefbench.fingerprints import input_fingerprint
+from corefbench.formats.fingerprints import input_fingerprint
 from corefbench.loaders import load_gold
 from tests.loaders.sources import (
     check_schema,

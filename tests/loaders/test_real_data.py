@@ -5,7 +5,7 @@ import tarfile
 import pytest
 from msgspec.structs import astuple
 
-from corefbench.fingerprints import data_fingerprint
+from corefbench.formats.fingerprints import data_fingerprint
 from corefbench.loaders import MissingDataError, count_corpus, load_gold
 from tests.loaders.sources import MUDOCO_AT_HAND, check_schema, load_noting, turns_of
 

@@ -20,7 +20,7 @@ from corefbench.baselines.training.encoders import training_encoder
 from corefbench.baselines.training.settings import choose_settings
 from corefbench.baselines.training.weights import MovingAverage
 from corefbench.errors import CorefbenchError
-from corefbench.fingerprints import data_fingerprint
+from corefbench.formats.fingerprints import data_fingerprint
 from tests.stream import toys
 from tests.training import tiny
 
