@@ -69,8 +69,8 @@ def main() -> None:
         coreferent = scores.counts["pairs"].recall.denominator.sum()
         sizes = [f"{pairs:,}", f"{coreferent:,.0f}", f"{tuned:.3f}"]
         rows.append([subset, *sizes, *(f"{x:.2f}" for x in (*figures, *PAPER[subset]))])
-    scores = [f"{of} {name}" for of in ("0.5", "Tuned", "Paper") for name in ("P", "R", "F1")]
-    print_table(["Subset", "Pairs", "Coreferent", "Threshold", *scores], rows)
+    titles = [f"{of} {name}" for of in ("0.5", "Tuned", "Paper") for name in ("P", "R", "F1")]
+    print_table(["Subset", "Pairs", "Coreferent", "Threshold", *titles], rows)
 
 
 if __name__ == "__main__":
