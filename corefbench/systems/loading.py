@@ -123,7 +123,9 @@ def model_files(system: str | Path) -> list[Path]:
 
 
 def _is_model_folder(system: str | Path) -> bool:
-    """A built-in name wins over a folder, and a plug-in's over one without a model."""
-    if system in BUILT_IN or not Path(system).is_dir():
+    """A trained model wins over a name, as `train stream -o stream` expects, except `rules`."""
+    if system == "rules" or not Path(system).is_dir():
         return False
-    return Path(system, MANIFEST).exists() or system not in plugins.offered(plugins.SYSTEMS)
+    if Path(system, MANIFEST).exists():
+        return True
+    return system not in BUILT_IN and system not in plugins.offered(plugins.SYSTEMS)

@@ -1,4 +1,5 @@
 import gc
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 from types import FunctionType, ModuleType
 
@@ -148,3 +149,11 @@ def test_what_is_kept_of_a_lasting_speaker_stops_growing(bert):
         sizes.append((len(speaker.stems), len(speaker.addressees)))
     assert sizes[0] == (2, 2)
     assert sizes[40] == sizes[-1]
+
+
+def test_a_model_in_a_folder_called_stream_is_not_the_ready_one(trained, tmp_path, monkeypatch):
+    shutil.copytree(trained("stream"), tmp_path / "stream")
+    monkeypatch.chdir(tmp_path)
+    by_name, by_path = (corefbench.run(s, toys.GOLD) for s in ("stream", tmp_path / "stream"))
+    assert by_name.header.model == by_path.header.model is not None
+    assert [row.mentions for row in by_name.rows] == [row.mentions for row in by_path.rows]
