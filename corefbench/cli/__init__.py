@@ -12,8 +12,8 @@ import click
 
 from corefbench import __version__
 from corefbench.cli.parsing import CONTEXT
+from corefbench.credentials import public_setting
 from corefbench.errors import CorefbenchError, CorefbenchWarning
-from corefbench.formats.credentials import public_setting
 from corefbench.terminal import printable
 
 COMMANDS = {

@@ -10,8 +10,8 @@ from typing import Any
 
 import click
 
+from corefbench.credentials import is_secret, public_setting
 from corefbench.errors import spelling_arguments, warn
-from corefbench.formats.credentials import is_secret, public_setting
 
 CONTEXT = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
 _JOINT = "\0"  # No argument can hold it.

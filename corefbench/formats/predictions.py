@@ -7,8 +7,8 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Struct
 
+from corefbench.credentials import public_options, public_setting
 from corefbench.errors import CorefbenchError, Problems, excerpt
-from corefbench.formats.credentials import public_options, public_setting
 from corefbench.formats.document import Document
 from corefbench.formats.frames import records_of, rows_of_columns
 from corefbench.formats.json_rows import convert_rows

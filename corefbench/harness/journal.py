@@ -12,9 +12,9 @@ from typing import Any, NamedTuple
 import msgspec
 from filelock import FileLock, Timeout
 
+from corefbench.credentials import HIDDEN
 from corefbench.errors import CorefbenchError, warn
 from corefbench.formats import Header
-from corefbench.formats.credentials import HIDDEN
 from corefbench.formats.json_rows import convert_rows, json_rows
 from corefbench.formats.output import write_chunks, writing_to
 from corefbench.formats.predictions import Row, encode_rows, split_header

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeAlias
 
+from corefbench.credentials import is_secret, public_setting, remember
 from corefbench.errors import CorefbenchError, argument, excerpt
-from corefbench.formats.credentials import is_secret, public_setting, remember
 from corefbench.systems.command import CommandResolver
 from corefbench.systems.identity import code_fingerprint, source_fingerprint
 from corefbench.systems.loading import header_fields, takes_option

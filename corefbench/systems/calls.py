@@ -10,8 +10,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
+from corefbench.credentials import public_message
 from corefbench.errors import CorefbenchError, argument, warn
-from corefbench.formats.credentials import public_message
 
 Result = TypeVar("Result")
 _PACKAGE = Path(__file__).parents[1]

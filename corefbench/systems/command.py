@@ -10,8 +10,8 @@ from typing import cast
 
 import msgspec
 
+from corefbench.credentials import remember
 from corefbench.errors import CorefbenchError, excerpt
-from corefbench.formats.credentials import remember
 from corefbench.formats.json_rows import JSON_ERRORS, decode_json
 from corefbench.schema import Utterance
 from corefbench.systems.calls import InvalidAnswer

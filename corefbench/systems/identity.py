@@ -7,8 +7,8 @@ from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
 
+from corefbench.credentials import is_secret, public_setting
 from corefbench.errors import CorefbenchError
-from corefbench.formats.credentials import is_secret, public_setting
 from corefbench.formats.fingerprints import fingerprint
 from corefbench.formats.source import MIB
 from corefbench.systems.command import CommandResolver

@@ -5,8 +5,8 @@ import inspect
 from msgspec import Struct
 
 from corefbench import plugins
+from corefbench.credentials import public_options
 from corefbench.errors import CorefbenchError, warn
-from corefbench.formats.credentials import public_options
 from corefbench.systems.loading import BUILT_IN, EXTRAS, RECIPES, reference_of
 from corefbench.systems.python import find_target, keywords_of
 

@@ -10,8 +10,8 @@ from typing import NamedTuple
 from corefbench import plugins
 from corefbench.baselines.model_folder import MANIFEST, read_manifest
 from corefbench.baselines.recipes import FAMILIES, load_model
+from corefbench.credentials import public_message, public_options, public_setting, remember
 from corefbench.errors import CorefbenchError
-from corefbench.formats.credentials import public_message, public_options, public_setting, remember
 from corefbench.formats.fingerprints import fingerprint
 from corefbench.systems.python import accepts, check_options, find_target, load_reference
 

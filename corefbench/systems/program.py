@@ -10,8 +10,8 @@ import time
 from contextlib import suppress
 from typing import IO
 
+from corefbench.credentials import public_message, public_setting
 from corefbench.errors import CorefbenchError, argument, excerpt, warn
-from corefbench.formats.credentials import public_message, public_setting
 from corefbench.formats.source import MIB
 from corefbench.systems.calls import OutOfStep
 

@@ -12,8 +12,8 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from corefbench.credentials import public_message
 from corefbench.errors import CorefbenchError, argument
-from corefbench.formats.credentials import public_message
 from corefbench.systems.calls import describe, public_cause
 
 _folders: set[Path] = set()

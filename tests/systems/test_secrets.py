@@ -5,7 +5,7 @@ import traceback
 import pytest
 
 from corefbench import CorefbenchError, run
-from corefbench.formats.credentials import public_options, public_setting
+from corefbench.credentials import public_options, public_setting
 from tests.builders import TOY, save, save_turns
 
 SOURCE = """

@@ -11,8 +11,8 @@ import msgspec
 import openai
 from msgspec import Struct
 
+from corefbench.credentials import HIDDEN, public_message
 from corefbench.errors import CorefbenchError, excerpt, warn
-from corefbench.formats.credentials import HIDDEN, public_message
 
 FILTERED = "content_filter"
 
