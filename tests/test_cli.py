@@ -57,12 +57,14 @@ def test_a_dash_is_stdout(cli, tmp_path):
     assert (tmp_path / "-").exists()
 
 
+@pytest.mark.slow
 def test_a_run_can_be_piped_into_eval():
     ran = program("run", "rules", "--corpus", "sample", "-o", "-", "--json")
     scored = program("eval", "-", "--json", input=gzip.compress(ran.stdout))
     assert json.loads(scored.stdout)["conll_f1"] == json.loads(ran.stderr)["conll_f1"] > 0
 
 
+@pytest.mark.slow
 def test_the_gzip_limit_holds_on_a_pipe():
     row = b'{"dialogue_id": "d", "words": "%s"}\n' % (b" " * 2**10)
     result = program("eval", "-", input=gzip.compress(row * 2**15))

@@ -38,6 +38,7 @@ def crosses(document, format):
 
 @pytest.mark.parametrize("format", TOKEN_FORMATS)
 @given(source=dialogues())
+@pytest.mark.slow
 def test_what_is_written_reads_back(tmp_path_factory, format, source):
     path, before = tmp_path_factory.getbasetemp() / f"round-trip.{format}", Document.of(source)
     if format.startswith("conll") and crosses(before, format):

@@ -92,6 +92,7 @@ SPLINTERS = [
 ]
 
 
+@pytest.mark.slow
 def test_damaged_files_give_a_score_or_a_clear_error(tmp_path, text):
     rng = random.Random(0)
     clean = text.encode()

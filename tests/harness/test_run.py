@@ -120,6 +120,7 @@ def test_the_file_holds_what_was_scored(tmp_path):
         (lambda: iter(lambda: PredictedMention(0, 1, "a"), None), "more mentions than|no answer"),
     ],
 )
+@pytest.mark.slow
 def test_a_fault_names_its_turn_and_the_run_resumes(tmp_path, misdeed, message):
     path = tmp_path / "out.jsonl"
     with pytest.raises(CorefbenchError, match=f"dialogue street turn 2: .*({message})") as caught:

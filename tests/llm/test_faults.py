@@ -95,6 +95,7 @@ def test_a_server_without_structured_output_is_asked_for_it_once(server):
     ],
 )
 @pytest.mark.filterwarnings("default::corefbench.errors.CorefbenchWarning")
+@pytest.mark.slow
 def test_a_lasting_fault_stops_the_run_and_keeps_the_finished_dialogues(
     server, cli, tmp_path, monkeypatch, reply, options, message
 ):
