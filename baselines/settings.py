@@ -11,13 +11,19 @@ Settings = TypeVar("Settings", bound=msgspec.Struct)
 
 
 def override(settings: Settings, changes: Mapping[str, object]) -> Settings:
-    """Return `settings` with `changes`, whose values may be text, checked against its types."""
+    """Return `settings` with `changes`, whose values may be text, checked against its types.
+
+    The text of a mapping is JSON.
+    """
     values = msgspec.to_builtins(settings)
     for key in changes:
         if key not in settings.__struct_fields__:
             known = ", ".join(settings.__struct_fields__) or "none"
             raise CorefbenchError(f"unknown setting {key!r}. The settings are: {known}.")
     try:
-        return msgspec.convert({**values, **changes}, type(settings), strict=False)
-    except msgspec.ValidationError as error:
+        for key, change in changes.items():
+            is_json = isinstance(change, str) and isinstance(values.get(key), dict)
+            values[key] = msgspec.json.decode(str(change)) if is_json else change
+        return msgspec.convert(values, type(settings), strict=False)
+    except msgspec.DecodeError as error:
         raise CorefbenchError(f"bad setting: {error}") from error

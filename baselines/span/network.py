@@ -19,6 +19,7 @@ _BUCKET_STARTS = (1, 2, 3, 4, 5, 8, 16, 32, 64)
 _BUCKETS = len(_BUCKET_STARTS) + 1
 _SEGMENT_DISTANCES = 3
 _MIN_FILL = 0.7
+_SHARPNESS = 4
 
 
 class Ranking(NamedTuple):
@@ -243,8 +244,9 @@ class SpanAttention(nn.Module):
 
     def __init__(self, size: int) -> None:
         super().__init__()
-        # With identity matrices a span attends mostly to itself, so a warm start keeps its scores.
-        self.query = nn.Parameter(torch.eye(size))
+        # A span starts by attending to itself, so that a warm start keeps its scores. Trained span
+        # vectors are so alike that a plain identity would give a span under a tenth of the weight.
+        self.query = nn.Parameter(_SHARPNESS * torch.eye(size))
         self.key = nn.Parameter(torch.eye(size))
         self.value = nn.Parameter(torch.eye(size))
 

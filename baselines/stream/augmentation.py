@@ -7,7 +7,7 @@ from itertools import accumulate
 
 from msgspec.structs import replace
 
-from corefbench.baselines.stream.names import speakers_by_word
+from corefbench.baselines.stream.names import casts_of
 from corefbench.baselines.stream.settings import StreamSettings
 from corefbench.baselines.stream.word_lists import word_lists
 from corefbench.language.pronouns import pronoun_of
@@ -25,13 +25,13 @@ class Augmenter:
     def __init__(self, dialogues: Sequence[Dialogue], settings: StreamSettings) -> None:
         turns = [turn for dialogue in dialogues for turn in dialogue.turns]
         self._settings = settings
-        self._cast = speakers_by_word(turns)
+        self._casts = casts_of(dialogues)
         self._genders = _genders(turns)
 
     def vary(self, dialogue: Dialogue, rng: random.Random) -> Dialogue:
         turns = dialogue.turns
         if rng.random() < self._settings.renaming:
-            turns = self._renamed(turns, rng)
+            turns = self._renamed(turns, self._casts[dialogue.corpus], rng)
         if rng.random() < self._settings.casual_typing:
             voices = dict.fromkeys(tuple(turn.speakers) for turn in turns)
             casual = [voice for voice in voices if rng.random() < _CASUAL_SPEAKERS]
@@ -40,15 +40,17 @@ class Augmenter:
             turns = [without_punctuation(t) if tuple(t.speakers) in bare else t for t in turns]
         return replace(dialogue, turns=turns)
 
-    def _renamed(self, turns: Sequence[Turn], rng: random.Random) -> list[Turn]:
+    def _renamed(
+        self, turns: Sequence[Turn], cast: Mapping[str, str], rng: random.Random
+    ) -> list[Turn]:
         """Give the corpus's regular speakers other first names, and nicknames to match."""
         pools = {sex: rng.sample(word_lists()[sex], len(word_lists()[sex])) for sex in _SEXES}
         words: dict[str, str] = {}
-        for person in sorted(set(self._cast.values())):
+        for person in sorted(set(cast.values())):
             if pool := pools.get(self._genders.get(person, "")):
                 name = pool.pop()
                 nickname = name[: rng.choice(_NICKNAME_LETTERS)]
-                words |= {word: nickname for word, who in self._cast.items() if who == person}
+                words |= {word: nickname for word, who in cast.items() if who == person}
                 words[person.split()[0]] = name
         return [with_words(turn, words) for turn in turns]
 

@@ -12,6 +12,7 @@ from torch.nn.functional import pad, scaled_dot_product_attention
 from corefbench.baselines.stream.adapters import add_adapters
 from corefbench.baselines.stream.schemes import SCHEMES
 from corefbench.baselines.stream.settings import StreamSettings
+from corefbench.baselines.stream.standardising import Standardiser
 from corefbench.baselines.training.cpu_arithmetic import has_cpu_bf16
 from corefbench.baselines.training.encoders import Encoder
 from corefbench.errors import CorefbenchError
@@ -115,6 +116,7 @@ class CausalEncoder(nn.Module):
         self._scheme_depth = settings.frozen_layers
         self.schemes = nn.Embedding(len(SCHEMES), self.size)
         nn.init.zeros_(self.schemes.weight)
+        self.standardiser = Standardiser(self.size) if settings.standardise else None
 
     def forward(self, extensions: Sequence[Extension]) -> Tensor:
         """Fill the caches, and return the states of the new pieces in order: [pieces, size]."""
@@ -165,7 +167,8 @@ class CausalEncoder(nn.Module):
                 states = layer.attention.output(torch.cat([*attended, values[-1]]), states)
                 states = layer.output(layer.intermediate(states), states)
         parts = zip(extensions, states.float().split(lengths), strict=False)
-        return torch.cat([part[extension.repeated :] for extension, part in parts])
+        states = torch.cat([part[extension.repeated :] for extension, part in parts])
+        return states if self.standardiser is None else self.standardiser(states)
 
     def _by_head(self, states: Tensor) -> Tensor:
         """[pieces, size] -> [1, heads, pieces, size / heads]"""

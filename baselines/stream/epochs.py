@@ -23,10 +23,10 @@ class Epochs:
         settings = self._settings
         passages = []
         for dialogue in self._dialogues:
-            source = source_of(dialogue)
-            if rng.random() < settings.shares.get(source, 1):
+            if rng.random() < settings.shares.get(source_of(dialogue.corpus), 1):
                 names = rng.random() >= settings.anonymity
-                new_reader = partial(self._model.new_reader, self._schemes[source], names=names)
+                scheme = self._schemes[dialogue.corpus]
+                new_reader = partial(self._model.new_reader, scheme, names=names)
                 varied = self._augmenter.vary(dialogue, rng)
                 passages += make_passages(varied, new_reader, settings.passage)
         return make_batches(passages, settings.batch_pieces, rng)

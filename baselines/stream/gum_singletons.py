@@ -29,6 +29,8 @@ class _Word(NamedTuple):
 
 def training_documents(gum: Path) -> list[str]:
     """List the documents that GUM's `splits.md` has under `train`."""
+    if not (gum / "splits.md").is_file():
+        raise CorefbenchError(f"{gum} lacks GUM's splits.md, which names the training documents.")
     section = (gum / "splits.md").read_text(encoding="utf-8").partition("## train")[2]
     return re.findall(r"GUM_\w+", section.partition("##")[0])
 

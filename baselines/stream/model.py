@@ -148,12 +148,17 @@ class StreamModel(nn.Module):
         cosines = cosine_similarity(words, (male - female).sum(0)[None]).tolist()
         return [bisect(_LEAN_STEPS, cosine) - 2 for cosine in cosines]
 
-    def forward(self, passages: Sequence[Passage]) -> Tensor:
-        """Return the loss of finding and linking the mentions of all turns, from one pass."""
+    def encode(self, passages: Sequence[Passage]) -> Tensor:
+        """Return the states of all turns' pieces, from one pass."""
         layouts = [
             self.new_window(p.turns[0].scheme).extend(t.pieces for t in p.turns) for p in passages
         ]
-        states = self.encoder([extension for layout in layouts for extension in layout])
+        states: Tensor = self.encoder([extension for layout in layouts for extension in layout])
+        return states
+
+    def forward(self, passages: Sequence[Passage]) -> Tensor:
+        """Return the loss of finding and linking the mentions of all turns."""
+        states = self.encode(passages)
         turns = [turn for passage in passages for turn in passage.turns]
         gold = [entities for passage in passages for entities in passage.entities]
         detection = self.detect(states, turns)

@@ -17,13 +17,18 @@ def complete_names(dialogues: Sequence[Dialogue]) -> list[Dialogue]:
 
     This needs entity ids that are speakers' names, as in Friends. Other data is left as it is.
     """
-    names = {
+    casts = casts_of(dialogues)
+    return [replace(d, turns=[_complete(t, casts[d.corpus]) for t in d.turns]) for d in dialogues]
+
+
+def casts_of(dialogues: Sequence[Dialogue]) -> dict[str, dict[str, str]]:
+    """Give `speakers_by_word` for each corpus apart, since another may have its own Carol."""
+    return {
         corpus: speakers_by_word(
             [turn for d in dialogues if d.corpus == corpus for turn in d.turns]
         )
         for corpus in {dialogue.corpus for dialogue in dialogues}
     }
-    return [replace(d, turns=[_complete(t, names[d.corpus]) for t in d.turns]) for d in dialogues]
 
 
 def speakers_by_word(turns: Sequence[Turn]) -> dict[str, str]:

@@ -13,10 +13,12 @@ class PackedLinear(nn.Module):
     def __init__(self, linear: nn.Linear) -> None:
         super().__init__()
         bias = None if linear.bias is None else linear.bias.detach()
+        # The bare operator spares each call a search of its arguments in Python.
+        self._multiply = torch.ops.quantized.linear_dynamic_fp16.op
         self._packed = torch.ops.quantized.linear_prepack_fp16(linear.weight.detach(), bias)
 
     def forward(self, states: Tensor) -> Tensor:
-        product: Tensor = torch.ops.quantized.linear_dynamic_fp16(states.float(), self._packed)
+        product: Tensor = self._multiply(states.float(), self._packed)
         return product
 
 

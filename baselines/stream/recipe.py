@@ -1,6 +1,8 @@
 """Training and loading `stream` and `stream-anon`."""
 
 import dataclasses
+import random
+import sys
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -25,26 +27,44 @@ from corefbench.baselines.training.settings import choose_settings
 from corefbench.baselines.training.trainer import fit
 from corefbench.baselines.training.weights import load_weights
 from corefbench.errors import CorefbenchError, warn
+from corefbench.terminal import printable
 
 _SEES_NAMES = {"stream": True, "stream-anon": False}
+_CALIBRATION_BATCHES = 6
 
 
 def train(job: TrainingJob) -> None:
     settings = choose_settings(_without_retired_settings(job), PRESETS)
     validated = schemes_of(job.validation.dialogues).values()
-    learnt = sorted(set(schemes_of(job.train).values()), key=lambda s: (s not in validated, s))
+    schemes = schemes_of(job.train)
+    for corpus, scheme in schemes.items():
+        print(printable(f"{corpus} is learnt as the scheme {scheme}"), file=sys.stderr)
+    learnt = sorted(set(schemes.values()), key=lambda s: (s not in validated, s))
+    if 0 < settings.encoder_layers <= settings.frozen_layers:
+        warn("frozen_layers covers all of encoder_layers, so only the head is trained.")
     max_width = settings.max_width or usual_max_width(job.train)
     settings = replace(settings, max_width=max_width, schemes=tuple(learnt))
     encoder = training_encoder(job, settings)
     model = StreamModel(encoder, settings, names=_SEES_NAMES[job.recipe])
+    epochs = Epochs(job.train, model)
+    if job.warm_start is None:
+        _calibrate(model, epochs)
     fit(
         job,
         settings,
         encoder,
         model,
-        batches=Epochs(job.train, model).batches,
+        batches=epochs.batches,
         resolver=lambda: StreamResolver(model, Options()),
     )
+
+
+@torch.no_grad()
+def _calibrate(model: StreamModel, epochs: Epochs) -> None:
+    if model.encoder.standardiser is not None:
+        batches = epochs.batches(random.Random(0))[:_CALIBRATION_BATCHES]
+        if batches:
+            model.encoder.standardiser.calibrate(torch.cat([*map(model.eval().encode, batches)]))
 
 
 def _without_retired_settings(job: TrainingJob) -> TrainingJob:

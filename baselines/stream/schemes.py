@@ -13,20 +13,20 @@ SCHEMES: tuple[Scheme, ...] = get_args(Scheme)
 _MOST_THINGS = 0.05
 
 
-def source_of(dialogue: Dialogue) -> str:
-    """Name a dialogue's corpus or file, without suffixes."""
-    return dialogue.corpus.partition(".")[0]
+def source_of(corpus: str) -> str:
+    """Name a corpus or file without suffixes."""
+    return corpus.partition(".")[0]
 
 
 def schemes_of(dialogues: Iterable[Dialogue]) -> dict[str, Scheme]:
-    """Give each source its scheme. One that hardly ever marks "it" marks only people."""
+    """Give each corpus or file its scheme. One that hardly ever marks "it" marks only people."""
     marked: dict[str, list[bool]] = {}
     for dialogue in dialogues:
-        own = marked.setdefault(source_of(dialogue), [])
+        own = marked.setdefault(dialogue.corpus, [])
         for turn in dialogue.turns:
             starts = {mention.start for mention in turn.mentions}
             own += [at in starts for at, token in enumerate(turn.tokens) if token.lower() == "it"]
-    return {source: _scheme(source, own) for source, own in marked.items()}
+    return {corpus: _scheme(source_of(corpus), own) for corpus, own in marked.items()}
 
 
 def _scheme(source: str, marked: list[bool]) -> Scheme:

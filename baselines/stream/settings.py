@@ -24,6 +24,8 @@ class StreamSettings(TrainerSettings, frozen=True, kw_only=True):
     """Above 0, the encoder stays as it is, and its unfrozen layers get adapters of this rank."""
     encoder_layers: Annotated[int, Meta(ge=0)] = 0
     """Use only so many of the encoder's layers, from the lowest. 0 means all."""
+    standardise: bool = False
+    """Whether the head reads each of the encoder's dimensions at the same mean and spread."""
     head_size: Count = 128
     dropout: Share = 0.5
     feature_dropout: Share = 0.0
@@ -102,4 +104,17 @@ READY = replace(
     passage=900,
     validate_every=2,
 )
-PRESETS = {"cpu": CPU, "ready": READY}
+BASE = replace(
+    CPU,
+    encoder="FacebookAI/roberta-base",
+    encoder_lr=6e-4,
+    head_lr=1.5e-3,
+    adapter_rank=32,
+    encoder_layers=10,
+    standardise=True,
+    window=384,
+    dropout=0.3,
+    vector_dropout=0.15,
+    passage=900,
+)
+PRESETS = {"cpu": CPU, "ready": READY, "base": BASE}

@@ -22,7 +22,8 @@ def write_trained_part(folder: Path, path: Path) -> None:
     model = read_model(folder)
     if not model.settings.adapter_rank:
         raise CorefbenchError(f"{folder} has changed its encoder. Train with the preset ready.")
-    weights = {n: p.detach().half() for n, p in model.named_parameters() if p.requires_grad}
+    frozen = {name for name, p in model.named_parameters() if not p.requires_grad}
+    weights = {name: w.half() for name, w in model.state_dict().items() if name not in frozen}
     about = {"settings": model.settings, "encoder": _encoder_fingerprint(model)}
     safetensors.torch.save_file(weights, path, {"corefbench": msgspec.json.encode(about).decode()})
 
@@ -57,4 +58,7 @@ def main(folder: Path, output: Path) -> None:
 
 
 if __name__ == "__main__":
-    main()
+    try:
+        main()
+    except CorefbenchError as error:
+        raise SystemExit(f"Error: {error}") from None

@@ -17,6 +17,7 @@ from corefbench.baselines.stream.gum_singletons import (
     training_documents,
     with_singletons,
 )
+from corefbench.errors import CorefbenchError
 from corefbench.formats import export, read_dialogues
 from corefbench.loaders import load_gold
 from corefbench.schema import Dialogue
@@ -61,4 +62,7 @@ def main(gum: Path, ontogum: Path, litbank: Path, output: Path) -> None:
 
 
 if __name__ == "__main__":
-    main()
+    try:
+        main()
+    except CorefbenchError as error:
+        raise SystemExit(f"Error: {error}") from None

@@ -8,11 +8,12 @@ from torch import Tensor
 from corefbench.baselines.stream.features import VALUES
 from corefbench.baselines.stream.markables import Kind
 
+_WHOLES = "detector.wholes.1.weight"
 _ADDED_WEIGHTS = {
     2: ("detector.words.1.weight", "detector.cases.weight"),
     3: (
         "encoder.schemes.weight",
-        "detector.wholes.1.weight",
+        _WHOLES,
         "detector.schemes.weight",
         "embed_inside.1.weight",
         "linker.similarity.weight",
@@ -31,7 +32,11 @@ def upgraded(
     """Give no weight to the inputs that a format lacks, so that its scores stay as they were."""
     later = [version for version in _ADDED_WEIGHTS if version > format_version]
     names = [name for version in later for name in _ADDED_WEIGHTS[version]]
-    weights = {name: torch.zeros_like(wanted[name]) for name in names} | {**saved}
+    weights = {name: torch.zeros_like(wanted[name]) for name in names}
+    if _WHOLES in weights:
+        # Its first two thirds are multiplied. With both at zero, a warm start could train neither.
+        weights[_WHOLES].chunk(3)[0].copy_(wanted[_WHOLES].chunk(3)[0])
+    weights |= saved
     for table in ("mention", "entity", "pair"):
         name = f"linker.{table}_features.table.weight"
         added = VALUES * sum(_ADDED_FEATURES[version][table] for version in later)

@@ -24,11 +24,11 @@ from corefbench.baselines.training.encoders import Encoder
 from corefbench.baselines.training.processes import start_accelerator
 from corefbench.baselines.training.progress import Reporter
 from corefbench.baselines.training.settings import TrainerSettings
+from corefbench.baselines.training.warm_start import warm_start
 from corefbench.baselines.training.weights import (
     MovingAverage,
     Weights,
     copy_weights,
-    load_weights,
     save_model,
 )
 from corefbench.errors import CorefbenchError, argument
@@ -38,6 +38,8 @@ from corefbench.systems.protocols import BatchResolver, Resolver
 
 Batch = TypeVar("Batch")
 _VALIDATION_LANES = 16
+_SPEED_SETTINGS = ("checkpoint_minutes", "cache_megabytes")
+"""They change no weight, so a run may be resumed with others."""
 
 
 def fit(
@@ -59,7 +61,7 @@ def fit(
     batch, so that neither resuming nor the number of processes changes what is drawn.
     """
     if job.warm_start is not None:
-        load_weights(model, job.warm_start, partial=True)
+        warm_start(model, encoder.network, job.warm_start)
     trainer: Trainer[Batch] = Trainer(job, settings, encoder, model)
     if job.resume:
         trainer.resume()
@@ -133,8 +135,9 @@ class Trainer(Generic[Batch]):
             "training data": data_fingerprint(job.train),
             "validation data": data_fingerprint(self.validation.dialogues),
             "batches_per_step": self.step_size,
-            "checkpoint_minutes": None,
         }
+        for key in _SPEED_SETTINGS:
+            self.identity.pop(key, None)
         self.position = Position()
         self.best_weights: Weights = {}
         self.reporter: Reporter | None = None

@@ -38,22 +38,28 @@ def save_model(folder: Path, weights: Weights, encoder: Encoder, manifest: Manif
     write_manifest(folder, manifest)
 
 
-def load_weights(model: nn.Module, folder: Path, *, partial: bool = False) -> None:
-    """Fill `model` from a model folder. With `partial`, parts that only one side has are left."""
+def read_weights(model: nn.Module, folder: Path) -> Weights:
+    """Read a model folder's weights, laid out as `model` has them today."""
     try:
         saved = safetensors.torch.load_file(folder / WEIGHTS)
     except (SafetensorError, FileNotFoundError) as error:
         raise CorefbenchError(f"{folder / WEIGHTS} is missing or damaged: {error}") from error
     if isinstance(model, Upgrading):
-        saved = model.upgrade(saved, read_manifest(folder).format_version)
-    wanted = model.state_dict()
-    misfits = [name for name in wanted if name in saved and saved[name].shape != wanted[name].shape]
-    if not partial:
-        misfits += sorted(saved.keys() ^ wanted.keys())
-    if misfits:
-        advice = "A warm start needs the same preset and sizes." if partial else "Train it again."
-        raise CorefbenchError(f"the weights in {folder} do not fit at {misfits[0]}. {advice}")
-    model.load_state_dict(saved, strict=not partial)
+        return model.upgrade(saved, read_manifest(folder).format_version)
+    return saved
+
+
+def other_shapes(saved: Weights, wanted: Weights) -> list[str]:
+    return [name for name in wanted if name in saved and saved[name].shape != wanted[name].shape]
+
+
+def load_weights(model: nn.Module, folder: Path) -> None:
+    saved, wanted = read_weights(model, folder), model.state_dict()
+    if misfits := other_shapes(saved, wanted) + sorted(saved.keys() ^ wanted.keys()):
+        raise CorefbenchError(
+            f"the weights in {folder} do not fit at {misfits[0]}. Train it again."
+        )
+    model.load_state_dict(saved)
 
 
 class MovingAverage(AveragedModel):

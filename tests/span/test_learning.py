@@ -207,7 +207,8 @@ def test_pruning_keeps_nested_spans_and_skips_crossing_ones():
 
 
 def test_fresh_self_attention_leaves_span_vectors_alone():
-    vectors = torch.randn(20, 256, generator=torch.Generator().manual_seed(0))
+    shared, *own = torch.randn(21, 256, generator=torch.Generator().manual_seed(0))
+    vectors = 0.9 * shared + 0.45 * torch.stack(own)  # As alike as those of a trained model.
     torch.testing.assert_close(SpanAttention(256)(vectors), vectors, atol=0.01, rtol=0)
 
 

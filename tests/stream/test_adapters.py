@@ -13,7 +13,8 @@ from tests.stream import toys
 @pytest.fixture(scope="module")
 def adapted(bert, tmp_path_factory):
     folder = tmp_path_factory.mktemp("adapted")
-    train_model(toys.job("stream", bert, folder, settings={"adapter_rank": 2, "frozen_layers": 1}))
+    settings = {"adapter_rank": 2, "frozen_layers": 1, "standardise": True}
+    train_model(toys.job("stream", bert, folder, settings=settings))
     return folder
 
 
@@ -24,6 +25,7 @@ def encode(model):
 def test_merged_adapters_compute_the_same_and_have_changed_the_encoder(adapted, bert):
     model = read_model(adapted)
     model.encoder.schemes.weight.data.zero_()
+    model.encoder.standardiser = None
     apart = encode(model)
     merge_adapters(model.encoder)
     assert not any(isinstance(module, AdaptedLinear) for module in model.modules())

@@ -1,5 +1,7 @@
 import random
 
+from msgspec.structs import replace
+
 from corefbench.baselines.stream.augmentation import Augmenter, without_punctuation
 from corefbench.baselines.stream.settings import CPU
 from corefbench.baselines.stream.word_lists import word_lists
@@ -31,6 +33,13 @@ def test_a_regular_speaker_gets_another_name_of_their_gender_everywhere():
         assert second.tokens == SCENE.turns[1].tokens
         names.add(name)
     assert len(names) > 1
+
+
+def test_a_namesake_in_another_corpus_does_not_stop_the_renaming():
+    novel = replace(tiny.dialogue(["A: " + "Quilla=1 " * 5]), corpus="novel")
+    augmenter = Augmenter([EVIDENCE, SCENE, novel], toys.override(CPU, {"renaming": 1}))
+    assert "Quilla" not in augmenter.vary(SCENE, random.Random(0)).turns[0].tokens
+    assert augmenter.vary(novel, random.Random(0)) == novel
 
 
 def test_casual_speakers_drop_capitals_and_often_punctuation():

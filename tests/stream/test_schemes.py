@@ -34,8 +34,16 @@ def marked(resolver):
 
 def test_a_corpus_that_never_marks_it_marks_people():
     novel = replace(PEOPLE, corpus="litbank.jsonl")
-    expected = {"things": "all", "people": "people", "litbank": "litbank"}
+    expected = {"things": "all", "people.json": "people", "litbank.jsonl": "litbank"}
     assert schemes_of([THINGS, PEOPLE, novel]) == expected
+
+
+def test_files_of_one_stem_have_their_own_schemes_and_training_names_them(bert, tmp_path, capsys):
+    train = [replace(THINGS, corpus="chat.things.json"), replace(PEOPLE, corpus="chat.few.json")]
+    train_model(toys.job("stream", bert, tmp_path, train=train, epochs=1))
+    said = capsys.readouterr().err
+    assert "chat.things.json is learnt as the scheme all" in said
+    assert "chat.few.json is learnt as the scheme people" in said
 
 
 @pytest.mark.slow
@@ -49,7 +57,7 @@ def test_the_scheme_comes_from_the_user_or_the_corpus_or_the_validation_data(bot
 
 
 def test_an_epoch_draws_its_share_of_a_source_anew(bert):
-    model = toys.untrained(bert, shares={"people": 0.3})
+    model = toys.untrained(bert, shares='{"people": 0.3}')
     epochs = Epochs([THINGS] * 10 + [PEOPLE] * 100, model)
     drawn = [
         [passage.turns[0].scheme for batch in epochs.batches(random.Random(n)) for passage in batch]

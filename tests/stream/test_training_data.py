@@ -4,7 +4,7 @@ import tarfile
 import pytest
 
 from corefbench.baselines.stream.assistant import assistant_dialogues
-from corefbench.baselines.stream.gum_singletons import with_singletons
+from corefbench.baselines.stream.gum_singletons import training_documents, with_singletons
 from corefbench.baselines.stream.schemes import schemes_of
 from corefbench.baselines.stream.training_data import gum_sources
 from corefbench.errors import CorefbenchError
@@ -89,3 +89,8 @@ def test_assistant_dialogues_are_fully_expanded_and_consistently_labelled(people
                 assert (entity in turn.speakers) == bool(pronoun and pronoun.person == 1)
                 if pronoun and pronoun.gender:
                     assert genders.setdefault(entity, pronoun.gender) == pronoun.gender
+
+
+def test_a_gum_folder_without_its_splits_is_refused(tmp_path):
+    with pytest.raises(CorefbenchError, match=r"lacks GUM's splits\.md"):
+        training_documents(tmp_path)

@@ -26,7 +26,14 @@ LACKING_IN_2 = [
 ]
 LACKING = {1: [*LACKING_IN_2, "detector.words.1.weight", "detector.cases.weight"], 2: LACKING_IN_2}
 FEATURES = {1: toys.FORMAT_1_FEATURES, 2: toys.FORMAT_2_FEATURES}
-NEWER_SETTINGS = ["adapter_rank", "encoder_layers", "recent_entities", "schemes", "shares"]
+NEWER_SETTINGS = [
+    "adapter_rank",
+    "encoder_layers",
+    "recent_entities",
+    "schemes",
+    "shares",
+    "standardise",
+]
 
 
 @pytest.fixture(params=[1, 2])
@@ -56,7 +63,10 @@ def old(version, trained, tmp_path):
 def test_old_weights_keep_their_meaning_and_new_inputs_have_none(version, old):
     model = load_model(old, {"device": "cpu"})._model
     saved = load_file(old / "model.safetensors")
-    assert not any(model.get_parameter(name).any() for name in LACKING[version])
+    lacking = {name: model.get_parameter(name) for name in LACKING[version]}
+    opening, *others = lacking.pop("detector.wholes.1.weight").chunk(3)
+    assert opening.any(), "its product with zeros is zero, and can still be trained"
+    assert not any(weight.any() for weight in [*lacking.values(), *others])
     assert model.settings.recent_entities == 0
     for table, features in FEATURES[version].items():
         module = getattr(model.linker, f"{table}_features")
@@ -71,6 +81,8 @@ def test_an_old_model_can_be_a_warm_start(bert, old, tmp_path):
     manifest = train_model(toys.job("stream", bert, tmp_path / "new", **fields))
     assert manifest.format_version == FORMAT_VERSION
     before, after = (read_model(folder).state_dict() for folder in [old, tmp_path / "new"])
+    for weights in (before, after):
+        weights["detector.wholes.1.weight"].chunk(3)[0].zero_()  # Drawn anew at each load.
     torch.testing.assert_close(after, before)
 
 

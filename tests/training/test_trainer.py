@@ -63,7 +63,8 @@ def test_a_resumed_run_equals_an_unbroken_one(bert, tmp_path, monkeypatch, after
     interrupt(job, monkeypatch, after_batches)
     with pytest.raises(CorefbenchError, match="resume"):
         load_model(job.output)
-    resumed = train_model(replace(job, resume=True))
+    less_room = {**job.settings, "cache_megabytes": "0"}
+    resumed = train_model(replace(job, resume=True, settings=less_room))
     torch.testing.assert_close(weights(job.output), weights(tmp_path / "whole"), rtol=0, atol=0)
     losses = [[epoch["loss"] for epoch in m.training["epochs"]] for m in (whole, resumed)]
     assert losses[0] == losses[1]

@@ -1,0 +1,49 @@
+"""Starting a training from another model's weights."""
+
+from pathlib import Path
+
+from torch import nn
+
+from corefbench.baselines.training.weights import Weights, other_shapes, read_weights
+from corefbench.errors import CorefbenchError
+
+_WORD_TABLE = "embeddings.word_embeddings.weight"
+
+
+def warm_start(model: nn.Module, network: nn.Module, folder: Path) -> None:
+    """Fill the encoder `network` of `model`, and the parts of its head that the folder has too."""
+    wanted = model.state_dict()
+    (prefix,) = [f"{name}." for name, module in model.named_modules() if module is network]
+    saved = _without_other_adapters(_with_prefix(read_weights(model, folder), prefix), wanted)
+    # The encoder was built without weights, so only a new adapter may start afresh.
+    missing = [
+        name
+        for name in wanted
+        if name.startswith(prefix) and name not in saved and not name.endswith((".down", ".up"))
+    ]
+    # A head is of no use on states that are scaled otherwise than those it learnt from.
+    missing += sorted(name for name in saved.keys() ^ wanted.keys() if ".standardiser." in name)
+    if misfits := other_shapes(saved, wanted) + missing:
+        raise CorefbenchError(
+            f"the weights in {folder} do not fit at {misfits[0]}. "
+            "A warm start needs the same preset and sizes."
+        )
+    model.load_state_dict(saved, strict=False)
+
+
+def _with_prefix(saved: Weights, prefix: str) -> Weights:
+    """Each family of models keeps its encoder under another name."""
+    own = next((n.removesuffix(_WORD_TABLE) for n in saved if n.endswith(_WORD_TABLE)), prefix)
+    return {
+        prefix + name.removeprefix(own) if name.startswith(own) else name: weight
+        for name, weight in saved.items()
+    }
+
+
+def _without_other_adapters(saved: Weights, wanted: Weights) -> Weights:
+    """Fold into their layers the adapters that the new model will not go on training."""
+    folded = dict(saved)
+    for layer in [n.removesuffix("up") for n in saved if n.endswith(".up") and n not in wanted]:
+        change = folded.pop(f"{layer}up") @ folded.pop(f"{layer}down")
+        folded[f"{layer}weight"] = saved[f"{layer}weight"] + change
+    return folded

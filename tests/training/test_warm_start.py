@@ -1,0 +1,56 @@
+"""Training goes on with another seed here. With the same, a fresh encoder is the pretrained one."""
+
+import pytest
+import torch
+
+from corefbench.baselines.recipes import load_model, train_model
+from corefbench.baselines.stream.adapters import merge_adapters
+from corefbench.baselines.stream.recipe import read_model
+from corefbench.errors import CorefbenchError
+from tests.stream import toys
+from tests.training import tiny
+
+STILL = {"encoder_lr": 0, "head_lr": 0}
+
+
+def train(recipe, bert, folder, start=None, **settings):
+    job = toys.job if recipe == "stream" else tiny.job
+    fields = {"warm_start": start, "seed": 5} if start else {}
+    settings |= STILL if start else {}
+    train_model(job(recipe, bert, folder, epochs=1, settings=settings, **fields))
+    return folder
+
+
+def encoder_weights(folder):
+    if folder.name == "span-sr":
+        return load_model(folder)._network.encoder.state_dict()
+    network = read_model(folder).encoder.network
+    merge_adapters(network)
+    return network.state_dict()
+
+
+def test_a_span_model_lends_its_encoder_to_a_stream_model(bert, tmp_path):
+    start = train("span-sr", bert, tmp_path / "span-sr")
+    continued = train("stream", bert, tmp_path / "stream", start)
+    torch.testing.assert_close(encoder_weights(continued), encoder_weights(start))
+
+
+@pytest.mark.parametrize("settings", [{"adapter_rank": 0}, {"adapter_rank": 2, "frozen_layers": 1}])
+def test_adapters_that_are_no_longer_trained_keep_their_effect(bert, tmp_path, settings):
+    start = train("stream", bert, tmp_path / "start", adapter_rank=2)
+    continued = train("stream", bert, tmp_path / "next", start, **settings)
+    torch.testing.assert_close(encoder_weights(continued), encoder_weights(start))
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "place"),
+    [
+        ({"encoder_layers": 1}, {}, r"layer\.1\."),
+        ({"standardise": True}, {}, "standardiser"),
+        ({}, {"standardise": True}, "standardiser"),
+    ],
+)
+def test_an_encoder_that_would_start_otherwise_is_refused(bert, tmp_path, first, second, place):
+    start = train("stream", bert, tmp_path / "start", **first)
+    with pytest.raises(CorefbenchError, match=f"do not fit at .*{place}.*same preset"):
+        train("stream", bert, tmp_path / "next", start, **second)
