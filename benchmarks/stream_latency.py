@@ -3,7 +3,8 @@
 python benchmarks/stream_latency.py models/old@../old-checkout stream stream,scheme=people
 
 A system is NAME[,OPTION=VALUE...][@CHECKOUT]. Times are CPU time on one thread. The systems take
-turns by dialogue, so that a busy spell of the machine meets them all.
+turns by dialogue, so that a busy spell of the machine meets them all. Each turn counts with its
+best time over the rounds.
 """
 
 import argparse
@@ -13,6 +14,7 @@ import subprocess
 import sys
 import time
 from contextlib import ExitStack
+from itertools import product
 from statistics import mean, median
 
 import corefbench
@@ -41,6 +43,7 @@ def main() -> None:
     parser.add_argument("systems", nargs="+")
     parser.add_argument("--corpus", default="friends")
     parser.add_argument("--dialogues", type=int, default=30)
+    parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--serve", action="store_true", help=argparse.SUPPRESS)
     args = parser.parse_args()
     if args.serve:
@@ -61,11 +64,14 @@ def main() -> None:
             worker = subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True, env=env)
             workers[system] = stack.enter_context(worker)
         count = min(args.dialogues, total)
-        for index in range(count):
+        for _, index in product(range(args.rounds), range(count)):
             for system, worker in workers.items():
                 assert worker.stdin and worker.stdout  # noqa: PT018
                 print(index * total // count, file=worker.stdin, flush=True)
                 times[system] += json.loads(worker.stdout.readline())
+    for system, own in times.items():
+        turns = len(own) // args.rounds
+        times[system] = [min(own[turn::turns]) for turn in range(turns)]
     first = median(times[args.systems[0]])
     for system, own in times.items():
         print(

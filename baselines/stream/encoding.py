@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field
+from itertools import accumulate, pairwise
 from typing import Any
 
 import torch
@@ -22,8 +23,8 @@ _ROWS = 32
 
 Block = list[int]
 """Pieces that all see each other: a turn, or part of a turn that is too long for a window."""
-Cache = dict[int, tuple[Tensor, Tensor]]
-"""For each layer, the keys and values of a window's pieces so far: [pieces, size]."""
+Cache = dict[int, Tensor]
+"""For each layer, the keys and values of a window's pieces so far: [pieces, 2, heads, head size]."""
 
 
 @dataclass
@@ -146,49 +147,62 @@ class CausalEncoder(nn.Module):
         spare = -len(states) % _ROWS if in_bf16 else 0
         if spare:
             states, schemes = pad(states, (0, 0, 0, spare)), pad(schemes, (0, spare))
-        lengths.append(spare)
+        rows_of = [slice(*ends) for ends in pairwise(accumulate(lengths, initial=0))]
         with torch.autocast("cpu", torch.bfloat16) if in_bf16 else nullcontext():
             for depth, layer in enumerate(self.network.encoder.layer):
                 if depth == self._scheme_depth:
                     states = states + self.schemes(schemes)
-                attention = layer.attention.self
-                queries, keys, values = (
-                    project(states).float().split(lengths)
-                    for project in (attention.query, attention.key, attention.value)
-                )
+                attention = layer.attention
+                projected = _project(attention.self, states).view(len(states), 3, self._heads, -1)
                 # Attention over such short rows is faster in full precision.
                 with torch.autocast("cpu", enabled=False) if in_bf16 else nullcontext():
                     attended = [
-                        self._attend(
-                            queries[at], *_append(e.cache, depth, keys[at], values[at]), masks[at]
-                        )
-                        for at, e in enumerate(extensions)
+                        self._attend(projected[own], extension.cache, depth, mask)
+                        for extension, own, mask in zip(extensions, rows_of, masks, strict=True)
                     ]
-                states = layer.attention.output(torch.cat([*attended, values[-1]]), states)
+                if spare:
+                    attended.append(projected.new_zeros(spare, self.size))
+                states = attention.output(_joined(attended), states)
                 states = layer.output(layer.intermediate(states), states)
-        parts = zip(extensions, states.float().split(lengths), strict=False)
-        states = torch.cat([part[extension.repeated :] for extension, part in parts])
+        kept = zip(extensions, rows_of, strict=True)
+        states = _joined([states[own.start + e.repeated : own.stop] for e, own in kept]).float()
         return states if self.standardiser is None else self.standardiser(states)
 
-    def _by_head(self, states: Tensor) -> Tensor:
-        """[pieces, size] -> [1, heads, pieces, size / heads]"""
-        return states.view(1, len(states), self._heads, -1).transpose(1, 2)
+    @torch.no_grad()
+    def join_projections(self) -> None:
+        """Get queries, keys and values from one product. The encoder can then not be saved."""
+        for layer in self.network.encoder.layer:
+            attention = layer.attention.self
+            parts = [attention.query, attention.key, attention.value]
+            attention.query = attention.key = attention.value = None
+            attention.joined = nn.Linear(self.size, 3 * self.size, device="meta")
+            attention.joined.weight = nn.Parameter(torch.cat([part.weight for part in parts]))
+            attention.joined.bias = nn.Parameter(torch.cat([part.bias for part in parts]))
 
-    def _attend(self, query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None) -> Tensor:
+    def _attend(self, projected: Tensor, cache: Cache, depth: int, mask: Tensor | None) -> Tensor:
+        """[pieces, 3, heads, head size] -> [pieces, size]"""
+        query, new = projected.split_with_sizes([1, 2], dim=1)
+        # A copy even at first, since a view would keep the whole batch's tensor alive.
+        cache[depth] = torch.cat([cache[depth], new] if depth in cache else [new])
+        key, value = cache[depth].permute(1, 2, 0, 3).chunk(2)  # [1, heads, pieces, head size]
         dropout = self._attention_dropout if self.training else 0.0
         attended = scaled_dot_product_attention(
-            self._by_head(query), self._by_head(key), self._by_head(value), mask, dropout
+            query.permute(1, 2, 0, 3), key, value, mask, dropout
         )
-        return attended[0].transpose(0, 1).flatten(1)  # [pieces, size]
+        return attended.transpose(1, 2).reshape(-1, self.size)
 
 
-def _append(cache: Cache, depth: int, key: Tensor, value: Tensor) -> tuple[Tensor, Tensor]:
-    if depth in cache:
-        cache[depth] = torch.cat([cache[depth][0], key]), torch.cat([cache[depth][1], value])
-    else:
-        # Copies, since a view would keep the whole batch's tensor alive.
-        cache[depth] = key.clone(), value.clone()
-    return cache[depth]
+def _project(attention: Any, states: Tensor) -> Tensor:
+    """Return queries, keys and values side by side."""
+    if attention.query is None:
+        joined: Tensor = attention.joined(states)
+        return joined
+    parts = (attention.query, attention.key, attention.value)
+    return torch.cat([project(states) for project in parts], dim=1).float()
+
+
+def _joined(parts: list[Tensor]) -> Tensor:
+    return parts[0] if len(parts) == 1 else torch.cat(parts)
 
 
 def _mask(extension: Extension, blocks: Tensor) -> Tensor | None:

@@ -30,20 +30,17 @@ class _FeatureTable(nn.Module):
         self.features, self._dropout = features, dropout
         self.table = nn.Embedding((1 + len(Kind)) * features * VALUES, size)
         nn.init.normal_(self.table.weight, std=0.03)
+        general, *specific = np.arange(0, len(self.table.weight), VALUES).reshape(-1, features)
+        self._starts = np.array([[general, own] for own in specific])  # [kinds, 2, features]
 
     def forward(self, rows: Sequence[tuple[int, ...]], kinds: NDArray[np.int64]) -> Tensor:
-        values = np.fromiter(chain.from_iterable(rows), np.int64).reshape(-1, self.features)
-        general = values + VALUES * np.arange(self.features)
-        specific = general + (1 + kinds[:, None]) * (self.features * VALUES)
-        entries = torch.from_numpy(np.concatenate([general, specific], 1)).to(
-            self.table.weight.device
-        )
+        weight = self.table.weight
+        values = np.fromiter(chain.from_iterable(rows), np.int64).reshape(-1, 1, self.features)
+        entries = torch.from_numpy(self._starts[kinds] + values).flatten(1).to(weight.device)
         kept = None
         if self.training and self._dropout:
-            kept = nn.functional.dropout(self.table.weight.new_ones(entries.shape), self._dropout)
-        return nn.functional.embedding_bag(
-            entries, self.table.weight, mode="sum", per_sample_weights=kept
-        )
+            kept = nn.functional.dropout(weight.new_ones(entries.shape), self._dropout)
+        return nn.functional.embedding_bag(entries, weight, mode="sum", per_sample_weights=kept)
 
 
 class Linker(nn.Module):

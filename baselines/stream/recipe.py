@@ -90,6 +90,7 @@ def read_model(folder: Path) -> StreamModel:
 def for_use(model: StreamModel, device: torch.device, packed: bool) -> StreamModel:
     """Make the model as fast as it can be. It can then no longer be trained or saved."""
     merge_adapters(model.encoder)
+    model.encoder.join_projections()
     model.to(device)
     if packed and device.type == "cpu" and can_pack():
         # Rounding the head of an older model could change its answers.
