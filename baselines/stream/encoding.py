@@ -24,7 +24,7 @@ _ROWS = 32
 Block = list[int]
 """Pieces that all see each other: a turn, or part of a turn that is too long for a window."""
 Cache = dict[int, Tensor]
-"""For each layer, the keys and values of a window's pieces so far: [pieces, 2, heads, head size]."""
+"""For each layer, the keys and values of a window so far: [pieces, 2, heads, head size]."""
 
 
 @dataclass
