@@ -48,6 +48,7 @@ def train(
     sources = dict.fromkeys([train] if isinstance(train, str | Path) else train or [corpus])
     dialogues = [dialogue for source in sources for dialogue in load(source, "train").dialogues]
     _warn_of_overlap(dialogues, validation)
+    job |= {key: Path(job[key]) for key in ("warm_start", "vectors") if job.get(key) is not None}
     job |= {"recipe": recipe, "output": Path(output), "resume": resume}
     return train_model(
         TrainingJob(train=dialogues, validation=validation, **job), overwrite=overwrite

@@ -46,6 +46,8 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--serve", action="store_true", help=argparse.SUPPRESS)
     args = parser.parse_args()
+    if min(args.rounds, args.dialogues) < 1:
+        parser.error("--rounds and --dialogues must be at least 1")
     if args.serve:
         return serve(args.systems[0], args.corpus)
     total = len(corefbench.load_gold(args.corpus, "validation").dialogues)

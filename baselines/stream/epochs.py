@@ -23,7 +23,8 @@ class Epochs:
         settings = self._settings
         passages = []
         for dialogue in self._dialogues:
-            if rng.random() < settings.shares.get(source_of(dialogue.corpus), 1):
+            share = settings.shares.get(source_of(dialogue.corpus), 1)
+            if rng.random() < settings.shares.get(dialogue.corpus, share):
                 names = rng.random() >= settings.anonymity
                 scheme = self._schemes[dialogue.corpus]
                 new_reader = partial(self._model.new_reader, scheme, names=names)

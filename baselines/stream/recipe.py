@@ -19,7 +19,7 @@ from corefbench.baselines.stream.model import StreamModel
 from corefbench.baselines.stream.packing import can_pack, pack_linears
 from corefbench.baselines.stream.passages import usual_max_width
 from corefbench.baselines.stream.resolver import StreamResolver
-from corefbench.baselines.stream.schemes import schemes_of
+from corefbench.baselines.stream.schemes import schemes_of, source_of
 from corefbench.baselines.stream.settings import PRESETS, RETIRED, Options, StreamSettings
 from corefbench.baselines.training.encoders import saved_encoder, training_encoder
 from corefbench.baselines.training.processes import choose_device
@@ -40,12 +40,15 @@ def train(job: TrainingJob) -> None:
     for corpus, scheme in schemes.items():
         print(printable(f"{corpus} is learnt as the scheme {scheme}"), file=sys.stderr)
     learnt = sorted(set(schemes.values()), key=lambda s: (s not in validated, s))
-    if 0 < settings.encoder_layers <= settings.frozen_layers:
-        warn("frozen_layers covers all of encoder_layers, so only the head is trained.")
+    if "shares" in job.settings:
+        for name in sorted(settings.shares.keys() - {*schemes, *map(source_of, schemes)}):
+            warn(f"shares names {name!r}, but the training data is {', '.join(schemes)}.")
     max_width = settings.max_width or usual_max_width(job.train)
     settings = replace(settings, max_width=max_width, schemes=tuple(learnt))
     encoder = training_encoder(job, settings)
     model = StreamModel(encoder, settings, names=_SEES_NAMES[job.recipe])
+    if settings.frozen_layers >= len(model.encoder.network.encoder.layer):
+        warn("frozen_layers covers all of the encoder's layers, so only the head is trained.")
     epochs = Epochs(job.train, model)
     if job.warm_start is None:
         _calibrate(model, epochs)

@@ -22,7 +22,11 @@ def warm_start(model: nn.Module, network: nn.Module, folder: Path) -> None:
         if name.startswith(prefix) and name not in saved and not name.endswith((".down", ".up"))
     ]
     # A head is of no use on states that are scaled otherwise than those it learnt from.
-    missing += sorted(name for name in saved.keys() ^ wanted.keys() if ".standardiser." in name)
+    if any(".standardiser." in name for name in saved.keys() ^ wanted.keys()):
+        raise CorefbenchError(
+            f"only one of {folder} and the new model has the setting standardise=true. "
+            "A warm start needs the same value in both."
+        )
     if misfits := other_shapes(saved, wanted) + missing:
         raise CorefbenchError(
             f"the weights in {folder} do not fit at {misfits[0]}. "

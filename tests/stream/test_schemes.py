@@ -11,7 +11,7 @@ from corefbench.baselines.stream.epochs import Epochs
 from corefbench.baselines.stream.features import ask
 from corefbench.baselines.stream.markables import markables_of
 from corefbench.baselines.stream.schemes import schemes_of
-from corefbench.errors import CorefbenchError
+from corefbench.errors import CorefbenchError, CorefbenchWarning
 from tests.stream import toys
 from tests.training import tiny
 
@@ -56,8 +56,18 @@ def test_the_scheme_comes_from_the_user_or_the_corpus_or_the_validation_data(bot
         load_model(both, {"scheme": "litbank"})
 
 
-def test_an_epoch_draws_its_share_of_a_source_anew(bert):
-    model = toys.untrained(bert, shares='{"people": 0.3}')
+def test_shares_that_can_have_no_effect_are_pointed_out(bert, tmp_path):
+    settings = {"shares": '{"people": 0.5, "people.json": 1, "poeple": 0}'}
+    with pytest.warns(CorefbenchWarning, match="'poeple'.*data is people.json") as caught:
+        train_model(toys.job("stream", bert, tmp_path, train=[PEOPLE], epochs=1, settings=settings))
+    assert sum("shares names" in str(warning.message) for warning in caught) == 1
+    with pytest.raises(CorefbenchError, match="shares takes JSON"):
+        toys.untrained(bert, shares="people=0.5")
+
+
+@pytest.mark.parametrize("name", ["people", "people.json"])
+def test_an_epoch_draws_its_share_of_a_source_anew(bert, name):
+    model = toys.untrained(bert, shares={name: 0.3})
     epochs = Epochs([THINGS] * 10 + [PEOPLE] * 100, model)
     drawn = [
         [passage.turns[0].scheme for batch in epochs.batches(random.Random(n)) for passage in batch]

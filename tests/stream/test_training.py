@@ -150,3 +150,11 @@ def test_dropout_acts_in_training_only(bert, noise):
     assert model(batch).item() == quiet
     model.train().encoder.eval()
     assert model(batch).item() != quiet
+
+
+@pytest.mark.parametrize(
+    "layers", [{"frozen_layers": 2}, {"frozen_layers": 1, "encoder_layers": 1}]
+)
+def test_an_encoder_that_is_frozen_whole_is_pointed_out(bert, tmp_path, layers):
+    with pytest.warns(CorefbenchWarning, match="only the head is trained"):
+        train_model(toys.job("stream", bert, tmp_path, epochs=1, settings=layers))

@@ -3,6 +3,7 @@
 import pytest
 import torch
 
+import corefbench
 from corefbench.baselines.recipes import load_model, train_model
 from corefbench.baselines.stream.adapters import merge_adapters
 from corefbench.baselines.stream.recipe import read_model
@@ -29,6 +30,13 @@ def encoder_weights(folder):
     return network.state_dict()
 
 
+def test_python_may_name_the_folder_as_text(bert, tmp_path):
+    start = train("stream", bert, tmp_path / "start")
+    job = {"encoder": str(bert), "epochs": 1, "seed": 5, "settings": toys.SMALL | STILL}
+    corefbench.train("stream", "sample", tmp_path / "next", warm_start=str(start), **job)
+    torch.testing.assert_close(encoder_weights(tmp_path / "next"), encoder_weights(start))
+
+
 def test_a_span_model_lends_its_encoder_to_a_stream_model(bert, tmp_path):
     start = train("span-sr", bert, tmp_path / "span-sr")
     continued = train("stream", bert, tmp_path / "stream", start)
@@ -43,14 +51,14 @@ def test_adapters_that_are_no_longer_trained_keep_their_effect(bert, tmp_path, s
 
 
 @pytest.mark.parametrize(
-    ("first", "second", "place"),
+    ("first", "second", "cause"),
     [
-        ({"encoder_layers": 1}, {}, r"layer\.1\."),
-        ({"standardise": True}, {}, "standardiser"),
-        ({}, {"standardise": True}, "standardiser"),
+        ({"encoder_layers": 1}, {}, r"do not fit at .*layer\.1\..*same preset"),
+        ({"standardise": True}, {}, "standardise=true"),
+        ({}, {"standardise": True}, "standardise=true"),
     ],
 )
-def test_an_encoder_that_would_start_otherwise_is_refused(bert, tmp_path, first, second, place):
+def test_an_encoder_that_would_start_otherwise_is_refused(bert, tmp_path, first, second, cause):
     start = train("stream", bert, tmp_path / "start", **first)
-    with pytest.raises(CorefbenchError, match=f"do not fit at .*{place}.*same preset"):
+    with pytest.raises(CorefbenchError, match=cause):
         train("stream", bert, tmp_path / "next", start, **second)
