@@ -12,7 +12,6 @@ from corefbench.baselines.pair.context import ContextEncoder, Passage
 from corefbench.baselines.pair.inputs import Inputs, all_pairs
 from corefbench.baselines.pair.mentions import Candidate, candidates
 from corefbench.baselines.pair.model import PairModel
-from corefbench.baselines.pair.networks import PlusNetwork
 from corefbench.baselines.thresholds import Curve
 from corefbench.baselines.training.progress import Reporter
 from corefbench.errors import CorefbenchError
@@ -75,7 +74,7 @@ def in_context(examples: Sequence[Example], encoder: ContextEncoder, turns: int)
 def fit(model: PairModel, examples: Sequence[Example], seed: int) -> list[dict[str, Any]]:
     """Train the model's network, and return each epoch's loss and time."""
     settings, network, rng = model.settings, model.network, random.Random(seed)
-    is_plus = isinstance(network, PlusNetwork)
+    is_plus = model.is_plus
     epoch_batches = (_whole_dialogues if is_plus else _balanced_pairs)(model, examples, rng)
     # Without weight decay, AdamW is the paper's Adam.
     decay = _WEIGHT_DECAY if is_plus else 0.0

@@ -17,7 +17,7 @@ from corefbench.baselines.pair.context import ContextEncoder
 from corefbench.baselines.pair.features import PAPER_FEATURES, FeatureSet
 from corefbench.baselines.pair.inputs import Inputs, Sizes, encode
 from corefbench.baselines.pair.mentions import Candidate
-from corefbench.baselines.pair.networks import PairNetwork, PlusNetwork
+from corefbench.baselines.pair.networks import Ensemble, PairNetwork, PlusNetwork
 from corefbench.baselines.pair.plus_features import PLUS_FEATURES
 from corefbench.baselines.pair.settings import PairSettings
 from corefbench.baselines.pair.vectors import WordVectors
@@ -37,7 +37,7 @@ class PairModel:
     settings: PairSettings
     features: FeatureSet
     vectors: WordVectors
-    network: PairNetwork | PlusNetwork
+    network: PairNetwork | PlusNetwork | Ensemble
     context: ContextEncoder | None
 
     @classmethod
@@ -51,8 +51,14 @@ class PairModel:
         plus = recipe == "pair-plus"
         features = PLUS_FEATURES if plus else PAPER_FEATURES
         sizes = Sizes.of(features, vectors, context)
-        network = (PlusNetwork if plus else PairNetwork)(sizes, settings)
+        kind = PlusNetwork if plus else PairNetwork
+        members = [kind(sizes, settings) for _ in range(settings.networks)]
+        network = Ensemble(members) if len(members) > 1 else members[0]
         return cls(settings, features, vectors, network, context)
+
+    @property
+    def is_plus(self) -> bool:
+        return self.features is PLUS_FEATURES
 
     def inputs(
         self,

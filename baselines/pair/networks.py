@@ -1,4 +1,6 @@
-"""The two networks. Each gives a logit for every pair of its inputs."""
+"""The two networks, and ensembles of them. Each gives a logit for every pair of its inputs."""
+
+from collections.abc import Sequence
 
 import numpy as np
 import torch
@@ -123,6 +125,21 @@ class PlusNetwork(nn.Module):
         joint = self.features(torch.cat([inputs.pair_features, cosines], dim=1))
         hidden: Tensor = self.second((joint + one + other + one_gate * other_gate).relu()).relu()
         return hidden
+
+
+class Ensemble(nn.Module):
+    """Averages the logits of networks that each learn from a loss of their own."""
+
+    def __init__(self, members: Sequence[PairNetwork | PlusNetwork]) -> None:
+        super().__init__()
+        self.members = members
+        self.parts = nn.ModuleList(members)  # Registers them, but forgets their types.
+
+    def forward(self, inputs: Inputs) -> Tensor:
+        return torch.stack([member(inputs) for member in self.members]).mean(0)
+
+    def loss(self, inputs: Inputs, coreferent: Tensor) -> Tensor:
+        return torch.stack([member.loss(inputs, coreferent) for member in self.members]).mean()
 
 
 def chain_probabilities(choices: Tensor) -> Tensor:

@@ -10,7 +10,6 @@ from corefbench.baselines.pair.context import Passage
 from corefbench.baselines.pair.inputs import Inputs, all_pairs
 from corefbench.baselines.pair.mentions import Candidate, candidates
 from corefbench.baselines.pair.model import PairModel
-from corefbench.baselines.pair.networks import PlusNetwork
 from corefbench.errors import CorefbenchError, argument
 from corefbench.schema import Place, PredictedMention, Utterance
 
@@ -74,7 +73,7 @@ class PairResolver:
         if not pairs:
             return {}
         inputs = self.model.inputs(self._mentions, pairs, self._context)
-        if isinstance(self.model.network, PlusNetwork):
+        if self.model.is_plus:
             inputs = self._earlier = inputs.after(self._earlier)
         logits = self.model.network(inputs)[-len(pairs) :]
         return dict(zip(pairs, logits.sigmoid().tolist(), strict=True))

@@ -17,6 +17,8 @@ class PairSettings(Struct, frozen=True, kw_only=True):
     """The model keeps so many words of a `--vectors` file, and those of its training data."""
     context_turns: Annotated[int, Meta(ge=0, le=100)] = 0
     """Above 0, words also get vectors in context: the encoder reads the last so many turns."""
+    networks: Annotated[int, Meta(ge=1, le=32)] = 1
+    """So many start from different weights and learn side by side. Their logits are averaged."""
     hidden: _Units = 695
     second_hidden: _Units = 997
     dropout: Annotated[float, Meta(ge=0, lt=1)] = 0.82

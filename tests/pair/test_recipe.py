@@ -17,6 +17,7 @@ from corefbench.baselines.pair import learning
 from corefbench.baselines.pair.inputs import all_pairs
 from corefbench.baselines.pair.networks import JoinedLinear, chain_probabilities
 from corefbench.baselines.recipes import TrainingJob, train_model
+from corefbench.tasks.pairs.subsets import FULL_SUBSET, Subset
 from tests.builders import gold_of, marked, utterances
 
 BENCHMARK = Path(__file__).parents[2] / "benchmarks" / "mudoco_pairs.py"
@@ -49,11 +50,14 @@ def train(recipe, folder, **options):
     return folder
 
 
-@pytest.fixture(scope="module", params=["pair", "pair-plus", "pair-plus in context"])
+@pytest.fixture(
+    scope="module", params=["pair", "pair-plus", "pair-plus in context", "pair-plus twice"]
+)
 def folder(request, vectors, bert, tmp_path_factory):
-    recipe, _, context = request.param.partition(" ")
-    source = {"encoder": str(bert)} if context else {"vectors": vectors}
-    return train(recipe, tmp_path_factory.mktemp("pair"), **source)
+    recipe, _, variant = request.param.partition(" ")
+    source = {"encoder": str(bert)} if variant == "in context" else {"vectors": vectors}
+    settings = SMALL | {"networks": 2 if variant == "twice" else 1}
+    return train(recipe, tmp_path_factory.mktemp("pair"), settings=settings, **source)
 
 
 def test_a_saved_model_has_learnt_its_pairs_and_resolves_given_mentions(folder):
@@ -141,6 +145,18 @@ def test_negatives_are_subsampled_in_training_only(vectors, tmp_path):
     (batch,) = learning._balanced_pairs(model, examples, random.Random(0))()
     assert (len(batch.coreferent), batch.coreferent.sum()) == (40, 20)
     assert learning.curve_of(model, examples).precision[-1] == 20 / (4 * 36)
+
+
+@pytest.mark.parametrize("recipe", ["pair", "pair-plus"])
+def test_an_ensemble_averages_networks_that_each_learnt_the_pairs(vectors, tmp_path, recipe):
+    train(recipe, tmp_path, vectors=vectors, settings=SMALL | {"networks": 2})
+    model = load_system(tmp_path).model
+    examples = learning.examples_of(map(Subset.named(FULL_SUBSET).apply, TALKS))
+    inputs, coreferent = learning._batch(model, examples)
+    one, other = (member(inputs) for member in model.network.members)
+    assert (one > 0).tolist() == (other > 0).tolist() == coreferent.tolist()
+    assert not torch.allclose(one, other, atol=0.1)
+    assert torch.allclose(model.network(inputs), (one + other) / 2)
 
 
 def test_the_first_layer_is_a_linear_layer_over_the_concatenation():
