@@ -239,7 +239,7 @@ def test_plain_eval_does_not_import_the_bootstrap(files):
     assert subprocess.run([sys.executable, "-c", code, files["good"]]).returncode == 0
 
 
-@pytest.mark.parametrize("recipe", ["pair-plus", "reg", "reg-plus"])
+@pytest.mark.parametrize("recipe", ["pair-plus", "pair-plus-base", "reg", "reg-plus"])
 def test_the_docs_give_the_intervals_that_compare_gives(cli, real_data, recipe):
     root = Path(__file__).parents[2]
     (path,) = (root / "leaderboard" / "submissions" / recipe).glob("*.jsonl.gz")
