@@ -39,6 +39,8 @@ def figure(system, corpus):
         ("docs/stream-model.md", "`stream-anon`, small", "stream-anon", FRIENDS),
         ("docs/stream-model.md", "`gum` | Base", "stream-base", ["gum"]),
         ("docs/stream-model.md", "`gum` | Small", "stream", ["gum"]),
+        ("docs/span-model.md", "`span-sr-4-epochs`", "span-sr-4-epochs", FRIENDS),
+        ("docs/span-model.md", "`span-or-sg-sa-window-256`", "span-or-sg-sa-window-256", FRIENDS),
         ("docs/ready-model.md", "`friends` |", "stream-ready", ["friends"]),
         ("docs/ready-model.md", "`gum` |", "stream-ready", ["gum"]),
         ("docs/ready-model.md", "`mudoco`:", "stream-ready", ["mudoco"]),
