@@ -11,8 +11,8 @@ from pathlib import Path
 
 import numpy as np
 
+from corefbench.comparison.significance import compare
 from corefbench.loaders import load_gold
-from corefbench.reports.significance import compare
 from corefbench.tasks.evaluation import Evaluation
 from corefbench.tasks.scoring import evaluate
 

@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 from corefbench import CorefbenchError, Scores, load_gold
 from corefbench.baselines.reg.features import PaperFeatures
 from corefbench.baselines.reg.model import DEFAULTS, Items, RegSettings, fit
+from corefbench.comparison.result import difference_table, system_table
+from corefbench.comparison.significance import compare
 from corefbench.metrics.scores import Counts
-from corefbench.reports.comparison import difference_table, system_table
-from corefbench.reports.significance import compare
 from corefbench.schema import Dialogue
 from corefbench.tasks.evaluation import Evaluation, Signature
 from corefbench.terminal import print_table

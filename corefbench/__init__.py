@@ -66,16 +66,16 @@ _MODULES = {
     "loaders": ["MissingDataError", "load_dataset", "load_dialogues", "load_gold", "prepare"],
     "loaders.inventory": ["corpus_stats", "list_corpora"],
     "metrics": ["Scorer", "Scores", "score"],
-    "reports.benchmark": ["benchmark"],
-    "reports.benchmark_table": ["Benchmark"],
-    "reports.comparison": ["Comparison"],
+    "comparison.benchmark": ["benchmark"],
+    "comparison.benchmark_table": ["Benchmark"],
+    "comparison.result": ["Comparison"],
     "reports.error_report": ["report"],
-    "reports.significance": ["compare"],
-    "reports.summary": ["Summary"],
+    "comparison.significance": ["compare"],
+    "comparison.summary": ["Summary"],
     "schema": ["Dialogue", "Gold", "Mention", "PredictedMention", "Turn", "Utterance"],
     "systems.command": ["CommandResolver"],
-    "systems.conversation": ["Conversation", "load_conversation"],
-    "systems.discourse": ["ResolvedTurn", "TextMention"],
+    "conversation.live": ["Conversation", "load_conversation"],
+    "conversation.discourse": ["ResolvedTurn", "TextMention"],
     "systems.inventory": ["list_systems"],
     "systems.loading": ["load_system"],
     "systems.prefix": ["PrefixResolver"],
@@ -88,6 +88,13 @@ _MODULES = {
 
 if TYPE_CHECKING:
     from corefbench.baselines.jobs import train
+    from corefbench.comparison.benchmark import benchmark
+    from corefbench.comparison.benchmark_table import Benchmark
+    from corefbench.comparison.result import Comparison
+    from corefbench.comparison.significance import compare
+    from corefbench.comparison.summary import Summary
+    from corefbench.conversation.discourse import ResolvedTurn, TextMention
+    from corefbench.conversation.live import Conversation, load_conversation
     from corefbench.errors import CorefbenchError, CorefbenchWarning
     from corefbench.formats import export
     from corefbench.harness import Run, run
@@ -101,16 +108,9 @@ if TYPE_CHECKING:
     )
     from corefbench.loaders.inventory import corpus_stats, list_corpora
     from corefbench.metrics import Scorer, Scores, score
-    from corefbench.reports.benchmark import benchmark
-    from corefbench.reports.benchmark_table import Benchmark
-    from corefbench.reports.comparison import Comparison
     from corefbench.reports.error_report import report
-    from corefbench.reports.significance import compare
-    from corefbench.reports.summary import Summary
     from corefbench.schema import Dialogue, Gold, Mention, PredictedMention, Turn, Utterance
     from corefbench.systems.command import CommandResolver
-    from corefbench.systems.conversation import Conversation, load_conversation
-    from corefbench.systems.discourse import ResolvedTurn, TextMention
     from corefbench.systems.inventory import list_systems
     from corefbench.systems.loading import load_system
     from corefbench.systems.prefix import PrefixResolver

@@ -64,7 +64,7 @@ def public_options(options: Mapping[str, str]) -> dict[str, str]:
     }
 
 
-def remember(options: Mapping[str, str]) -> None:
+def register_secrets(options: Mapping[str, str]) -> None:
     """Note the secrets that a system is given, in case one of its errors repeats them."""
     for name, option in options.items():
         text = str(option)

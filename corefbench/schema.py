@@ -11,6 +11,9 @@ SPLITS = ("train", "validation", "test")
 
 Scheme: TypeAlias = Literal["people", "all"]
 """What a corpus marks: mentions of people only, or of anything."""
+Spans: TypeAlias = Literal["phrases", "heads"]
+"""How much of a noun phrase a corpus marks: all of it, or its head noun and whole names."""
+
 Span: TypeAlias = tuple[int, int]
 """The tokens `[start, end)`."""
 
@@ -91,6 +94,10 @@ class Gold(Struct, frozen=True, kw_only=True, eq=False):
     """The files or the folder that it was read from, which no output may replace."""
     whole: "Gold | None" = None
     """What it was before its unlabelled dialogues were left out, if any were."""
+    language: str | None = None
+    spans: Spans | None = None
+    rules: dict[str, str] = {}
+    """These three and `scheme` are what its `Corpus` declares. A user's file declares none."""
 
     def __eq__(self, other: object) -> bool:
         """A corpus is the same wherever its files lie."""
@@ -211,7 +218,7 @@ def token_span(token_offsets: list[tuple[int, int]], start: int, end: int) -> tu
     return first, stop
 
 
-def stretch(text: str, token_offsets: list[tuple[int, int]], start: int, end: int) -> str:
+def span_text(text: str, token_offsets: list[tuple[int, int]], start: int, end: int) -> str:
     """Return the part of `text` that the tokens `[start, end)` cover."""
     return text[token_offsets[start][0] : token_offsets[end - 1][1]]
 

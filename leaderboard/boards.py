@@ -8,16 +8,16 @@ from typing import TypeAlias
 
 from msgspec import Struct
 
+from corefbench.comparison.benchmark_table import Benchmark, tabulate
+from corefbench.comparison.bootstrap import SAMPLES, Interval
+from corefbench.comparison.result import Comparison
+from corefbench.comparison.significance import compare
+from corefbench.comparison.titles import conditions
 from corefbench.leaderboard.reported import Reported, reported_figures
 from corefbench.leaderboard.submission import Metadata
 from corefbench.leaderboard.validation import CACHED, CheckedResult, Latency, Validation
 from corefbench.loaders import CORPORA
 from corefbench.loaders.registry import OPEN_CORPORA
-from corefbench.reports.benchmark_table import Benchmark, tabulate
-from corefbench.reports.bootstrap import SAMPLES, Interval
-from corefbench.reports.comparison import Comparison
-from corefbench.reports.significance import compare
-from corefbench.reports.titles import conditions
 from corefbench.tasks import TASKS, get_task
 from corefbench.tasks.evaluation import Evaluation
 from corefbench.tasks.registry import DEFAULT_TASK

@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping
 
+from corefbench.comparison.result import interval_text
+from corefbench.comparison.tables import Table, markdown_text
+from corefbench.comparison.titles import metric_title, percent
 from corefbench.leaderboard.boards import Board, Leaderboard
 from corefbench.leaderboard.explanations import HOW_TO_READ, OVERALL, TERMS
 from corefbench.leaderboard.submission import Metadata
-from corefbench.reports.comparison import interval_text
-from corefbench.reports.tables import Table, markdown_text
-from corefbench.reports.titles import metric_title, percent
 
 
 def leaderboard_markdown(leaderboard: Leaderboard) -> str:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
+from corefbench.comparison.significance import headline_parts
 from corefbench.errors import CorefbenchError, CorefbenchWarning, argument, excerpt
 from corefbench.formats import Header, PredictionFile
 from corefbench.harness.runner import latency_summary
@@ -22,7 +23,6 @@ from corefbench.leaderboard.submission import (
     read_toml,
 )
 from corefbench.loaders import CORPORA, split_name
-from corefbench.reports.significance import headline_parts
 from corefbench.tasks import evaluate, get_task
 from corefbench.tasks.evaluation import Evaluation
 from corefbench.terminal import printable

@@ -6,7 +6,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from corefbench.errors import CorefbenchError
-from corefbench.schema import Dialogue, Scheme
+from corefbench.schema import Dialogue, Scheme, Spans
 
 
 class MissingDataError(CorefbenchError):
@@ -56,7 +56,12 @@ class Corpus(Struct, frozen=True, kw_only=True):
     catalogue: str | None = None
     """The LDC catalogue number of a corpus that users bring themselves."""
     rankable: bool = True
+    language: str = "en"
+    """Its ISO 639-1 code."""
     scheme: Scheme = "all"
+    spans: Spans = "phrases"
+    rules: dict[str, str] = {}
+    """How it is scored by default, as keywords of `evaluate`, where `online` is not its way."""
 
     @property
     def licensed(self) -> bool:

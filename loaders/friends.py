@@ -38,6 +38,7 @@ FRIENDS = Corpus(
     summary="Multi-party sitcom scenes, with mentions of people",
     domains=(DOMAIN,),
     scheme="people",
+    spans="heads",
     licence="Apache-2.0",
     licence_id="apache-2.0",
     citation="""\

@@ -60,7 +60,10 @@ def load_gold(
         dialogues=loaded.dialogues,
         domains=() if set(request.domains) == set(entry.domains) else request.domains,
         variant="altered" if sources.altered else loaded.variant,
+        language=entry.language,
         scheme=entry.scheme,
+        spans=entry.spans,
+        rules=entry.rules,
         inputs=tuple(map(str, sources.paths)),
     )
 

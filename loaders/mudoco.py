@@ -47,6 +47,7 @@ MUDOCO = Corpus(
     name="mudoco",
     summary="Assistant tasks in six domains, with entity and reference types",
     domains=tuple(_PINS),
+    spans="heads",
     licence="CC BY-NC 4.0",
     licence_id="cc-by-nc-4.0",
     citation="""\

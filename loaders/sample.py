@@ -10,7 +10,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from corefbench.formats.marked import read_transcript
+from corefbench.formats.chats.transcripts import read_transcript
 from corefbench.formats.source import read_blocks
 from corefbench.loaders.corpus import Corpus, Loaded, Request, Sources
 from corefbench.schema import Mention

@@ -7,7 +7,7 @@ import msgspec
 
 from corefbench import run
 from corefbench.formats.registry import writable_formats
-from corefbench.schema import Dialogue, Gold, Mention, Turn, Utterance, join_tokens, stretch
+from corefbench.schema import Dialogue, Gold, Mention, Turn, Utterance, join_tokens, span_text
 
 TOKEN_FORMATS = [name for name in writable_formats() if name not in ("csv", "marked")]
 """The others hold raw text, which is tokenized anew."""
@@ -48,7 +48,7 @@ def dialogue(name, *turns, domain="chat", sentences=False):
                 mentions=[
                     m
                     if isinstance(m, Mention)
-                    else Mention(*m[:2], stretch(text, offsets, *m[:2]), [*m[2:]])
+                    else Mention(*m[:2], span_text(text, offsets, *m[:2]), [*m[2:]])
                     for m in spans
                 ],
             )

@@ -20,7 +20,7 @@ from pathlib import Path
 from corefbench.baselines.stream.word_lists import word_lists
 from corefbench.language.pronouns import pronoun_of
 from corefbench.language.tokenizer import make_utterance
-from corefbench.schema import Dialogue, Mention, Turn, stretch
+from corefbench.schema import Dialogue, Mention, Turn, span_text
 
 _CHOICE = re.compile(r"\{([^{}]*)\}")
 _SLOT = re.compile(r"\$([A-Za-z_]+)(\d?)(?:\.(he|him|his|s|last)\b)?")
@@ -124,7 +124,7 @@ def _turn(
         if (pronoun := pronoun_of([token])) and pronoun.person < 3 and pronoun.number != "plural":
             spans[at, at + 1] = pair[pronoun.person - 1]
     mentions = [
-        Mention(start, end, stretch(text, said.token_offsets, start, end), [entity])
+        Mention(start, end, span_text(text, said.token_offsets, start, end), [entity])
         for (start, end), entity in sorted(spans.items())
     ]
     return Turn(

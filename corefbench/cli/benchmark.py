@@ -8,7 +8,7 @@ import corefbench
 from corefbench.cli import options
 from corefbench.cli.parsing import Command, key_values, refuse_together
 from corefbench.cli.shield import shielded
-from corefbench.reports.benchmark_table import Benchmark
+from corefbench.comparison.benchmark_table import Benchmark
 from corefbench.terminal import print_json, print_table, printable
 
 _TEXT_FORMATS = {

@@ -15,9 +15,9 @@ from corefbench.cli.options import SYSTEM_HELP, check_system
 from corefbench.cli.options import system as system_options
 from corefbench.cli.parsing import Command
 from corefbench.cli.shield import interruptible
+from corefbench.conversation.live import Conversation, TextMention
 from corefbench.systems.calls import call
 from corefbench.systems.command import CommandResolver
-from corefbench.systems.conversation import Conversation, TextMention
 from corefbench.systems.loading import load_system
 from corefbench.systems.workers import workers
 from corefbench.terminal import printable

@@ -9,10 +9,10 @@ import click
 import corefbench
 from corefbench.cli import options
 from corefbench.cli.parsing import Command, ListOption, positive_number, refuse_together
+from corefbench.comparison.bootstrap import ALPHA, SAMPLES, SEED
+from corefbench.comparison.naming import names_of
+from corefbench.comparison.result import Comparison
 from corefbench.errors import CorefbenchError, excerpt
-from corefbench.reports.bootstrap import ALPHA, SAMPLES, SEED
-from corefbench.reports.comparison import Comparison
-from corefbench.reports.naming import names_of
 from corefbench.terminal import print_json, printable
 
 _TEXT_FORMATS = {

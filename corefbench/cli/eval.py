@@ -8,7 +8,7 @@ import click
 import corefbench
 from corefbench.cli import options
 from corefbench.cli.parsing import Command
-from corefbench.reports.score_table import print_evaluation
+from corefbench.comparison.score_table import print_evaluation
 from corefbench.terminal import print_json
 
 

@@ -55,7 +55,7 @@ reading = together(
         help="in your own file, make a turn of each sentence, or of each run of one speaker",
     ),
 )
-"""A flag for each option of `formats.format.Reading`."""
+"""A flag for each option of `formats.format.ReadOptions`."""
 domains = click.option(
     "--domain", "domains", multiple=True, metavar="NAME", help="keep this domain; may be repeated"
 )

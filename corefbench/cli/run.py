@@ -11,8 +11,8 @@ from corefbench.baselines.launch import launched_processes
 from corefbench.cli import options
 from corefbench.cli.parsing import Command, refuse_together
 from corefbench.cli.shield import shielded
+from corefbench.comparison.score_table import print_evaluation
 from corefbench.formats.source import STANDARD_STREAM
-from corefbench.reports.score_table import print_evaluation
 from corefbench.terminal import print_json, printable
 
 

@@ -8,11 +8,11 @@ import click
 
 from corefbench.cli import options
 from corefbench.cli.parsing import Command, ListOption, refuse_together
+from corefbench.comparison.titles import metric_title, percent
 from corefbench.errors import counted
 from corefbench.formats import Header
 from corefbench.leaderboard import Validation, init_submission, validate_submissions
 from corefbench.leaderboard.submission import SUBMISSION_FILE, Result
-from corefbench.reports.titles import metric_title, percent
 from corefbench.terminal import print_json, printable
 
 command = click.Group()

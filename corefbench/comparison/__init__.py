@@ -1,18 +1,18 @@
-"""The public names of comparisons. Their code is in `corefbench.reports`."""
+"""Intervals, significance tests, breakdowns and benchmarks, and the tables that show them."""
 
-from corefbench.reports.bootstrap import Interval, interval
-from corefbench.reports.comparison import Comparison, Difference, Figures, Group, SystemResult
-from corefbench.reports.groups import score_by
-from corefbench.reports.significance import compare
+import pkgutil
+from typing import TYPE_CHECKING
 
-__all__ = [
-    "Comparison",
-    "Difference",
-    "Figures",
-    "Group",
-    "Interval",
-    "SystemResult",
-    "compare",
-    "interval",
-    "score_by",
-]
+__all__ = ["interval", "score_by"]
+
+if TYPE_CHECKING:
+    from corefbench.comparison.bootstrap import interval
+    from corefbench.comparison.groups import score_by
+else:
+
+    def __getattr__(name: str) -> object:
+        """Import on first use, so that a plain score table does not wait for the bootstrap."""
+        modules = {"interval": "bootstrap", "score_by": "groups"}
+        if name not in modules:
+            raise AttributeError(name)
+        return pkgutil.resolve_name(f"{__name__}.{modules[name]}:{name}")

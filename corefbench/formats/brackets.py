@@ -8,7 +8,7 @@ import numpy as np
 
 from corefbench.arrays import Ints, pair_keys, ranges, run_starts
 from corefbench.errors import CorefbenchError, Problems, argument, counted, excerpt, warn
-from corefbench.formats.document import Document, settle_mentions
+from corefbench.formats.document import Document, deduplicate_mentions
 
 OPEN, SINGLE, CLOSE = 1, 0, -1
 MAX_NESTING = 1000
@@ -83,7 +83,7 @@ class Paired(NamedTuple):
     """For each mention, the place among the file's brackets of the one that opens it."""
 
     def settle(self, path: Path, document_count: int) -> list[Ints]:
-        return settle_mentions(
+        return deduplicate_mentions(
             path, self.mentions, self.documents, document_count, lambda i: f"line {self.lines[i]}"
         )
 

@@ -33,7 +33,7 @@ from corefbench.formats.conll_layout import (
     split_row,
 )
 from corefbench.formats.document import UNNAMED, Document, flatten, join_speakers
-from corefbench.formats.format import Contents, Format, Reading, Source
+from corefbench.formats.format import Contents, Format, ReadOptions, Source
 from corefbench.formats.ids import BEGIN, name_in_header
 
 _BEGIN = re.compile(BEGIN.encode(), re.IGNORECASE)
@@ -43,7 +43,7 @@ _FULL_WIDTH = 12
 _WORD_COLUMN = np.array(WORD_COLUMN)
 
 
-def read(source: Source, reading: Reading) -> Contents:
+def read(source: Source, reading: ReadOptions) -> Contents:
     reader = _Reader(source.path, reading)
     for block in source.blocks:
         reader.feed(block)
@@ -184,7 +184,7 @@ class _Rows:
 
 
 class _Reader:
-    def __init__(self, path: Path, reading: Reading) -> None:
+    def __init__(self, path: Path, reading: ReadOptions) -> None:
         self.path, self.skip = path, reading.skip_unsupported
         self.layout: Layout | None = None
         """None where no word is shown to a system, so that their columns need not be certain."""

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from corefbench.formats import brackets
 from corefbench.formats.document import Document, flatten, join_speakers
-from corefbench.formats.format import Contents, Format, Reading, Source
+from corefbench.formats.format import Contents, Format, ReadOptions, Source
 
 ENTITY_HEADER = "# global.Entity = eid-etype-head-other"
 """We fill in only the id. With the other fields declared, udapi can add heads to our files."""
@@ -19,7 +19,7 @@ def recognises(source: Source) -> bool:
     return b"# global.Entity" in source.comments or bool(_ROW.match(line) and _COLUMNS in widths)
 
 
-def read(source: Source, reading: Reading) -> Contents:
+def read(source: Source, reading: ReadOptions) -> Contents:
     from corefbench.formats.conllu_reader import Reader  # Files of later formats need not wait.
 
     reader = Reader(source.path, reading)

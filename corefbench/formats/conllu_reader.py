@@ -16,7 +16,7 @@ from corefbench.formats import brackets
 from corefbench.formats.conllu_rows import Rows
 from corefbench.formats.document import Document
 from corefbench.formats.entity_attribute import EntityValues, Layout
-from corefbench.formats.format import Reading
+from corefbench.formats.format import ReadOptions
 from corefbench.formats.node_mentions import NodeMentions
 from corefbench.formats.nodes import MAX_EMPTY_RUN, NO_HEAD, STRIDE, EmptyNode, empty_node
 from corefbench.formats.outline import Outline, read_comment
@@ -32,7 +32,7 @@ _NO_NUMBER = 10**9
 class Reader:
     """Nodes are counted over the file, in its order, until `finish`."""
 
-    def __init__(self, path: Path, reading: Reading) -> None:
+    def __init__(self, path: Path, reading: ReadOptions) -> None:
         self.path, self.reading = path, reading
         self.problems = Problems(f"{path} is not valid CoNLL-U")
         self.outline = Outline()

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from corefbench.errors import CorefbenchError, counted, warn
 from corefbench.formats.document import Document, join_speakers
-from corefbench.formats.format import Contents, Format, Reading, Source
+from corefbench.formats.format import Contents, Format, ReadOptions, Source
 from corefbench.formats.source import numbered_lines
 from corefbench.schema import Dialogue
 
@@ -26,7 +26,7 @@ def recognises(source: Source) -> bool:
     return bool(_MENTION.search(source.head) or (is_wide and _NEWDOC.search(source.comments)))
 
 
-def read(source: Source, reading: Reading) -> Contents:
+def read(source: Source, reading: ReadOptions) -> Contents:
     from corefbench.formats.conllua_reader import Reader  # Files of later formats need not wait.
 
     reader = Reader(source.path, reading)

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from corefbench.errors import Problems, argument, counted, excerpt, warn
 from corefbench.formats.brackets import MAX_NESTING
 from corefbench.formats.document import Document
-from corefbench.formats.format import Reading
+from corefbench.formats.format import ReadOptions
 from corefbench.formats.node_mentions import NodeMentions
 from corefbench.formats.nodes import MAX_EMPTY_RUN, NO_HEAD, EmptyNode, Part, empty_node, word_node
 from corefbench.formats.outline import Outline, read_comment
@@ -35,7 +35,7 @@ class _Markable:
 
 
 class Reader:
-    def __init__(self, path: Path, reading: Reading) -> None:
+    def __init__(self, path: Path, reading: ReadOptions) -> None:
         self.path, self.reading = path, reading
         self.problems = Problems(f"{path} is not valid CoNLL-UA")
         self.outline = Outline()

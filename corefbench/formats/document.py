@@ -15,7 +15,7 @@ from msgspec.structs import replace
 from corefbench.arrays import Ints, first_occurrence, pair_keys, ranges
 from corefbench.errors import CorefbenchError, counted, warn
 from corefbench.formats.nodes import Nodes
-from corefbench.schema import Dialogue, Mention, Turn, join_tokens, stretch
+from corefbench.schema import Dialogue, Mention, Turn, join_tokens, span_text
 
 UNNAMED = "unnamed_"
 """The start of the name that a document without one gets, before its position in the file."""
@@ -188,7 +188,7 @@ class Document(Struct, frozen=True, kw_only=True, eq=False):
                     Mention(
                         start,
                         end,
-                        stretch(text, offsets, start, end),
+                        span_text(text, offsets, start, end),
                         self._entity_names(entity),
                         [kind] if (kind := next(types, "")) else [],
                     )
@@ -285,7 +285,7 @@ def join_speakers(speakers: Sequence[str]) -> str:
     return "|".join(" ".join(name.split()) for name in speakers) or "-"
 
 
-def settle_mentions(
+def deduplicate_mentions(
     source: Path | str,
     mentions: Ints,
     owners: Ints,

@@ -81,7 +81,7 @@ def _noted(blocks: Iterable[bytes], seen: list[bytes]) -> Iterator[bytes]:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Reading:
+class ReadOptions:
     """What a file is read for, and how. Each field with a default is an option of the user's.
 
     Every function that reads a file takes it as a keyword, and a run's header keeps it, so its
@@ -103,7 +103,7 @@ class Reading:
     """What makes a turn, in place of the file's own."""
 
 
-READING_OPTIONS = {f.name: f.default for f in fields(Reading) if f.default is not MISSING}
+READING_OPTIONS = {f.name: f.default for f in fields(ReadOptions) if f.default is not MISSING}
 RESPONSE_OPTIONS = ("skip_unsupported", "columns")
 """Those that bear on predictions too, and so are of use beside a built-in corpus."""
 
@@ -136,5 +136,5 @@ class Format:
     title: str
     """Its name and how it is known, for the error about a file of no format."""
     recognises: Callable[[Source], object]
-    read: Callable[[Source, Reading], Contents]
+    read: Callable[[Source, ReadOptions], Contents]
     write: Callable[[Sequence[Dialogue]], Iterable[str]] | None = None

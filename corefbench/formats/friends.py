@@ -11,9 +11,9 @@ from msgspec.structs import replace
 from corefbench.errors import CorefbenchError, excerpt
 from corefbench.formats.format import Contents, Format
 from corefbench.formats.json_rows import read_json
-from corefbench.formats.oddities import Oddities
+from corefbench.formats.parse_warnings import ParseWarnings
 from corefbench.language.tokenizer import align_tokens
-from corefbench.schema import Dialogue, Mention, Turn, join_tokens, stretch
+from corefbench.schema import Dialogue, Mention, Turn, join_tokens, span_text
 
 DOMAIN = "sitcom"
 _NO_CHARACTER = ("#GENERAL#", "#OTHER#")
@@ -44,40 +44,40 @@ def read_friends(
     path: Path, corpus: str, *, lumped: bool = False, blocks: Iterable[bytes] | None = None
 ) -> list[Dialogue]:
     """Read a file in the corpus's layout. A scene is a dialogue."""
-    oddities = Oddities(path)
+    warnings = ParseWarnings(path)
     dialogues: dict[str, Dialogue] = {}
     for number, episode in enumerate(read_json(path, _File, blocks).episodes, 1):
         for record in episode.scenes:
-            scene = oddities.convert(record, _Scene, "scenes", f"episode {number} of the file")
+            scene = warnings.convert(record, _Scene, "scenes", f"episode {number} of the file")
             if scene is None:
                 continue
             if scene.scene_id in dialogues:
                 raise CorefbenchError(f"{path}: two scenes have the id {excerpt(scene.scene_id)}.")
-            turns = _read_turns(scene, corpus, oddities)
+            turns = _read_turns(scene, corpus, warnings)
             if not turns:
-                oddities.add("scenes without turns left out", scene.scene_id)
+                warnings.add("scenes without turns left out", scene.scene_id)
                 continue
             turns = turns if lumped else _separate_non_characters(turns)
             dialogues[scene.scene_id] = Dialogue(corpus, scene.scene_id, turns)
-    oddities.report()
+    warnings.report()
     return list(dialogues.values())
 
 
-def _read_turns(scene: _Scene, corpus: str, oddities: Oddities) -> list[Turn]:
+def _read_turns(scene: _Scene, corpus: str, warnings: ParseWarnings) -> list[Turn]:
     turns: list[Turn] = []
     for record in scene.utterances:
-        utterance = oddities.convert(record, _Utterance, "turns", scene.scene_id)
+        utterance = warnings.convert(record, _Utterance, "turns", scene.scene_id)
         if utterance is None:
             continue
         tokens = [token for sentence in utterance.tokens for token in sentence]
         if not all(token.strip() for token in tokens):
-            oddities.add("turns with a blank token left out", utterance.utterance_id)
+            warnings.add("turns with a blank token left out", utterance.utterance_id)
             continue
         try:
             text, offsets = utterance.transcript, align_tokens(utterance.transcript, tokens)
         except ValueError:
             if utterance.transcript:
-                oddities.add("transcripts replaced by their tokens", utterance.utterance_id)
+                warnings.add("transcripts replaced by their tokens", utterance.utterance_id)
             text, offsets = join_tokens(tokens)
         bounds = [0, *accumulate(map(len, utterance.tokens))]
         turns.append(
@@ -93,8 +93,8 @@ def _read_turns(scene: _Scene, corpus: str, oddities: Oddities) -> list[Turn]:
                 token_offsets=offsets,
                 sentence_starts=sorted(set(bounds))[:-1],
                 mentions=[
-                    Mention(start, end, stretch(text, offsets, start, end), labels)
-                    for (start, end), labels in sorted(_spans(utterance, bounds, oddities).items())
+                    Mention(start, end, span_text(text, offsets, start, end), labels)
+                    for (start, end), labels in sorted(_spans(utterance, bounds, warnings).items())
                 ],
             )
         )
@@ -102,7 +102,7 @@ def _read_turns(scene: _Scene, corpus: str, oddities: Oddities) -> list[Turn]:
 
 
 def _spans(
-    utterance: _Utterance, bounds: list[int], oddities: Oddities
+    utterance: _Utterance, bounds: list[int], warnings: ParseWarnings
 ) -> dict[tuple[int, int], list[str]]:
     """Map spans, counted over the turn and not the sentence, to their labels."""
     spans: dict[tuple[int, int], list[str]] = {}
@@ -118,14 +118,14 @@ def _spans(
                 ):
                     span = (offset + start, offset + end)
                     if span in spans:
-                        oddities.add("repeated spans kept once", utterance.utterance_id)
+                        warnings.add("repeated spans kept once", utterance.utterance_id)
                     # A few plurals list a character twice. They stay plural.
                     names = [str(label) for label in labels]
                     distinct = list(dict.fromkeys(names))
                     spans.setdefault(span, distinct if len(distinct) > 1 else names)
                 case _:
                     place = f"{utterance.utterance_id}: {excerpt(record)}"
-                    oddities.add("malformed mentions left out", place)
+                    warnings.add("malformed mentions left out", place)
     return spans
 
 

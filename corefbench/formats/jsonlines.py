@@ -10,14 +10,14 @@ import numpy as np
 from corefbench.errors import Problems, excerpt, warn
 from corefbench.formats.document import (
     Document,
+    deduplicate_mentions,
     flatten,
     join_speakers,
     mention_table,
     pack_words,
-    settle_mentions,
     split_speakers,
 )
-from corefbench.formats.format import Contents, Format, Reading, Source
+from corefbench.formats.format import Contents, Format, ReadOptions, Source
 from corefbench.formats.json_rows import convert_rows
 from corefbench.formats.predictions import PredictionFile
 
@@ -33,7 +33,7 @@ class _Record(msgspec.Struct):
     subtoken_map: Any = None
 
 
-def read(source: Source, reading: Reading) -> Contents:
+def read(source: Source, reading: ReadOptions) -> Contents:
     keys: set[str] = set()
     records = convert_rows(source.path, _noting_keys(source.stream_rows(), keys), _Record)
     if reading.role != "predictions":
@@ -80,7 +80,7 @@ def _documents(
             spans += [(start, last + 1, entity) for start, last in cluster]
             owners += [index] * len(cluster)
     problems.raise_if_any()
-    mentions = settle_mentions(
+    mentions = deduplicate_mentions(
         path,
         mention_table(spans),
         np.array(owners, dtype=np.int64),

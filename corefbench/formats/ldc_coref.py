@@ -9,7 +9,7 @@ from pathlib import Path
 from corefbench.errors import CorefbenchError, counted, excerpt
 from corefbench.formats.format import Contents, Format, Source
 from corefbench.formats.ldc_sgml import Line, parse_coref
-from corefbench.formats.oddities import Oddities
+from corefbench.formats.parse_warnings import ParseWarnings
 from corefbench.formats.sentences import Sentence, to_documents
 from corefbench.formats.source import read_text
 from corefbench.schema import Dialogue
@@ -40,20 +40,20 @@ def document_name(path: Path) -> str:
 
 def read_coref_files(files: Iterable[tuple[Source, str]], corpus: str) -> list[Dialogue]:
     """Read each file as its domain. A part is a dialogue, named `<file>_<part>`."""
-    oddities = Oddities(corpus)
+    warnings = ParseWarnings(corpus)
     parts: defaultdict[str, list[Sentence]] = defaultdict(list)
     domain_of = {}
     for source, domain in files:
         path, lines = source.path, parse_coref(source)
         if not lines:
-            oddities.add("files without a sentence left out", str(path))
+            warnings.add("files without a sentence left out", str(path))
             continue
-        traces, speakers = _traces(path, lines, oddities), _speakers(path, len(lines), oddities)
+        traces, speakers = _traces(path, lines, warnings), _speakers(path, len(lines), warnings)
         for line, is_trace, speaker in zip(lines, traces, speakers, strict=True):
             name = f"{document_name(path)}_{line.part}"
             parts[name].append(_without_traces(line, is_trace, speaker))
             domain_of[name] = domain
-    oddities.report()
+    warnings.report()
     documents = to_documents(corpus, parts)
     return [d.to_dialogue(corpus=corpus, domain=domain_of[d.name]) for d in documents]
 
@@ -72,12 +72,12 @@ def _sibling(path: Path, suffix: str) -> Path | None:
     return next((candidate for candidate in candidates if candidate.is_file()), None)
 
 
-def _traces(path: Path, lines: list[Line], oddities: Oddities) -> list[list[bool]]:
+def _traces(path: Path, lines: list[Line], warnings: ParseWarnings) -> list[list[bool]]:
     """Tell, for each token of each line, whether it is a trace."""
     parse = _sibling(path, ".parse")
     if parse is None:
         for _ in range(sum(line.tokens.count("0") for line in lines)):
-            oddities.add("tokens `0` kept, which only a .parse file tells from traces", str(path))
+            warnings.add("tokens `0` kept, which only a .parse file tells from traces", str(path))
         return [[bool(_TRACE.fullmatch(token)) for token in line.tokens] for line in lines]
 
     leaves = _LEAF.findall(read_text(parse))
@@ -97,10 +97,10 @@ def _traces(path: Path, lines: list[Line], oddities: Oddities) -> list[list[bool
     return [[next(flags) for _ in line.tokens] for line in lines]
 
 
-def _speakers(path: Path, sentences: int, oddities: Oddities) -> list[list[str]]:
+def _speakers(path: Path, sentences: int, warnings: ParseWarnings) -> list[list[str]]:
     source = _sibling(path, ".speaker")
     if source is None:
-        oddities.add("files with unknown speakers, for want of a .speaker file", str(path))
+        warnings.add("files with unknown speakers, for want of a .speaker file", str(path))
         return [[] for _ in range(sentences)]
     speakers = []
     for number, row in enumerate(read_text(source).split("\n"), 1):

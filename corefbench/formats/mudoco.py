@@ -10,8 +10,8 @@ from msgspec import Struct
 from corefbench.errors import argument, excerpt, warn
 from corefbench.formats.format import Contents, Format, Source
 from corefbench.formats.json_rows import read_json
-from corefbench.formats.oddities import Oddities
-from corefbench.schema import Dialogue, Mention, Turn, stretch, token_span
+from corefbench.formats.parse_warnings import ParseWarnings
+from corefbench.schema import Dialogue, Mention, Turn, span_text, token_span
 
 _CLITIC = re.compile(r"(?<=\w)(?:n['\u2019]t|['\u2019](?:s|m|d|ll|re|ve))$", re.IGNORECASE)
 
@@ -52,28 +52,28 @@ class _File(Struct):
 
 def read_mudoco(sources: Iterable[Source], corpus: str, split: str | None) -> list[Dialogue]:
     """Read files in the corpus's layout, joining each dialogue's parts. No split means all."""
-    oddities = Oddities(corpus)
+    warnings = ParseWarnings(corpus)
     splits: dict[str, str] = {}
     joined: defaultdict[str, dict[int, tuple[str, _Turn]]] = defaultdict(dict)
     for source in sources:
         file = read_json(source.path, _File, source.blocks)
         for dialogue_id, record in file.dialogs.items():
             place = f"{source.path.name}, {dialogue_id}"
-            if (part := oddities.convert(record, _Part, "dialogues", place)) is None:
+            if (part := warnings.convert(record, _Part, "dialogues", place)) is None:
                 continue
             own_split = "validation" if part.split in ("eval", "dev") else part.split
             if splits.setdefault(dialogue_id, own_split) != own_split:
-                oddities.add("parts moved to the split of their dialogue's first part", place)
+                warnings.add("parts moved to the split of their dialogue's first part", place)
             if split not in (None, splits[dialogue_id]):
                 continue
             for turn_record in part.turns:
-                if (turn := oddities.convert(turn_record, _Turn, "turns", place)) is None:
+                if (turn := warnings.convert(turn_record, _Turn, "turns", place)) is None:
                     continue
                 if turn.number in joined[dialogue_id]:
-                    oddities.add("repeated turns kept once", f"{place} turn {turn.number}")
+                    warnings.add("repeated turns kept once", f"{place} turn {turn.number}")
                 joined[dialogue_id].setdefault(turn.number, (file.domain, turn))
-    dialogues = [_dialogue(corpus, name, turns, oddities) for name, turns in joined.items()]
-    oddities.report()
+    dialogues = [_dialogue(corpus, name, turns, warnings) for name, turns in joined.items()]
+    warnings.report()
     if split is None and len(found := set(splits.values())) > 1:
         warn(
             f"{corpus} mixes the splits {', '.join(sorted(found))}, and a file of your own is used "
@@ -98,9 +98,9 @@ def _token_offsets(text: str) -> list[tuple[int, int]]:
 class _Annotations:
     """Gathers the mentions of one dialogue, and the entities that its links make of them."""
 
-    def __init__(self, dialogue_id: str, turns: list[_Turn], oddities: Oddities) -> None:
+    def __init__(self, dialogue_id: str, turns: list[_Turn], warnings: ParseWarnings) -> None:
         self._dialogue_id = dialogue_id
-        self._oddities = oddities
+        self._warnings = warnings
         self._texts = {turn.number: turn.utterance for turn in turns}
         self.offsets = {turn.number: _token_offsets(turn.utterance) for turn in turns}
         self._parents: dict[_Place, _Place] = {}
@@ -124,7 +124,7 @@ class _Annotations:
                 mention = Mention(
                     start,
                     end,
-                    stretch(self._texts[number], self.offsets[number], start, end),
+                    span_text(self._texts[number], self.offsets[number], start, end),
                     [entities.setdefault(self._root(place), str(len(entities)))],
                     sorted(self._entity_types[place]),
                     sorted(self._reference_types[place]),
@@ -144,7 +144,7 @@ class _Annotations:
         return places
 
     def _place(self, record: object) -> _Place | None:
-        span = self._oddities.convert(record, _Reference, "spans", self._dialogue_id)
+        span = self._warnings.convert(record, _Reference, "spans", self._dialogue_id)
         if span is None:
             return None
         number, start, end = span.turn_id, span.span.start, span.span.end
@@ -155,12 +155,12 @@ class _Annotations:
         if 0 <= start < end <= len(text) and text[start:end].strip():
             if span.text not in (None, text[start:end]):
                 place = f"{self._dialogue_id}: {excerpt(span.text)} at {excerpt(text[start:end])}"
-                self._oddities.add(
+                self._warnings.add(
                     "spans kept whose offsets cover other text than they name", place
                 )
             return number, *token_span(self.offsets[number], start, end)
         place = f"{self._dialogue_id}: {excerpt(record, 100)}"
-        self._oddities.add("spans that cover no text of their turn left out", place)
+        self._warnings.add("spans that cover no text of their turn left out", place)
         return None
 
     def _root(self, place: _Place) -> _Place:
@@ -170,10 +170,10 @@ class _Annotations:
 
 
 def _dialogue(
-    corpus: str, dialogue_id: str, parts: dict[int, tuple[str, _Turn]], oddities: Oddities
+    corpus: str, dialogue_id: str, parts: dict[int, tuple[str, _Turn]], warnings: ParseWarnings
 ) -> Dialogue:
     ordered = [parts[number] for number in sorted(parts)]
-    annotations = _Annotations(dialogue_id, [turn for _, turn in ordered], oddities)
+    annotations = _Annotations(dialogue_id, [turn for _, turn in ordered], warnings)
     mentions = annotations.mentions()
     turns = []
     for position, (domain, turn) in enumerate(ordered):

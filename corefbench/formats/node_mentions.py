@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from corefbench.arrays import Flags, Ints, first_occurrence, pair_keys
 from corefbench.errors import counted, warn
-from corefbench.formats.document import Document, settle_mentions
+from corefbench.formats.document import Document, deduplicate_mentions
 from corefbench.formats.nodes import STRIDE, EmptyNode, Nodes, Part, word_spans
 
 
@@ -102,14 +102,14 @@ class NodeMentions:
             shape[row] = shapes.setdefault(tuple(parts), len(shapes) + 1)
         first, last, entity = self.table[rows, :3].T
         extent = np.unique(pair_keys(last - first, shape[rows]), return_inverse=True)[1]
-        settled = settle_mentions(
+        distinct = deduplicate_mentions(
             path,
             np.column_stack([first, first + extent, entity, rows]),
             self.documents[rows],
             document_count,
             lambda index: f"line {self.lines[rows[index]]}",
         )
-        return [table[:, 3] for table in settled]
+        return [table[:, 3] for table in distinct]
 
     def _splits(self) -> dict[int, dict[int, list[int]]]:
         splits: dict[int, dict[int, list[int]]] = defaultdict(dict)

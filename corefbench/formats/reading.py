@@ -1,6 +1,6 @@
 """Reads a file of any format, or a folder of such, as a corpus, as a key or as predictions.
 
-`options` are the fields of `Reading`.
+`options` are the fields of `ReadOptions`.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from corefbench.errors import CorefbenchError, warn
 from corefbench.formats.document import UNNAMED, Document, documents_of, refuse_repeated_names
 from corefbench.formats.folders import data_files, data_name, is_folder
-from corefbench.formats.format import Contents, Reading, Source, reading_options
+from corefbench.formats.format import Contents, ReadOptions, Source, reading_options
 from corefbench.formats.predictions import PredictionFile, merge_headers
 from corefbench.formats.registry import recognise
 from corefbench.formats.source import MAX_BYTES
@@ -28,7 +28,7 @@ def read_documents(path: str | Path, *, speakers: bool = True, **options: Any) -
     path = Path(path)
     if options.get("turns"):
         return [*documents_of(read_dialogues(path, **options))]
-    reading = Reading(
+    reading = ReadOptions(
         role="corpus" if speakers else "key", corpus=data_name(path), **reading_options(options)
     )
     found = [(file, d) for file, contents in _read(path, reading) for d in _documents(contents)]
@@ -59,7 +59,7 @@ def read_predictions(
     if isinstance(path, PredictionFile):
         return path
     path = Path(path)
-    reading = Reading(role="predictions", corpus=data_name(path), **reading_options(options))
+    reading = ReadOptions(role="predictions", corpus=data_name(path), **reading_options(options))
     files = [
         contents.predictions or PredictionFile(file, None, documents=_documents(contents))
         for file, contents in _read(path, reading, max_bytes)
@@ -78,7 +78,9 @@ def read_predictions(
 def _dialogues(
     path: Path, corpus: str | None, options: dict[str, Any]
 ) -> Iterator[tuple[Path, Dialogue]]:
-    reading = Reading(role="corpus", corpus=corpus or data_name(path), **reading_options(options))
+    reading = ReadOptions(
+        role="corpus", corpus=corpus or data_name(path), **reading_options(options)
+    )
     for file, contents in _read(path, reading):
         if contents.documents and all(
             len(d.turn_lengths) == 1 and d.token_count > _LONG_SENTENCE for d in contents.documents
@@ -93,7 +95,7 @@ def _dialogues(
 
 
 def _read(
-    path: Path, reading: Reading, max_bytes: int = MAX_BYTES
+    path: Path, reading: ReadOptions, max_bytes: int = MAX_BYTES
 ) -> Iterator[tuple[Path, Contents]]:
     for file in data_files(path):
         source = Source(file, max_bytes=max_bytes)

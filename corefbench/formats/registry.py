@@ -10,16 +10,16 @@ FORMATS = (
     "conll",
     "conllua",
     "conllu",
-    "chat",
-    "table",
+    "chats.messages",
+    "chats.tables",
     "turns",
     "jsonlines",
     "friends",
     "mudoco",
     "ldc_coref",
-    "webvtt",
-    "csv",
-    "marked",
+    "chats.subtitles",
+    "chats.csv",
+    "chats.transcripts",
 )
 """Each is a module here with a `FORMAT`. They are imported, and tried on a file, in this order."""
 
@@ -29,7 +29,8 @@ def _formats() -> Iterator[tuple[str, Format]]:
 
 
 def writable_formats() -> dict[str, Format]:
-    return {name: format for name, format in _formats() if format.write}
+    names = {"chats.csv": "csv", "chats.transcripts": "marked"}
+    return {names.get(name, name): format for name, format in _formats() if format.write}
 
 
 def recognise(source: Source) -> Format:

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from msgspec import Struct
 
-from corefbench.formats.document import Document, mention_table, pack_words, settle_mentions
+from corefbench.formats.document import Document, deduplicate_mentions, mention_table, pack_words
 
 
 class Sentence(Struct, frozen=True):
@@ -16,7 +16,7 @@ class Sentence(Struct, frozen=True):
 
 
 def to_documents(source: str, named: Mapping[str, Sequence[Sentence]]) -> list[Document]:
-    """Make a sentence a turn. Repeated spans are settled by the rule of the file formats."""
+    """Make a sentence a turn. Repeated spans are dropped by the rule of the file formats."""
     entities: dict[str, int] = {}
     rows, owners, places = [], [], []
     for owner, (name, sentences) in enumerate(named.items()):
@@ -28,7 +28,7 @@ def to_documents(source: str, named: Mapping[str, Sequence[Sentence]]) -> list[D
                 owners.append(owner)
                 places.append(f"{name} turn {turn}")
             offset += len(sentence.tokens)
-    settled = settle_mentions(
+    distinct = deduplicate_mentions(
         source, mention_table(rows), np.array(owners, np.int64), len(named), places.__getitem__
     )
     entity_names = list(entities)
@@ -41,5 +41,5 @@ def to_documents(source: str, named: Mapping[str, Sequence[Sentence]]) -> list[D
             entity_names=entity_names,
             speakers=[sentence.speakers for sentence in sentences],
         )
-        for (name, sentences), mentions in zip(named.items(), settled, strict=True)
+        for (name, sentences), mentions in zip(named.items(), distinct, strict=True)
     ]

@@ -9,13 +9,13 @@ import msgspec
 from msgspec.structs import replace
 
 from corefbench.errors import CorefbenchError, Problems, counted, excerpt
-from corefbench.formats.format import Contents, Format, Reading, Source
+from corefbench.formats.chats.tables import read_records
+from corefbench.formats.format import Contents, Format, ReadOptions, Source
 from corefbench.formats.json_rows import JSON_ERRORS, convert_row, json_fault
 from corefbench.formats.predictions import HEADER_KEY, split_header
 from corefbench.formats.spool import by_dialogue
-from corefbench.formats.table import read_records
 from corefbench.language.tokenizer import align_tokens, make_utterance
-from corefbench.schema import Dialogue, Mention, Turn, join_tokens, stretch, token_span
+from corefbench.schema import Dialogue, Mention, Turn, join_tokens, span_text, token_span
 
 
 class _Mention(msgspec.Struct):
@@ -45,7 +45,7 @@ class _Row(msgspec.Struct):
     sentence_starts: list[int] | None = None
 
 
-def read(source: Source, reading: Reading) -> Contents:
+def read(source: Source, reading: ReadOptions) -> Contents:
     keys = source.keys
     # What `resolve` writes counts characters, so it is read as turns even when it is to be scored.
     if reading.role == "predictions" and "rewritten" not in keys:
@@ -153,7 +153,7 @@ def _in_tokens(mention: _Mention, text: str, offsets: list[tuple[int, int]]) -> 
     if mention.text is not None and mention.text.strip() != covered.strip():
         raise ValueError(f"{span} covers {excerpt(covered)}, not {excerpt(mention.text)}. {unit}")
     start, end = token_span(offsets, mention.start, mention.end)
-    words = stretch(text, offsets, start, end)
+    words = span_text(text, offsets, start, end)
     if mention.text is None and words != covered.strip():
         raise ValueError(f"{span} covers {excerpt(covered)}, a part of {excerpt(words)}. {unit}")
     return replace(mention, start=start, end=end, text=None)
@@ -202,7 +202,7 @@ def _mention(mention: _Mention, text: str, offsets: list[tuple[int, int]]) -> Me
     referents = mention.entities or ([] if mention.entity is None else [mention.entity])
     if not referents:
         raise ValueError(f"{span} has no entity")
-    covered = stretch(text, offsets, mention.start, mention.end)
+    covered = span_text(text, offsets, mention.start, mention.end)
     if mention.text is not None and "".join(mention.text.split()) != "".join(covered.split()):
         raise ValueError(f"{span} covers {excerpt(covered)}, not {excerpt(mention.text)}")
     entities = list(dict.fromkeys(map(str, referents)))

@@ -12,7 +12,7 @@ from corefbench.errors import CorefbenchError, argument
 from corefbench.formats.predictions import Row
 from corefbench.harness.scheduler import schedule
 from corefbench.schema import Dialogue, Utterance
-from corefbench.systems.calls import InvalidAnswer, SystemFault, call, settled
+from corefbench.systems.calls import InvalidAnswer, SystemFault, await_if_needed, call
 from corefbench.systems.command import CommandResolver
 from corefbench.systems.protocols import BatchResolver, Resolver
 from corefbench.systems.usage import INVALID_ANSWERS, Meter, total_usage
@@ -78,7 +78,7 @@ class Loop:
     def __init__(self, plan: Plan, worker: Worker) -> None:
         self.plan = plan
         self.system, self.timeout = worker
-        self.respondent = plan.task.respondent(self.system)
+        self.respondent = plan.task.adapt_system(self.system)
         self.meter = Meter(self.system)
         self.zeros = self.meter.declared | ({INVALID_ANSWERS: 0} if self._counts_invalid else {})
         if plan.batch_size > 1 and not isinstance(self.respondent, BatchResolver):
@@ -109,12 +109,12 @@ class Loop:
         return rows
 
     def _reset(self, first: Question) -> dict[str, int]:
-        call(lambda: settled(self.respondent.reset()), _place(first), self.timeout)
+        call(lambda: await_if_needed(self.respondent.reset()), _place(first), self.timeout)
         return self.zeros | self.meter.take(may_fall=True)
 
     def _step(self, question: Question) -> Row:
         try:
-            answer = settled(self.respondent.step(question.shown))
+            answer = await_if_needed(self.respondent.step(question.shown))
         except InvalidAnswer as error:
             return self._instead(question, error)
         # The answer may be a generator, whose work belongs to this turn's time.
@@ -142,7 +142,9 @@ class Loop:
         lanes: dict[int, tuple[Dialogue, list[Question], list[Row]]] = {}
 
         def step(asked: dict[int, Question]) -> dict[int, object]:
-            return dict(settled(self.respondent.step_batch({n: q.shown for n, q in asked.items()})))
+            return dict(
+                await_if_needed(self.respondent.step_batch({n: q.shown for n, q in asked.items()}))
+            )
 
         while True:
             for lane in range(self.plan.batch_size):
@@ -171,7 +173,9 @@ class Loop:
         questions = [*self.plan.questions(dialogue)]
 
         def resolve() -> Sequence[object]:
-            answers = [*settled(self.respondent.resolve_dialogue([q.shown for q in questions]))]
+            answers = [
+                *await_if_needed(self.respondent.resolve_dialogue([q.shown for q in questions]))
+            ]
             if len(answers) != len(questions):
                 raise CorefbenchError(f"{len(answers)} answers came for {len(questions)} turns.")
             return answers

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import msgspec
 
-from corefbench.formats.marked import Said, write_transcript
+from corefbench.conversation.discourse import Discourse, TextMention
+from corefbench.formats.chats.transcripts import Said, write_transcript
 from corefbench.formats.markup import CharacterMention
-from corefbench.systems.discourse import Discourse, TextMention
 
 _LABEL_WORDS = 4
 

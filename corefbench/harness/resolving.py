@@ -12,13 +12,14 @@ from typing import Any, NamedTuple, cast
 
 from msgspec.structs import replace
 
+from corefbench.conversation.discourse import Discourse
 from corefbench.errors import CorefbenchError, argument, counted, excerpt, warn
 from corefbench.formats import stream_dialogues
+from corefbench.formats.chats.raw_text import text_turn
 from corefbench.formats.folders import data_name, prepared_splits
 from corefbench.formats.format import reading_options
 from corefbench.formats.output import refuse_existing, refuse_input, write_chunks
 from corefbench.formats.predictions import TurnPrediction
-from corefbench.formats.raw_text import text_turn
 from corefbench.formats.source import STANDARD_STREAM
 from corefbench.formats.spool import SeenIds
 from corefbench.harness.loop import Loop, OnInvalid, Plan
@@ -28,7 +29,6 @@ from corefbench.loaders.gold import built_in, load_gold, split_name
 from corefbench.loaders.locate import user_path
 from corefbench.schema import Dialogue, Scheme, Utterance
 from corefbench.systems.calls import call
-from corefbench.systems.discourse import Discourse
 from corefbench.systems.identity import input_files
 from corefbench.systems.loading import load_system
 from corefbench.systems.protocols import CorpusAware

@@ -6,20 +6,20 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from corefbench.comparison import breakdown
+from corefbench.comparison.analysis import KINDS, LABELS, analyse, errors_under
+from corefbench.comparison.naming import named, system_names
+from corefbench.comparison.result import SystemResult
+from corefbench.comparison.significance import compare
+from corefbench.comparison.titles import conditions, metric_title
 from corefbench.errors import CorefbenchError, argument, counted
 from corefbench.formats import Document, PredictionFile
 from corefbench.formats.document import documents_of
 from corefbench.formats.format import take_reading
 from corefbench.formats.output import refuse_existing, refuse_input, write_chunks
 from corefbench.metrics import Scores, Singletons
-from corefbench.reports import breakdown
-from corefbench.reports.analysis import KINDS, LABELS, analyse, errors_under
 from corefbench.reports.charts import Axes
-from corefbench.reports.comparison import SystemResult
-from corefbench.reports.naming import named, system_names
 from corefbench.reports.pages import render_page
-from corefbench.reports.significance import compare
-from corefbench.reports.titles import conditions, metric_title
 from corefbench.reports.transcripts import DialogueView, dialogue_view
 from corefbench.schema import Gold
 from corefbench.tasks.coref.alignment import Alignment

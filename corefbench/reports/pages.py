@@ -10,8 +10,8 @@ from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from corefbench import __version__
-from corefbench.reports.comparison import interval_text
-from corefbench.reports.titles import metric_title, percent
+from corefbench.comparison.result import interval_text
+from corefbench.comparison.titles import metric_title, percent
 
 
 def render_page(package: str, name: str, *, scripts: Sequence[str] = (), **context: Any) -> bytes:

@@ -8,7 +8,7 @@ from textwrap import shorten
 
 from msgspec import Struct
 
-from corefbench.reports.analysis import KINDS, Analysis, Verdict
+from corefbench.comparison.analysis import KINDS, Analysis, Verdict
 from corefbench.schema import Place, Span, Turn, join_tokens
 from corefbench.tasks.coref.aligned_dialogue import AlignedDialogue, Key, Side
 from corefbench.tasks.coref.links import Link

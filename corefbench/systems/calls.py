@@ -94,7 +94,7 @@ def call(
         raise SystemFault(f"{place}: the system raised {describe(error)}") from public_cause(error)
 
 
-def settled(result: Any) -> Any:
+def await_if_needed(result: Any) -> Any:
     """Wait for what an `async def` returned. Any other result is ready as it is."""
     if not isinstance(result, Awaitable | AsyncIterable):
         return result

@@ -10,7 +10,7 @@ from typing import cast
 
 import msgspec
 
-from corefbench.credentials import remember
+from corefbench.credentials import register_secrets
 from corefbench.errors import CorefbenchError, excerpt
 from corefbench.formats.json_rows import JSON_ERRORS, decode_json
 from corefbench.schema import Utterance
@@ -34,7 +34,7 @@ class CommandResolver:
         if not self.arguments:
             raise CorefbenchError("the command is empty.")
         self.line = command if isinstance(command, str) else shlex.join(map(str, command))
-        remember({"command": self.line})
+        register_secrets({"command": self.line})
         self.usage: Counter[str] = Counter()
         self._program: Program | None = None
 

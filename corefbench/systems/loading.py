@@ -10,7 +10,7 @@ from typing import NamedTuple
 from corefbench import plugins
 from corefbench.baselines.model_folder import MANIFEST, read_manifest
 from corefbench.baselines.recipes import FAMILIES, load_model
-from corefbench.credentials import public_message, public_options, public_setting, remember
+from corefbench.credentials import public_message, public_options, public_setting, register_secrets
 from corefbench.errors import CorefbenchError
 from corefbench.formats.fingerprints import fingerprint
 from corefbench.systems.python import accepts, check_options, find_target, load_reference
@@ -49,7 +49,7 @@ RECIPES = [*FAMILIES]
 
 def load_system(system: str | Path, options: Mapping[str, str] | None = None) -> object:
     """Load a built-in or plug-in's name, a model's folder, `module:name` or `file.py:name`."""
-    remember(options or {})
+    register_secrets(options or {})
     if _is_model_folder(system):
         loaded = load_model(system, options)
     else:
@@ -61,7 +61,7 @@ def load_system(system: str | Path, options: Mapping[str, str] | None = None) ->
 
 def check_system(system: str | Path, options: Mapping[str, str]) -> None:
     """Refuse what `load_system` would, as far as that shows without making the system."""
-    remember(options)
+    register_secrets(options)
     if _is_model_folder(system):
         read_manifest(Path(system))
     else:

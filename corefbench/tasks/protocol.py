@@ -37,7 +37,7 @@ class Task(Protocol):
     @property
     def subset(self) -> str | None: ...
 
-    def respondent(self, system: object) -> Any:
+    def adapt_system(self, system: object) -> Any:
         """Adapt `system` to `reset()` and `step(shown)`, or raise CorefbenchError."""
 
     def questions(self, dialogue: Dialogue, *, gold_mentions: bool) -> Iterator[Question]:

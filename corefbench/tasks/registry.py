@@ -7,6 +7,7 @@ from typing import Any, cast
 from corefbench.errors import CorefbenchError, argument
 from corefbench.formats.format import READING_OPTIONS
 from corefbench.metrics import Singletons
+from corefbench.schema import Gold
 from corefbench.tasks.protocol import Task
 
 DEFAULT_TASK = "coref"
@@ -43,6 +44,14 @@ def task_with(task: Task | None, keywords: dict[str, Any]) -> Task:
             f"{argument(min(given))} cannot go with {argument('task')}. Pass it to `get_task`."
         )
     return task
+
+
+def with_corpus_rules(task: Task, gold: Gold) -> Task:
+    """Fill in the rules that the corpus declares, unless the user has chosen a convention."""
+    if getattr(task, "convention", None):
+        return task
+    unset = {name: value for name, value in gold.rules.items() if getattr(task, name, "") is None}
+    return cast(Task, dataclasses.replace(cast(Any, task), **unset))
 
 
 def _options_of(name: str) -> set[str]:

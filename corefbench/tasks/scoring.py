@@ -13,7 +13,7 @@ from corefbench.metrics import Singletons
 from corefbench.tasks.evaluation import Evaluation
 from corefbench.tasks.gold import GoldLike, find_gold
 from corefbench.tasks.headers import run_header, without_unlabelled
-from corefbench.tasks.registry import DEFAULT_TASK, get_task
+from corefbench.tasks.registry import DEFAULT_TASK, get_task, with_corpus_rules
 
 Predictions: TypeAlias = str | Path | PredictionFile | Iterable[Any]
 """A file or folder, or its rows: dicts, a `Dataset` or a DataFrame."""
@@ -51,7 +51,8 @@ def evaluate(
     if header and header.task == task:
         subset = subset or header.subset
     gold = find_gold(gold, files, **reading)
-    return get_task(task, subset=subset, singletons=singletons, **options).evaluate(
+    chosen = get_task(task, subset=subset, singletons=singletons, **options)
+    return with_corpus_rules(chosen, gold).evaluate(
         without_unlabelled(files, gold),
         gold,
         allow_missing=allow_missing,

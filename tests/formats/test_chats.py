@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 import corefbench
 from corefbench import CorefbenchError, CorefbenchWarning, load_dialogues
 from corefbench.formats import read_dialogues, read_predictions, stream_dialogues
-from corefbench.formats.raw_text import text_dialogue
+from corefbench.formats.chats.raw_text import text_dialogue
 from tests.builders import as_lines, save
 
 SAID = [("Ann", 'I met Mia; she said "hi", Zoë.'), ("Bo", "Call her at 10:30!"), ("Bo", "Now.")]

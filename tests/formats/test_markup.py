@@ -5,8 +5,8 @@ from msgspec.structs import replace
 
 from corefbench import CorefbenchError, CorefbenchWarning, export, load_dialogues
 from corefbench.formats import read_dialogues
-from corefbench.formats.raw_text import text_turn
-from corefbench.schema import Dialogue, Mention, stretch
+from corefbench.formats.chats.raw_text import text_turn
+from corefbench.schema import Dialogue, Mention, span_text
 from tests.builders import save
 
 SIGNS = [
@@ -34,7 +34,7 @@ def corpora(draw):
             mentions = [
                 Mention(
                     *span,
-                    stretch(turn.text, turn.token_offsets, *span),
+                    span_text(turn.text, turn.token_offsets, *span),
                     draw(st.lists(st.sampled_from(entities), min_size=1, unique=True)),
                 )
                 for span in sorted(

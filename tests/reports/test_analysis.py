@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from corefbench import evaluate
-from corefbench.reports import breakdown
-from corefbench.reports.analysis import analyse
+from corefbench.comparison import breakdown
+from corefbench.comparison.analysis import analyse
 from corefbench.reports.charts import Axes
 from corefbench.tasks.coref.links import find_links
 from tests.reports.toy import toy

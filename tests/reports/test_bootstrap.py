@@ -3,9 +3,10 @@
 import numpy as np
 import pytest
 
-from corefbench.comparison import compare, interval
+from corefbench import compare
+from corefbench.comparison import interval
+from corefbench.comparison.bootstrap import holm
 from corefbench.metrics import Counts, Scores
-from corefbench.reports.bootstrap import holm
 from corefbench.tasks.evaluation import Evaluation, Signature
 
 pytestmark = pytest.mark.slow

@@ -10,10 +10,10 @@ import pytest
 from markdown_it import MarkdownIt
 from msgspec.structs import replace
 
-from corefbench import CorefbenchWarning, evaluate, export
-from corefbench.comparison import compare, score_by
+from corefbench import CorefbenchWarning, compare, evaluate, export
+from corefbench.comparison import score_by
+from corefbench.comparison.naming import names_of
 from corefbench.loaders import load_gold
-from corefbench.reports.naming import names_of
 from tests.builders import marked, save_turns, write_predictions
 
 
@@ -234,7 +234,7 @@ def test_a_name_with_bytes_that_are_no_text(cli, files):
 def test_plain_eval_does_not_import_the_bootstrap(files):
     code = (
         "import sys; from corefbench.cli import main; main(['eval', sys.argv[1], '--json']);"
-        "sys.exit('corefbench.comparison' in sys.modules)"
+        "sys.exit('corefbench.comparison.bootstrap' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code, files["good"]]).returncode == 0
 

@@ -5,8 +5,8 @@ import json
 import pytest
 
 from corefbench import CorefbenchError, Summary, compare, evaluate, report
-from corefbench.reports.analysis import analyse
-from corefbench.reports.breakdown import error_counts, growth
+from corefbench.comparison.analysis import analyse
+from corefbench.comparison.breakdown import error_counts, growth
 from tests.builders import save
 from tests.reports.browser import PHONE, opened, texts
 from tests.reports.toy import predicted

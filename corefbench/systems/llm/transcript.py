@@ -7,7 +7,7 @@ from typing import Any
 from msgspec import Struct
 
 from corefbench.language.pronouns import pronoun_of
-from corefbench.schema import PredictedMention, Utterance, stretch
+from corefbench.schema import PredictedMention, Utterance, span_text
 from corefbench.systems.llm.markup import UNKNOWN, as_data, write_marks
 
 Message = dict[str, str]
@@ -92,7 +92,7 @@ def tokens_of(*messages: str) -> int:
 
 
 def _description(turn: Utterance, mention: PredictedMention) -> str:
-    words = as_data(stretch(turn.text, turn.token_offsets, mention.start, mention.end))
+    words = as_data(span_text(turn.text, turn.token_offsets, mention.start, mention.end))
     pronoun = pronoun_of(turn.tokens[mention.start : mention.end])
     if pronoun and pronoun.person != 3 and turn.speakers:
         words = f"{words.lower()}, said by {_speaker(turn)}"

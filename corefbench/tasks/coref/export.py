@@ -13,7 +13,7 @@ from corefbench.formats.format import reading_options
 from corefbench.formats.output import refuse_existing, refuse_input, write_chunks
 from corefbench.formats.own_layout import rewriter
 from corefbench.formats.reading import read_predictions
-from corefbench.schema import Dialogue, Gold, Mention, stretch
+from corefbench.schema import Dialogue, Gold, Mention, span_text
 from corefbench.tasks.coref.response import read_response
 from corefbench.tasks.gold import GoldLike, find_gold
 from corefbench.tasks.headers import checked_header, without_unlabelled
@@ -108,7 +108,7 @@ def _with_mentions(dialogue: Dialogue, predicted: Document) -> Dialogue:
             if first <= start < first + len(turn.tokens)
         ]
         mentions = [
-            Mention(start, end, stretch(turn.text, turn.token_offsets, start, end), entities)
+            Mention(start, end, span_text(turn.text, turn.token_offsets, start, end), entities)
             for start, end, entities in sorted(spans)
         ]
         turns.append(replace(turn, mentions=mentions))

@@ -10,7 +10,7 @@ import numpy as np
 from corefbench.arrays import Ints
 from corefbench.errors import counted, excerpt, warn
 from corefbench.formats import Document, PredictionFile
-from corefbench.formats.document import UNNAMED, Plural, mention_table, settle_mentions
+from corefbench.formats.document import UNNAMED, Plural, deduplicate_mentions, mention_table
 from corefbench.formats.predictions import Row, TurnPrediction
 from corefbench.tasks.coref.offset_errors import cause_of_bad_spans
 from corefbench.tasks.coverage import Coverage, Placed
@@ -117,13 +117,13 @@ def _documents_of_rows(
             f"{name} has {counted(len(both), 'mention')} with both `entity` and `entities`, the "
             f"first at {both[0]}. Only `entity` counts; leave it out of a plural."
         )
-    settled = settle_mentions(
+    singular = deduplicate_mentions(
         name, mention_table(table), np.array(owners, dtype=np.int64), len(gold), places.__getitem__
     )
-    distinct = _distinct_plurals(name, plurals, settled)
+    distinct = _distinct_plurals(name, plurals, singular)
     return [
         Document(name=d.name, turn_lengths=[], words=b"", mentions=own, plurals=distinct.get(i, ()))
-        for i, (d, own) in enumerate(zip(gold, settled, strict=True))
+        for i, (d, own) in enumerate(zip(gold, singular, strict=True))
     ]
 
 

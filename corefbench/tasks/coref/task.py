@@ -64,7 +64,7 @@ class CorefTask:
         parts = {name: value for name, value in vars(self).items() if name != "convention"}
         return choose_rules(self.convention or ("conll" if is_key else "online"), **parts)
 
-    def respondent(self, system: object) -> Any:
+    def adapt_system(self, system: object) -> Any:
         if not isinstance(system, Resolver | OfflineResolver):
             raise CorefbenchError(
                 f"{type(system).__name__} is not a coreference resolver: it needs `reset()` and "

@@ -17,7 +17,7 @@ from corefbench.formats.predictions import Row
 from corefbench.metrics.scores import Counts, Scores
 from corefbench.schema import Dialogue, Gold, Place, Turn, Utterance
 from corefbench.systems.answers import checked_answer, integer
-from corefbench.systems.calls import settled
+from corefbench.systems.calls import await_if_needed
 from corefbench.systems.command import CommandResolver
 from corefbench.systems.protocols import Resolver
 from corefbench.tasks.coverage import Coverage
@@ -64,7 +64,7 @@ class PairsTask:
     def __post_init__(self) -> None:
         Subset.named(self.subset)
 
-    def respondent(self, system: object) -> Any:
+    def adapt_system(self, system: object) -> Any:
         if not isinstance(system, PairSystem | Resolver):
             raise unfit(system, self, "`reset()` and `link(turn)`")
         own = getattr(system, "subset", None)
@@ -148,14 +148,14 @@ class _Clusters:
         self._members: dict[str, list[Place]] = {}
 
     def reset(self) -> None:
-        settled(self._resolver.reset())
+        await_if_needed(self._resolver.reset())
         self._members = {}
 
     def link(self, turn: Utterance) -> list[Pair]:
         unplaced = {(mention.start, mention.end) for mention in turn.mentions or []}
         number, length = turn.turn, len(turn.tokens)
         pairs = []
-        for mention in checked_answer(settled(self._resolver.step(turn)), length):
+        for mention in checked_answer(await_if_needed(self._resolver.step(turn)), length):
             if (mention.start, mention.end) in unplaced and not mention.is_plural:
                 unplaced.remove((mention.start, mention.end))
                 place = Place(number, mention.start, mention.end)

@@ -14,7 +14,7 @@ from corefbench.formats import Document, PredictionFile
 from corefbench.formats.predictions import Row
 from corefbench.metrics.scores import Counts, Scores
 from corefbench.schema import Dialogue, Gold, Place
-from corefbench.systems.calls import settled
+from corefbench.systems.calls import await_if_needed
 from corefbench.systems.command import CommandResolver
 from corefbench.tasks.coverage import Coverage
 from corefbench.tasks.evaluation import AlignedRows, Evaluation, Signature
@@ -45,7 +45,7 @@ class RegTask:
     gives_mentions: ClassVar[bool] = True
     subset = None
 
-    def respondent(self, system: object) -> Any:
+    def adapt_system(self, system: object) -> Any:
         if not isinstance(system, RegSystem | CommandResolver):
             raise unfit(system, self, "`use_pronoun(context)`")
         return SimpleNamespace(reset=lambda: None, step=partial(checked_choice, system))
@@ -104,7 +104,7 @@ def checked_choice(system: Any, context: RegContext) -> bool:
     if isinstance(system, CommandResolver):
         answer = system.ask(context, "pronoun", turn=context.turns[-1].turn, form="true or false")
     else:
-        answer = settled(system.use_pronoun(context))
+        answer = await_if_needed(system.use_pronoun(context))
     if not isinstance(answer, bool | np.bool_):
         raise CorefbenchError(f"the answer must be true or false, not {excerpt(answer)}.")
     return bool(answer)

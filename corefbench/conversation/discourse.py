@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from corefbench.language.descriptions import Rank, describe, rank_of_speaker
+from corefbench.conversation.names import Rank, describe, rank_of_speaker
+from corefbench.conversation.rewriting import rewrite
 from corefbench.language.pronouns import Pronoun, pronoun_of
-from corefbench.language.rewriting import rewrite
 from corefbench.schema import PredictedMention, Utterance
 
 _QUOTATION = re.compile(r'"[^"]*+"|\u201c[^\u201c\u201d]*+\u201d')

@@ -1,7 +1,7 @@
 """The score table of `run` and `eval`."""
 
+from corefbench.comparison.titles import conditions, metric_title, percent, usage_title
 from corefbench.errors import counted
-from corefbench.reports.titles import conditions, metric_title, percent, usage_title
 from corefbench.tasks.evaluation import Evaluation
 from corefbench.terminal import print_table, printable
 

@@ -16,13 +16,13 @@ from msgspec.structs import replace
 
 from corefbench.errors import Problems, counted, excerpt, warn
 from corefbench.formats import markup
+from corefbench.formats.chats.raw_text import split_names, text_turn
+from corefbench.formats.chats.speaker_prefix import BULLET, is_name, speaker_prefix
 from corefbench.formats.document import UNNAMED
 from corefbench.formats.format import Contents, Format, Source
 from corefbench.formats.markup import CharacterMention, MarkupError, escape, unescape
-from corefbench.formats.raw_text import split_names, text_turn
 from corefbench.formats.source import numbered_lines
-from corefbench.formats.speaker_prefix import BULLET, is_name, speaker_prefix
-from corefbench.schema import Dialogue, Mention, Span, Turn, stretch, token_span
+from corefbench.schema import Dialogue, Mention, Span, Turn, span_text, token_span
 
 _HEADING = re.compile(r"\s*==+\s*(?P<words>.*?)(?:\s==+)?")
 _ID_AND_DOMAIN = re.compile(r"((?:\\.|[^\\\s])+)\s+((?:\\.|[^\W0-9])(?:\\.|[^\\\s])*)")
@@ -157,7 +157,7 @@ class _Reader:
             except ValueError:
                 self._fault(lines, position, "this mention has no words")
                 continue
-            words = stretch(turn.text, turn.token_offsets, *span)
+            words = span_text(turn.text, turn.token_offsets, *span)
             if span in mentions:
                 self._fault(lines, position, "these words are marked twice. A plural is [we|a+b]")
             elif words != turn.text[first:stop].strip():

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from corefbench.errors import CorefbenchError, excerpt
-from corefbench.formats.format import Contents, Reading, Source
+from corefbench.formats.format import Contents, ReadOptions, Source
 from corefbench.language.tokenizer import make_utterance
 from corefbench.schema import Dialogue, Turn
 
@@ -44,7 +44,7 @@ def text_dialogue(corpus: str, dialogue_id: str, said: Iterable[tuple[str, str]]
     return Dialogue(corpus, dialogue_id, turns)
 
 
-def unlabelled(source: Source, reading: Reading, dialogues: Iterable[Dialogue]) -> Contents:
+def unlabelled(source: Source, reading: ReadOptions, dialogues: Iterable[Dialogue]) -> Contents:
     """As predictions, a format that cannot hold a mention would score 0."""
     if reading.role == "predictions":
         raise CorefbenchError(f"{source.path} holds conversations without labels, not predictions.")

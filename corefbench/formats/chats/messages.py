@@ -7,17 +7,17 @@ from typing import Any
 import msgspec
 
 from corefbench.errors import Problems, counted, excerpt, warn
-from corefbench.formats.document import UNNAMED
-from corefbench.formats.format import Format, Source
-from corefbench.formats.json_rows import JSON_ERRORS, decode_json
-from corefbench.formats.raw_text import (
+from corefbench.formats.chats.raw_text import (
     SILENT_ROLES,
     cell_text,
     content_text,
     text_dialogue,
     unlabelled,
 )
-from corefbench.formats.table import OTHER_FORMATS, has_text
+from corefbench.formats.chats.tables import OTHER_FORMATS, has_text
+from corefbench.formats.document import UNNAMED
+from corefbench.formats.format import Format, Source
+from corefbench.formats.json_rows import JSON_ERRORS, decode_json
 from corefbench.schema import Dialogue
 
 _LISTS = ("messages", "conversations", "conversation")

@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 import numpy as np
 
+from corefbench.comparison import bootstrap
+from corefbench.comparison.bootstrap import Estimate, Interval
+from corefbench.comparison.significance import refuse_incomparable
+from corefbench.comparison.tables import Table, markdown_text, to_csv
+from corefbench.comparison.titles import conditions, metric_title, percent, usage_title
 from corefbench.formats.document import base_name
 from corefbench.harness.runner import latency_summary
-from corefbench.reports import bootstrap
-from corefbench.reports.bootstrap import Estimate, Interval
-from corefbench.reports.significance import refuse_incomparable
-from corefbench.reports.tables import Table, markdown_text, to_csv
-from corefbench.reports.titles import conditions, metric_title, percent, usage_title
 from corefbench.systems.usage import total_usage
 from corefbench.tasks.evaluation import Evaluation
 
@@ -46,7 +46,7 @@ class Figures:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Standing:
+class BenchmarkRow:
     name: str
     options: dict[str, str]
     remarks: list[str]
@@ -62,7 +62,7 @@ class Benchmark:
 
     headline: str
     corpora: list[Column]
-    systems: list[Standing]
+    systems: list[BenchmarkRow]
     """The highest mean first."""
     left_out: list[str]
     """The open corpora, and their domains, that could not be had."""
@@ -217,10 +217,10 @@ def _standing(
     row: Mapping[str, Evaluation],
     estimates: Mapping[str, Estimate],
     remarks: Sequence[str],
-) -> Standing:
+) -> BenchmarkRow:
     headers = [evaluation.header for evaluation in row.values() if evaluation.header]
     mean = _mean([(estimates[title], row[title]) for title in estimates])
-    return Standing(
+    return BenchmarkRow(
         name=name,
         options=next((header.options for header in headers if header.options), {}),
         remarks=[*(["offline"] if any(h.online is False for h in headers) else []), *remarks],

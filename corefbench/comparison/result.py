@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
+from corefbench.comparison import groups
+from corefbench.comparison.bootstrap import Interval
+from corefbench.comparison.tables import Table, markdown_text, to_csv
+from corefbench.comparison.titles import conditions, group_title, metric_title, percent, usage_title
 from corefbench.errors import counted
 from corefbench.metrics import Score
-from corefbench.reports import groups
-from corefbench.reports.bootstrap import Interval
-from corefbench.reports.tables import Table, markdown_text, to_csv
-from corefbench.reports.titles import conditions, group_title, metric_title, percent, usage_title
 from corefbench.tasks.evaluation import Signature
 from corefbench.terminal import print_table, printable
 

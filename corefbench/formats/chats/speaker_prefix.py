@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from corefbench.formats.raw_text import split_names
+from corefbench.formats.chats.raw_text import split_names
 
 _CLOCK = r"\d{1,2}:\d\d(?::\d\d)?(?:[.,]\d+)?(?:\s?[AaPp][Mm]\b)?"
 _TIME = rf"[\[(]?(?:\d{{1,4}}[-/.]\d\d?[-/.]\d{{1,4}}(?:,?\s|T))?{_CLOCK}Z?[\])]?"

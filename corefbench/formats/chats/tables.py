@@ -7,16 +7,16 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from corefbench.errors import CorefbenchError, Problems, argument, counted, excerpt, warn
-from corefbench.formats.document import UNNAMED
-from corefbench.formats.format import Contents, Format, Reading, Source
-from corefbench.formats.predictions import HEADER_KEY, split_header
-from corefbench.formats.raw_text import (
+from corefbench.formats.chats.raw_text import (
     SILENT_ROLES,
     cell_text,
     content_text,
     text_dialogue,
     unlabelled,
 )
+from corefbench.formats.document import UNNAMED
+from corefbench.formats.format import Contents, Format, ReadOptions, Source
+from corefbench.formats.predictions import HEADER_KEY, split_header
 from corefbench.formats.spool import by_dialogue
 from corefbench.schema import Dialogue
 
@@ -65,7 +65,7 @@ class Columns(NamedTuple):
     number: int | None
 
     @classmethod
-    def of(cls, path: Path, header: Sequence[str], reading: Reading) -> Self:
+    def of(cls, path: Path, header: Sequence[str], reading: ReadOptions) -> Self:
         names = [*map(_plain, header)]
         role = names.index("role") if "role" in names else None
         listed = ", ".join(excerpt(name, 30) for name in header[:20] if name)
@@ -163,7 +163,7 @@ def _named_rows(
         )
 
 
-def read_records(source: Source, reading: Reading) -> Contents:
+def read_records(source: Source, reading: ReadOptions) -> Contents:
     if reading.role == "predictions" and {"dialogue_id", "turn"} <= source.keys:
         # Those of any task may carry their turn's speaker and text along.
         return Contents(predictions=split_header(source.path, source.stream_rows()))

@@ -6,6 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from corefbench.comparison.benchmark_corpora import CorpusLike, column_title, load_corpora
+from corefbench.comparison.benchmark_systems import Entrant, Systems, entrants, repeated
+from corefbench.comparison.benchmark_table import Benchmark, tabulate
 from corefbench.errors import CorefbenchError, argument, excerpt, warn
 from corefbench.formats import read_predictions
 from corefbench.formats.fingerprints import fingerprint
@@ -14,9 +17,6 @@ from corefbench.formats.source import STANDARD_STREAM
 from corefbench.harness import journal, run
 from corefbench.harness.loop import OnInvalid, Plan
 from corefbench.harness.runner import make_header
-from corefbench.reports.benchmark_corpora import CorpusLike, column_title, load_corpora
-from corefbench.reports.benchmark_systems import Entrant, Systems, entrants, repeated
-from corefbench.reports.benchmark_table import Benchmark, tabulate
 from corefbench.schema import Gold
 from corefbench.systems.loading import check_system
 from corefbench.tasks.evaluation import Evaluation

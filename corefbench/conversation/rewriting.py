@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 
-from corefbench.language.descriptions import DETERMINERS
+from corefbench.conversation.names import DETERMINERS
 from corefbench.language.pronouns import PRONOUNS
 from corefbench.schema import Span, Utterance
 

@@ -6,13 +6,13 @@ from itertools import combinations
 from statistics import fmean, mean, stdev
 from typing import Any, TypeAlias
 
+from corefbench.comparison import bootstrap, groups
+from corefbench.comparison.naming import named
+from corefbench.comparison.result import Comparison, Difference, Figures, Group, SystemResult
 from corefbench.errors import CorefbenchError, argument, counted, excerpt, warn
 from corefbench.formats import PredictionFile
 from corefbench.formats.format import take_reading
 from corefbench.metrics import Score, Scores, Singletons
-from corefbench.reports import bootstrap, groups
-from corefbench.reports.comparison import Comparison, Difference, Figures, Group, SystemResult
-from corefbench.reports.naming import named
 from corefbench.tasks.evaluation import Evaluation
 from corefbench.tasks.gold import GoldLike, find_gold
 from corefbench.tasks.scoring import Predictions, as_file, evaluate, one_or_more

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
+from corefbench.comparison import bootstrap, groups
+from corefbench.comparison.result import interval_text
+from corefbench.comparison.score_table import print_evaluation
+from corefbench.comparison.significance import headline_parts
+from corefbench.comparison.titles import group_title, metric_title, percent
 from corefbench.metrics import Scores
-from corefbench.reports import bootstrap, groups
-from corefbench.reports.comparison import interval_text
-from corefbench.reports.score_table import print_evaluation
-from corefbench.reports.significance import headline_parts
-from corefbench.reports.titles import group_title, metric_title, percent
 from corefbench.tasks.evaluation import Evaluation
 from corefbench.terminal import print_table
 

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any, Literal, TypeAlias, get_args
 
+from corefbench.comparison import breakdown
+from corefbench.comparison.analysis import analyse
 from corefbench.errors import CorefbenchError, argument, excerpt
 from corefbench.metrics import Scores
-from corefbench.reports import breakdown
-from corefbench.reports.analysis import analyse
 from corefbench.schema import Dialogue, Gold
 from corefbench.tasks.coref.alignment import Alignment
 from corefbench.tasks.evaluation import Evaluation

@@ -8,10 +8,10 @@ from itertools import chain, islice
 from pathlib import Path
 
 from corefbench.errors import CorefbenchError, counted, warn
-from corefbench.formats.format import Contents, Format, Reading, Source
-from corefbench.formats.raw_text import unlabelled
+from corefbench.formats.chats.raw_text import unlabelled
+from corefbench.formats.chats.tables import Columns, has_speaker, has_text, table_dialogues
+from corefbench.formats.format import Contents, Format, ReadOptions, Source
 from corefbench.formats.source import MAX_LINE_BYTES, numbered_lines
-from corefbench.formats.table import Columns, has_speaker, has_text, table_dialogues
 from corefbench.schema import Dialogue
 
 _SEPARATORS = ",;\t|"
@@ -49,7 +49,7 @@ def recognises(source: Source) -> bool:
     return False
 
 
-def _dialogues(source: Source, reading: Reading) -> Iterator[Dialogue]:
+def _dialogues(source: Source, reading: ReadOptions) -> Iterator[Dialogue]:
     lines = (line.decode() + "\n" for _, line in numbered_lines(source.blocks))
     top = [*islice(lines, _TITLE_LINES)]
 
@@ -115,7 +115,7 @@ def write(dialogues: Sequence[Dialogue]) -> Iterator[str]:
         yield _line([turn.dialogue_id, " & ".join(turn.speakers), turn.text])
 
 
-def read(source: Source, reading: Reading) -> Contents:
+def read(source: Source, reading: ReadOptions) -> Contents:
     if reading.role == "predictions" and b"mentions" in source.first_line:
         raise CorefbenchError(f"{source.path} is CSV. Save predictions as JSON Lines or Parquet.")
     return unlabelled(source, reading, _dialogues(source, reading))

@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterator, Sequence
 
 from corefbench.errors import CorefbenchError, excerpt
+from corefbench.formats.chats.raw_text import text_dialogue, unlabelled
+from corefbench.formats.chats.speaker_prefix import speaker_prefix
 from corefbench.formats.document import UNNAMED
 from corefbench.formats.format import Format, Source
-from corefbench.formats.raw_text import text_dialogue, unlabelled
-from corefbench.formats.speaker_prefix import speaker_prefix
 from corefbench.schema import Dialogue
 
 _BLOCK = re.compile(r".+(?:\n.+)*")

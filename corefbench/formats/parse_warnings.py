@@ -10,7 +10,7 @@ from corefbench.errors import warn
 _Record = TypeVar("_Record")
 
 
-class Oddities:
+class ParseWarnings:
     """Counts the bad records of one source by kind, so that each kind costs one warning."""
 
     def __init__(self, source: object) -> None:

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
+from corefbench.comparison.analysis import KINDS, Analysis
 from corefbench.metrics import Counts, Scores
-from corefbench.reports.analysis import KINDS, Analysis
 from corefbench.tasks.coref.aligned_dialogue import Key
 from corefbench.tasks.coref.alignment import Alignment
 from corefbench.tasks.coref.links import Link

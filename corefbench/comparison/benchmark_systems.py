@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeAlias
 
-from corefbench.credentials import is_secret, public_setting, remember
+from corefbench.credentials import is_secret, public_setting, register_secrets
 from corefbench.errors import CorefbenchError, argument, excerpt
 from corefbench.systems.command import CommandResolver
 from corefbench.systems.identity import code_fingerprint, source_fingerprint
@@ -61,7 +61,7 @@ def _labelled(system: object) -> Entrant:
     label, _, named = system.partition("=")
     is_labelled = label and named and not Path(system.rpartition(":")[0]).is_file()
     if is_labelled and is_secret(label, named) and ":" not in named:
-        remember({label: named})  # It may be an option whose flag was forgotten.
+        register_secrets({label: named})  # It may be an option whose flag was forgotten.
     return Entrant(label, named) if is_labelled else Entrant(system, system)
 
 

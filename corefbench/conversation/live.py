@@ -7,21 +7,21 @@ from typing import Any, Self
 
 from msgspec import UNSET
 
-from corefbench.errors import CorefbenchError, argument
-from corefbench.language.tokenizer import make_utterance
-from corefbench.schema import PredictedMention, Utterance
-from corefbench.systems import saved_conversation
-from corefbench.systems.answers import checked_answer
-from corefbench.systems.calls import settled
-from corefbench.systems.discourse import Discourse, ResolvedTurn, TextMention
-from corefbench.systems.loading import load_system
-from corefbench.systems.protocols import Resolver
-from corefbench.systems.saved_conversation import (
+from corefbench.conversation import saving
+from corefbench.conversation.discourse import Discourse, ResolvedTurn, TextMention
+from corefbench.conversation.saving import (
     Renaming,
     SavedConversation,
     SavedTurn,
     SystemIdentity,
 )
+from corefbench.errors import CorefbenchError, argument
+from corefbench.language.tokenizer import make_utterance
+from corefbench.schema import PredictedMention, Utterance
+from corefbench.systems.answers import checked_answer
+from corefbench.systems.calls import await_if_needed
+from corefbench.systems.loading import load_system
+from corefbench.systems.protocols import Resolver
 from corefbench.systems.sharing import Lease, own_resolver
 
 __all__ = ["Conversation", "TextMention", "load_conversation"]
@@ -52,7 +52,7 @@ class Conversation:
     def reset(self) -> None:
         """Forget all turns and begin a new dialogue."""
         self._lease = Lease(self.resolver)
-        settled(self.resolver.reset())
+        await_if_needed(self.resolver.reset())
         self._discourse = Discourse()
         self._renaming = Renaming({})
 
@@ -89,9 +89,9 @@ class Conversation:
             )
             for turn in self.turns
         ]
-        return saved_conversation.encode(
+        return saving.encode(
             SavedConversation(
-                corefbench_conversation=saved_conversation.FORMAT_VERSION,
+                corefbench_conversation=saving.FORMAT_VERSION,
                 system=self._identity,
                 domain=self.domain,
                 turns=turns,
@@ -111,7 +111,7 @@ class Conversation:
         >>> Conversation.restore(load_system("rules"), first.save()).say("Bo", "Call her")[0].name
         'Mia'
         """
-        record = saved_conversation.decode(saved)
+        record = saving.decode(saved)
         self = cls(resolver, domain=record.domain)
         own: Any = self.resolver
         is_same = self._identity.confirms(record.system)
@@ -140,7 +140,7 @@ class Conversation:
 
     def _step(self, turn: Utterance) -> list[PredictedMention]:
         shown = self._utterance(turn.speakers, turn.text)  # A copy, which the resolver may spoil.
-        answer = checked_answer(settled(self.resolver.step(shown)), len(turn.tokens))
+        answer = checked_answer(await_if_needed(self.resolver.step(shown)), len(turn.tokens))
         return sorted(answer, key=lambda mention: (mention.start, mention.end))
 
     def _hold_resolver(self) -> None:

@@ -1,0 +1,1 @@
+"""Conversations as people keep them: messages, tables, transcripts and subtitles."""
