@@ -31,7 +31,7 @@ from corefbench.schema import Dialogue, Scheme, Utterance
 from corefbench.systems.calls import call
 from corefbench.systems.identity import input_files
 from corefbench.systems.loading import load_system
-from corefbench.systems.protocols import CorpusAware
+from corefbench.systems.protocols import for_corpus
 from corefbench.systems.sharing import Lease
 from corefbench.systems.usage import total_usage
 from corefbench.systems.workers import workers
@@ -70,7 +70,7 @@ def resolve(
         raise CorefbenchError(f"pass an instance, {system.__name__}(), not the class.")
     if options and not is_named:
         raise CorefbenchError(f"{argument('options')} goes with a system that is given by name.")
-    name, scheme, inputs, dialogues = _open(chats, split, reading_options(reading))
+    name, scheme, declared, inputs, dialogues = _open(chats, split, reading_options(reading))
     refuse_input(path, [*inputs, *input_files(system, options)])
     refuse_existing(path, overwrite=overwrite)
     # A file that cannot be read is refused before a model is loaded.
@@ -80,8 +80,7 @@ def resolve(
 
     def load() -> object:
         loaded = _load(cast(str, system), options) if is_named else system
-        if isinstance(loaded, CorpusAware):
-            loaded = call(partial(loaded.for_corpus, name, scheme), name)[0]
+        loaded = call(partial(for_corpus, loaded, name, scheme, **declared), name)[0]
         Lease(loaded)  # Ends that of any conversation, whose dialogue is about to be reset.
         return loaded
 
@@ -124,6 +123,7 @@ def _load(system: str, options: Mapping[str, str] | None) -> object:
 class _Chats(NamedTuple):
     name: str
     scheme: Scheme | None
+    declared: dict[str, str | None]
     inputs: Sequence[str | Path]
     dialogues: Iterator[Dialogue]
 
@@ -133,7 +133,8 @@ def _open(chats: str | Path, split: str | None, reading: dict[str, Any]) -> _Cha
         warn(f"{argument('skip_unlabelled', True)} has no effect: every dialogue is resolved.")
     if built_in(chats):
         gold = load_gold(chats, split or "test", **reading)
-        return _Chats(gold.corpus, gold.scheme, gold.inputs, iter(gold.dialogues))
+        declared = {"spans": gold.spans, "language": gold.language}
+        return _Chats(gold.corpus, gold.scheme, declared, gold.inputs, iter(gold.dialogues))
     path = user_path(chats)
     if not path.exists() and path != STANDARD_STREAM:
         raise CorefbenchError(f"{excerpt(str(path), 200)} is no file, folder or built-in corpus.")
@@ -146,7 +147,7 @@ def _open(chats: str | Path, split: str | None, reading: dict[str, Any]) -> _Cha
     elif split:
         warn(f"{argument('split', split)} has no effect: {path} is used whole.")
     dialogues = _distinct(path, stream_dialogues(chosen, **reading))
-    return _Chats(data_name(path), None, [path], dialogues)
+    return _Chats(data_name(path), None, {"spans": None, "language": None}, [path], dialogues)
 
 
 def _distinct(path: Path, dialogues: Iterable[Dialogue]) -> Iterator[Dialogue]:

@@ -24,7 +24,7 @@ from corefbench.schema import Gold
 from corefbench.systems.calls import call
 from corefbench.systems.identity import code_fingerprint, input_files
 from corefbench.systems.loading import header_fields, load_system
-from corefbench.systems.protocols import CorpusAware
+from corefbench.systems.protocols import for_corpus
 from corefbench.systems.sharing import Lease
 from corefbench.systems.usage import total_usage
 from corefbench.systems.workers import Worker
@@ -215,9 +215,8 @@ def _prepared(
 
 
 def _for_corpus(system: object, gold: Gold) -> object:
-    if not isinstance(system, CorpusAware):
-        return system
-    return call(lambda: system.for_corpus(gold.corpus, gold.scheme), gold.label)[0]
+    declared = {"spans": gold.spans, "language": gold.language}
+    return call(lambda: for_corpus(system, gold.corpus, gold.scheme, **declared), gold.label)[0]
 
 
 def make_header(plan: Plan, gold: Gold, fields: Mapping[str, Any]) -> Header:

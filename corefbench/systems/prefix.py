@@ -5,9 +5,9 @@ from copy import copy
 from typing import Self
 
 from corefbench.errors import CorefbenchError, excerpt
-from corefbench.schema import PredictedMention, Scheme, Span, Utterance
+from corefbench.schema import PredictedMention, Scheme, Span, Spans, Utterance
 from corefbench.systems.answers import checked_answer
-from corefbench.systems.protocols import CorpusAware, Resolver
+from corefbench.systems.protocols import CorpusAware, Resolver, for_corpus
 from corefbench.systems.sharing import Lease, own_resolver
 
 DocumentModel = Callable[[Sequence[Utterance]], Iterable[Iterable[Sequence[int]]]]
@@ -49,10 +49,18 @@ class PrefixResolver:
     def fork(self) -> Self:
         return copy(self)._use(self.candidates)
 
-    def for_corpus(self, corpus: str, scheme: Scheme | None) -> Self:
-        if isinstance(self.candidates, CorpusAware):
-            return copy(self)._use(self.candidates.for_corpus(corpus, scheme))
-        return self
+    def for_corpus(
+        self,
+        corpus: str,
+        scheme: Scheme | None,
+        *,
+        spans: Spans | None = None,
+        language: str | None = None,
+    ) -> Self:
+        if not isinstance(self.candidates, CorpusAware):
+            return self
+        candidates = for_corpus(self.candidates, corpus, scheme, spans=spans, language=language)
+        return copy(self)._use(candidates)
 
     def reset(self) -> None:
         self._turns: list[Utterance] = []

@@ -1,5 +1,6 @@
 """The shapes that a coreference system can take."""
 
+import inspect
 from collections.abc import Awaitable, Iterable, Mapping, Sequence
 from typing import Any, Protocol, Self, TypeAlias, runtime_checkable
 
@@ -47,4 +48,15 @@ class CorpusAware(Protocol):
     """A system that follows what a corpus marks."""
 
     def for_corpus(self, corpus: str, scheme: Scheme | None) -> Self:
-        """Return the system to run on it. `scheme` is None for a user's file."""
+        """Return the system to run on it. `scheme` is None for a user's file.
+
+        A method that also has the keyword `spans` or `language` is given the corpus's.
+        """
+
+
+def for_corpus(system: Any, corpus: str, scheme: Scheme | None, **declared: str | None) -> Any:
+    """Return the system to run on a corpus, which is `system` itself unless it is `CorpusAware`."""
+    if not isinstance(system, CorpusAware):
+        return system
+    wanted = declared.keys() & inspect.signature(system.for_corpus).parameters.keys()
+    return system.for_corpus(corpus, scheme, **{name: declared[name] for name in wanted})

@@ -172,6 +172,18 @@ def test_an_existing_file_is_never_lost(tmp_path):
         assert path.read_text() == foreign
 
 
+def test_for_corpus_gets_the_keywords_that_it_declares():
+    class Told(Echo):
+        def for_corpus(self, corpus, scheme, *, spans="unset"):
+            self.told = corpus, scheme, spans
+            return self
+
+    gold = msgspec.structs.replace(TOY, scheme="all", spans="heads", language="de")
+    run(direct := Told(), gold)
+    run(PrefixResolver(lambda turns: [], candidates=(inner := Told())), gold)
+    assert direct.told == inner.told == ("toy", "all", "heads")
+
+
 def test_batches_give_the_same_rows():
     class Batched(Echo):
         def step_batch(self, turns):

@@ -6,6 +6,7 @@ import re
 from itertools import pairwise
 
 import pytest
+from msgspec.structs import replace
 
 from corefbench import (
     Conversation,
@@ -151,8 +152,8 @@ def test_chat(server, cli, monkeypatch):
     assert "Yes [I]1 do" in cli("chat", "llm", *server.flags()).out
 
 
-def system_message(server, corpus="sample", scheme="all", /, **options):
-    system = load_system("llm", server.options(**options)).for_corpus(corpus, scheme)
+def system_message(server, corpus="sample", scheme="all", spans=None, /, **options):
+    system = load_system("llm", server.options(**options)).for_corpus(corpus, scheme, spans=spans)
     Conversation(system).say("Ann", "Hi")
     return server.requests[-1].system
 
@@ -166,6 +167,26 @@ def test_the_instructions_follow_the_scheme_unless_options_say_otherwise(server,
     (tmp_path / "mine.txt").write_text("Mark {pets} only.\r\n", encoding="utf-8-sig")
     mine = system_message(server, prompt=tmp_path / "mine.txt")
     assert mine.startswith("Mark {pets} only.\n\nEach user message")
+
+
+@pytest.mark.parametrize(
+    ("scheme", "spans", "words"),
+    [
+        ("all", "heads", "[my|1] next [meeting|2]"),
+        ("all", "phrases", "whole noun phrases"),
+        ("people", "heads", "a person, and nothing else"),
+    ],
+)
+def test_the_instructions_follow_the_spans_that_a_corpus_declares(server, scheme, spans, words):
+    run("llm", replace(TOY, scheme=scheme, spans=spans), options=server.options())
+    assert words in server.requests[-1].system
+
+
+def test_a_corpus_of_heads_is_marked_by_heads_unless_the_option_says_otherwise(server):
+    message = system_message(server, "any", "all", "heads")
+    assert ["only its noun" in message, "thing" in message, "1+2" in message] == [True, True, False]
+    assert system_message(server, scheme="heads") == message
+    assert system_message(server, "any", "all", "heads", scheme="all") == system_message(server)
 
 
 def test_a_resumed_run_notices_an_edited_prompt(server, tmp_path):
@@ -230,13 +251,6 @@ def test_a_prepared_folder_gives_examples_for_its_own_test_split(server, tmp_pat
     run("llm", load_gold(folder), options=server.options(examples=1, examples_from=folder))
     assert "Has anyone seen" in server.requests[0].system
     assert not [warning for warning in recwarn if "answers" in str(warning.message)]
-
-
-def test_mudoco_is_marked_by_heads_as_its_links_are(server):
-    message = system_message(server, "mudoco", "all")
-    assert ["only its noun" in message, "thing" in message, "1+2" in message] == [True, True, False]
-    assert system_message(server, scheme="heads") == message
-    assert system_message(server, "mudoco", "all", scheme="all") == system_message(server)
 
 
 def test_given_plurals_are_asked_for_on_request(server):

@@ -6,12 +6,12 @@ from functools import cached_property
 from typing import Literal, Self, TypeAlias
 
 from corefbench.errors import CorefbenchError, argument, counted
-from corefbench.schema import Dialogue, PredictedMention, Scheme, Turn, Utterance
+from corefbench.schema import Dialogue, PredictedMention, Scheme, Spans, Turn, Utterance
 from corefbench.systems.llm.markup import UNKNOWN
 from corefbench.systems.llm.transcript import Transcript
 
 Marking: TypeAlias = Literal["people", "all", "heads"]
-"""A corpus's scheme, or `heads`: all things, but by their head nouns, as MuDoCo links them."""
+"""A corpus's scheme, or `heads`: all things, but by their head nouns."""
 
 TURNS_OF_AN_EXAMPLE = 6
 
@@ -59,7 +59,7 @@ class Instructions:
     example_count: int = 0
     examples: Sequence[Dialogue] = ()
 
-    def for_corpus(self, corpus: str, scheme: Scheme | None) -> Self:
+    def for_corpus(self, corpus: str, scheme: Scheme | None, spans: Spans | None) -> Self:
         examples = self.examples
         if scheme is None and any(example.corpus == corpus for example in examples):
             raise CorefbenchError(
@@ -68,7 +68,7 @@ class Instructions:
             )
         if self.example_count and not examples and scheme is not None:
             examples = load_examples(corpus, self.example_count)
-        own: Marking | None = "heads" if scheme and corpus == "mudoco" else scheme
+        own: Marking | None = "heads" if (scheme, spans) == ("all", "heads") else scheme
         return replace(self, scheme=self.scheme or own, examples=examples)
 
     def example_of(self, opening: Sequence[Utterance]) -> Dialogue | None:

@@ -9,7 +9,7 @@ from typing import Any, Self
 import msgspec
 
 from corefbench.errors import CorefbenchError, excerpt, warn
-from corefbench.schema import PredictedMention, Scheme, Utterance
+from corefbench.schema import PredictedMention, Scheme, Spans, Utterance
 from corefbench.systems.llm.cache import ReplyCache
 from corefbench.systems.llm.instructions import TURNS_OF_AN_EXAMPLE, Instructions
 from corefbench.systems.llm.replies import Unreadable, read_reply
@@ -53,9 +53,9 @@ class LLMResolver:
     def fork(self) -> Self:
         return copy(self)._begin()
 
-    def for_corpus(self, corpus: str, scheme: Scheme | None) -> Self:
+    def for_corpus(self, corpus: str, scheme: Scheme | None, *, spans: Spans | None = None) -> Self:
         resolver = self.fork()
-        resolver._instructions = self._instructions.for_corpus(corpus, scheme)
+        resolver._instructions = self._instructions.for_corpus(corpus, scheme, spans)
         return resolver
 
     def reset(self) -> None:
