@@ -1,13 +1,21 @@
 """The manifest that makes a folder a trained model."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import msgspec
 
+from corefbench.baselines.migration import migrate_settings
 from corefbench.errors import CorefbenchError, argument
+from corefbench.formats.fingerprints import data_fingerprint
 from corefbench.formats.output import write_chunks
 
+if TYPE_CHECKING:
+    from corefbench.baselines.recipes import TrainingJob
+
+Record = TypeVar("Record", bound=msgspec.Struct)
 MANIFEST = "corefbench.json"
 FORMAT_VERSION = 3
 
@@ -26,9 +34,22 @@ class _Version(msgspec.Struct):
     format_version: int
 
 
-def write_manifest(folder: Path, manifest: Manifest) -> None:
-    """Write the manifest. Do so after the weights, since it declares the folder usable."""
-    write_chunks(folder / MANIFEST, [msgspec.json.format(msgspec.json.encode(manifest)), b"\n"])
+@contextmanager
+def saving_model(
+    job: "TrainingJob", settings: dict[str, Any], training: dict[str, Any]
+) -> Iterator[None]:
+    """Let the block write a model's files, then add the manifest, which declares them usable."""
+    path = job.output / MANIFEST
+    # Were we killed halfway, an older manifest would vouch for a mixture of two models.
+    path.unlink(missing_ok=True)
+    yield
+    manifest = Manifest(
+        recipe=job.recipe,
+        settings=settings,
+        training_data=data_fingerprint(job.train),
+        training={"seed": job.seed, **training},
+    )
+    write_chunks(path, [msgspec.json.format(msgspec.json.encode(manifest)), b"\n"])
 
 
 def read_manifest(folder: Path) -> Manifest:
@@ -46,6 +67,16 @@ def read_manifest(folder: Path) -> Manifest:
                 f"{folder} has model format {version}, and this corefbench reads up to "
                 f"{FORMAT_VERSION}. Upgrade corefbench."
             )
-        return msgspec.json.decode(content, type=Manifest)
+        manifest = msgspec.json.decode(content, type=Manifest)
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         raise CorefbenchError(f"{path} is damaged: {error}") from error
+    settings = migrate_settings(manifest.recipe, manifest.settings)
+    return msgspec.structs.replace(manifest, settings=settings)
+
+
+def read_settings(folder: Path, kind: type[Record]) -> Record:
+    """Read those of a model's settings that `kind` has."""
+    try:
+        return msgspec.convert(read_manifest(folder).settings, kind)
+    except msgspec.ValidationError as error:
+        raise CorefbenchError(f"{folder / MANIFEST} is damaged: {error}") from error

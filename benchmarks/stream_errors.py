@@ -15,9 +15,7 @@ from pathlib import Path
 import torch
 
 from corefbench.baselines.stream import recipe
-from corefbench.baselines.stream.passages import make_passages
-from corefbench.baselines.stream.schemes import schemes_of
-from corefbench.baselines.stream.teacher_forcing import follow_gold
+from corefbench.baselines.stream.passages import follow_gold, make_passages
 from corefbench.loaders import load_gold
 
 
@@ -30,14 +28,12 @@ def main() -> None:
     model = recipe.read_model(args.model)
     asked: Counter[str] = Counter()
     wrong: Counter[str] = Counter()
-    dialogues = load_gold(args.corpus, "validation").dialogues
-    (scheme,) = schemes_of(dialogues).values()
-    for dialogue in dialogues:
+    corpus = load_gold(args.corpus, "validation")
+    scheme = corpus.scheme if corpus.scheme in model.settings.schemes else None
+    for dialogue in corpus.dialogues:
         (passage,) = make_passages(dialogue, partial(model.new_reader, scheme), sys.maxsize)
         sizes = Counter(entity for turn in passage.entities for entity in turn.values())
-        states = model.encoder(
-            model.new_window(passage.turns[0].scheme).extend(turn.pieces for turn in passage.turns)
-        )
+        states = model.encode([passage])
         described = model.describe(states, passage.turns, [[*turn] for turn in passage.entities])
         alone = {
             markable

@@ -37,7 +37,7 @@ def main() -> None:
     job = TrainingJob(recipe=args.recipe, train=gold.dialogues, validation=gold, output=Path())
     trainers: list[Trainer[Batch]] = []
     for changes in VARIANTS.values():
-        settings = replace(presets(args.recipe, "friends")["cpu"], **changes)
+        settings = replace(presets(args.recipe, short_mentions=True)["cpu"], **changes)
         encoder = training_encoder(job, settings)
         trainers.append(Trainer(job, settings, encoder, SpanModel(encoder, settings).train()))
     batches = epoch_batches(job.train, encoder.pieces, settings, random.Random(0))[: args.steps]

@@ -58,7 +58,7 @@ __all__ = [
 ]
 
 _MODULES = {
-    "baselines.jobs": ["train"],
+    "baselines.recipes": ["train"],
     "errors": ["CorefbenchError", "CorefbenchWarning"],
     "formats": ["export"],
     "harness": ["Run", "run"],
@@ -87,7 +87,7 @@ _MODULES = {
 }
 
 if TYPE_CHECKING:
-    from corefbench.baselines.jobs import train
+    from corefbench.baselines.recipes import train
     from corefbench.comparison.benchmark import benchmark
     from corefbench.comparison.benchmark_table import Benchmark
     from corefbench.comparison.result import Comparison

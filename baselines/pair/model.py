@@ -6,13 +6,11 @@ from pathlib import Path
 from typing import Any, Self
 
 import msgspec
-import safetensors.torch
 import torch
-from safetensors import SafetensorError
 from tokenizers import Tokenizer
 from torch import Tensor
 
-from corefbench.baselines.model_folder import MANIFEST, Manifest, write_manifest
+from corefbench.baselines.model_folder import read_manifest, read_settings
 from corefbench.baselines.pair.context import ContextEncoder
 from corefbench.baselines.pair.features import PAPER_FEATURES, FeatureSet
 from corefbench.baselines.pair.inputs import Inputs, Sizes, encode
@@ -21,15 +19,14 @@ from corefbench.baselines.pair.networks import Ensemble, PairNetwork, PlusNetwor
 from corefbench.baselines.pair.plus_features import PLUS_FEATURES
 from corefbench.baselines.pair.settings import PairSettings
 from corefbench.baselines.pair.vectors import WordVectors
+from corefbench.baselines.training.weights import Weights, load_weights, read_weights, write_weights
 from corefbench.errors import CorefbenchError
 from corefbench.formats.json_rows import read_json
 from corefbench.formats.output import write_chunks
 
-WEIGHTS = "model.safetensors"
 VOCABULARY = "vocabulary.json"
 """A list of words, or a tokenizer."""
 _TABLE = "word_vectors"
-_CONTEXT = "context."
 
 
 @dataclass(frozen=True)
@@ -70,48 +67,38 @@ class PairModel:
         read = None if self.context is None else self.context.standardise(torch.cat([*context]))
         return encode(mentions, pairs, self.features, self.vectors, read)
 
-    def save(self, folder: Path, manifest: Manifest) -> None:
-        # Were we killed halfway, an older manifest would vouch for a mixture of two models.
-        (folder / MANIFEST).unlink(missing_ok=True)
-        tensors = {**self.network.state_dict(), _TABLE: self.vectors.table}
+    def weights(self) -> Weights:
+        if self.context is None:
+            return self.network.state_dict() | {_TABLE: self.vectors.table}
+        # The table is the encoder's own, and is saved with it.
+        return self.network.state_dict() | self.context.state_dict(prefix="context.")
+
+    def save(self, folder: Path) -> None:
+        write_weights(folder, self.weights())
         if self.context is not None:
-            # The table is the encoder's own, and is saved with it.
-            del tensors[_TABLE]
-            tensors |= self.context.state_dict(prefix=_CONTEXT)
             self.context.encoder.save_layout(folder)
-        write_chunks(folder / WEIGHTS, [safetensors.torch.save(tensors)])
         words = self.vectors.vocabulary
         content = msgspec.json.encode(words) if isinstance(words, list) else words.to_str().encode()
         write_chunks(folder / VOCABULARY, [content])
-        write_manifest(folder, manifest)
 
     @classmethod
-    def load(cls, folder: Path, recipe: str, settings: PairSettings) -> Self:
+    def load(cls, folder: Path) -> Self:
+        settings, saved = read_settings(folder, PairSettings), read_weights(folder)
+        table, context = saved.get(_TABLE, torch.empty(0, 1)), None
+        if settings.context_turns:
+            # transformers takes seconds to import, and a model without context does without it.
+            from corefbench.baselines.training.encoders import saved_encoder
+
+            context = ContextEncoder(saved_encoder(folder))
+            table = context.encoder.word_table
         vocabulary, entries = _read_vocabulary(folder / VOCABULARY)
-        try:
-            tensors = safetensors.torch.load_file(folder / WEIGHTS)
-            context = _saved_context(folder, tensors) if settings.context_turns else None
-            table = tensors.pop(_TABLE) if context is None else context.encoder.word_table
-            model = cls.untrained(recipe, settings, WordVectors(table, vocabulary), context)
-            model.network.load_state_dict(tensors)
-        except (SafetensorError, OSError, KeyError, RuntimeError) as error:
-            raise CorefbenchError(
-                f"{folder / WEIGHTS} is missing, damaged or of another model. Train it again."
-            ) from error
+        vectors = WordVectors(table, vocabulary)
+        model = cls.untrained(read_manifest(folder).recipe, settings, vectors, context)
+        load_weights(model.weights(), saved, folder)
         if entries > len(table) or (isinstance(vocabulary, list) and entries != len(table)):
             raise CorefbenchError(f"{folder / VOCABULARY} is of another model. Train it again.")
         model.network.eval()
         return model
-
-
-def _saved_context(folder: Path, tensors: dict[str, Tensor]) -> ContextEncoder:
-    """Take the encoder's weights out of `tensors`."""
-    # transformers takes seconds to import, and a model without context does without it.
-    from corefbench.baselines.training.encoders import saved_encoder
-
-    context = ContextEncoder(saved_encoder(folder))
-    context.load_state_dict({name: tensors.pop(_CONTEXT + name) for name in context.state_dict()})
-    return context
 
 
 def _read_vocabulary(path: Path) -> tuple[list[str] | Tokenizer, int]:

@@ -3,15 +3,13 @@
 import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Annotated
 
 import msgspec
 import torch
-from msgspec import Meta, Struct
+from msgspec import Struct
 from tokenizers import Tokenizer
 
-from corefbench.baselines.job_options import job_settings
-from corefbench.baselines.model_folder import Manifest, read_manifest
+from corefbench.baselines.model_folder import read_settings, saving_model
 from corefbench.baselines.pair.context import ContextEncoder
 from corefbench.baselines.pair.learning import Example, curve_of, examples_of, fit, in_context
 from corefbench.baselines.pair.model import PairModel
@@ -19,10 +17,9 @@ from corefbench.baselines.pair.resolver import PairResolver
 from corefbench.baselines.pair.settings import DEFAULTS, PairSettings
 from corefbench.baselines.pair.vectors import WordVectors, read_vectors
 from corefbench.baselines.recipes import TrainingJob
-from corefbench.baselines.settings import override
+from corefbench.baselines.settings import Probability, choose_settings, override
 from corefbench.baselines.training.cpu_arithmetic import flushing_denormals
 from corefbench.errors import CorefbenchError, argument, warn
-from corefbench.formats.fingerprints import data_fingerprint
 from corefbench.schema import Dialogue
 from corefbench.tasks.pairs.subsets import FULL_SUBSET, Subset
 
@@ -30,15 +27,15 @@ _PAPER_THRESHOLD = 0.5
 
 
 class Options(Struct, frozen=True, kw_only=True):
-    """What training settles and `--option` can change."""
+    """What training chooses and `--option` can change."""
 
-    subset: str = FULL_SUBSET
-    threshold: Annotated[float, Meta(ge=0, le=1)] = _PAPER_THRESHOLD
+    subset: str
+    threshold: Probability
 
 
 def train(job: TrainingJob) -> None:
     uses = ["encoder", "epochs", "vectors", "subset"]
-    settings = job_settings(job, DEFAULTS[job.recipe], uses=uses)
+    settings = choose_settings(job, {job.recipe: DEFAULTS[job.recipe]}, uses=uses)
     if job.vectors and job.encoder:
         raise CorefbenchError(
             f"{argument('vectors')} and {argument('encoder')} both supply the word vectors. "
@@ -71,28 +68,18 @@ def train(job: TrainingJob) -> None:
         f"The model uses {threshold:.3f}.",
         file=sys.stderr,
     )
-    manifest = Manifest(
-        recipe=job.recipe,
-        settings=msgspec.to_builtins(settings) | {"subset": subset, "threshold": threshold},
-        training_data=data_fingerprint(job.train),
-        training={
-            "seed": job.seed,
-            "vectors": job.vectors.name if job.vectors else settings.encoder,
-            "best_on_validation": best,
-            "epochs": epochs,
-        },
-    )
-    model.save(job.output, manifest)
+    saved = msgspec.to_builtins(settings) | {"subset": subset, "threshold": threshold}
+    source = job.vectors.name if job.vectors else settings.encoder
+    with saving_model(
+        job, saved, {"vectors": source, "best_on_validation": best, "epochs": epochs}
+    ):
+        model.save(job.output)
 
 
 def load(folder: Path, options: Mapping[str, str]) -> PairResolver:
-    manifest = read_manifest(folder)
-    saved = dict(manifest.settings)
-    settled = {name: saved.pop(name, None) for name in Options.__struct_fields__}
-    chosen = override(override(Options(), settled), options)
+    chosen = override(read_settings(folder, Options), options)
     Subset.named(chosen.subset)
-    model = PairModel.load(folder, manifest.recipe, override(PairSettings(), saved))
-    return PairResolver(model, chosen.subset, chosen.threshold)
+    return PairResolver(PairModel.load(folder), chosen.subset, chosen.threshold)
 
 
 def _examples(dialogues: Sequence[Dialogue], subset: str, split: str) -> list[Example]:

@@ -4,7 +4,8 @@ from typing import Annotated, TypeAlias
 
 from msgspec import Meta, Struct
 
-_Count: TypeAlias = Annotated[int, Meta(ge=1)]
+from corefbench.baselines.settings import Count, Share
+
 _Units: TypeAlias = Annotated[int, Meta(ge=1, le=16_384)]
 
 
@@ -13,7 +14,7 @@ class PairSettings(Struct, frozen=True, kw_only=True):
 
     encoder: str = "sentence-transformers/all-MiniLM-L6-v2"
     """Its embedding table gives the word vectors, unless `--vectors` does."""
-    vocabulary: _Count = 100_000
+    vocabulary: Count = 100_000
     """The model keeps so many words of a `--vectors` file, and those of its training data."""
     context_turns: Annotated[int, Meta(ge=0, le=100)] = 0
     """Above 0, words also get vectors in context: the encoder reads the last so many turns."""
@@ -21,9 +22,9 @@ class PairSettings(Struct, frozen=True, kw_only=True):
     """So many start from different weights and learn side by side. Their logits are averaged."""
     hidden: _Units = 695
     second_hidden: _Units = 997
-    dropout: Annotated[float, Meta(ge=0, lt=1)] = 0.82
-    epochs: _Count = 25
-    batch_size: _Count = 390
+    dropout: Share = 0.82
+    epochs: Count = 25
+    batch_size: Count = 390
     """In pairs. `pair-plus` takes whole dialogues until it has so many."""
     learning_rate: Annotated[float, Meta(gt=0, le=1)] = 0.001
 

@@ -3,21 +3,19 @@
 import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Annotated
 
 import jinja2
 import lightgbm
 import msgspec
-from msgspec import Meta, Struct
+from msgspec import Struct
 
-from corefbench.baselines.job_options import job_settings
-from corefbench.baselines.model_folder import MANIFEST, Manifest, read_manifest, write_manifest
+from corefbench.baselines.model_folder import read_manifest, read_settings, saving_model
 from corefbench.baselines.recipes import TrainingJob
 from corefbench.baselines.reg.model import DEFAULTS, Items, RegClassifier, column_names, fit
-from corefbench.baselines.settings import override
+from corefbench.baselines.settings import Probability, choose_settings, override
 from corefbench.baselines.thresholds import Curve
 from corefbench.errors import CorefbenchError, counted, warn
-from corefbench.formats.fingerprints import data_fingerprint, fingerprint
+from corefbench.formats.fingerprints import fingerprint
 from corefbench.formats.json_rows import read_json
 from corefbench.formats.output import write_chunks
 from corefbench.formats.source import read_bytes
@@ -29,13 +27,13 @@ PLOT = "precision-recall.svg"
 
 
 class Options(Struct, frozen=True, kw_only=True):
-    """What training settles and `--option` can change."""
+    """What training chooses and `--option` can change."""
 
-    threshold: Annotated[float, Meta(ge=0, le=1)] = 0.5
+    threshold: Probability
 
 
 def train(job: TrainingJob) -> None:
-    settings = job_settings(job, DEFAULTS[job.recipe])
+    settings = choose_settings(job, {job.recipe: DEFAULTS[job.recipe]}, uses=())
     items = _items(job.recipe, job.train, "training")
     validation = _items(job.recipe, job.validation.dialogues, "validation")
     model, curve = fit(job.recipe, settings, items, validation, job.seed)
@@ -47,19 +45,12 @@ def train(job: TrainingJob) -> None:
         )
     trees = model.booster.model_to_string().encode()
     title = f"{job.recipe} on {counted(len(validation.pronoun), 'validation item')}"
-    # Were we killed halfway, an older manifest would vouch for a mixture of two models.
-    (job.output / MANIFEST).unlink(missing_ok=True)
-    write_chunks(job.output / TREES, [trees])
-    write_chunks(job.output / WORDS, [msgspec.json.encode(model.words)])
-    write_chunks(job.output / PLOT, [_plot(curve, chosen, title).encode()])
-    settled = {"threshold": model.threshold, "checksum": _checksum(trees, model.words)}
-    manifest = Manifest(
-        recipe=job.recipe,
-        settings=msgspec.to_builtins(settings) | settled,
-        training_data=data_fingerprint(job.train),
-        training={"seed": job.seed, "validation": chosen, "importances": importances},
-    )
-    write_manifest(job.output, manifest)
+    saved = msgspec.to_builtins(settings)
+    saved |= {"threshold": model.threshold, "checksum": _checksum(trees, model.words)}
+    with saving_model(job, saved, {"validation": chosen, "importances": importances}):
+        write_chunks(job.output / TREES, [trees])
+        write_chunks(job.output / WORDS, [msgspec.json.encode(model.words)])
+        write_chunks(job.output / PLOT, [_plot(curve, chosen, title).encode()])
     scores = ", ".join(f"{name} {value:.3f}" for name, value in chosen.items())
     shares = [f"{share:7.1%}  {name}" for name, share in importances.items()]
     print(f"{title}: {scores}", "Feature importances:", *shares, sep="\n", file=sys.stderr)
@@ -67,7 +58,7 @@ def train(job: TrainingJob) -> None:
 
 def load(folder: Path, options: Mapping[str, str]) -> RegClassifier:
     manifest = read_manifest(folder)
-    saved = override(Options(), {"threshold": manifest.settings.get("threshold")})
+    threshold = override(read_settings(folder, Options), options).threshold
     trees, words = read_bytes(folder / TREES), read_json(folder / WORDS, list[str])
     # LightGBM ends the whole process on some kinds of damage, so it must never see any.
     if _checksum(trees, words) != manifest.settings.get("checksum"):
@@ -79,7 +70,7 @@ def load(folder: Path, options: Mapping[str, str]) -> RegClassifier:
         raise CorefbenchError(
             f"{folder} has other features than {manifest.recipe}. Train it again."
         )
-    return RegClassifier(manifest.recipe, booster, words, override(saved, options).threshold)
+    return RegClassifier(manifest.recipe, booster, words, threshold)
 
 
 def _checksum(trees: bytes, words: Sequence[str]) -> str:

@@ -1,12 +1,15 @@
 """Spans with their vectors and mention scores, and the choice of those that may be linked."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 import torch
 from torch import Tensor
 
 from corefbench.baselines.span.windows import PieceSpan, Window
+from corefbench.baselines.spans import NestedSpans
 
 
 @dataclass(frozen=True)
@@ -38,23 +41,10 @@ def join(groups: Sequence[Candidates]) -> Candidates:
 
 def prune(candidates: Candidates, count: int) -> Candidates:
     """Keep the `count` best spans, skipping any that crosses a better one. Nesting is allowed."""
-    kept: list[int] = []
-    last_end: dict[tuple[int, int], int] = {}
-    first_start: dict[tuple[int, int], int] = {}
-    for index in candidates.scores.argsort(descending=True, stable=True).tolist():
-        part, start, end = candidates.spans[index][:3]
-        if any(
-            last_end.get((part, inside), end) > end
-            or first_start.get((part, inside), start) < start
-            for inside in range(start + 1, end)
-        ):
-            continue
-        kept.append(index)
-        if len(kept) == count:
-            break
-        last_end[part, start] = max(end, last_end.get((part, start), end))
-        first_start[part, end] = min(start, first_start.get((part, end), start))
-    return candidates.take(sorted(kept))
+    spans, best_first = candidates.spans, candidates.scores.argsort(descending=True, stable=True)
+    chosen: defaultdict[int, NestedSpans] = defaultdict(NestedSpans)
+    kept = (i for i in best_first.tolist() if chosen[spans[i].part].add(*spans[i][1:3]))
+    return candidates.take(sorted(islice(kept, count)))
 
 
 def with_memory(

@@ -10,8 +10,8 @@ from torch.nn.functional import embedding, scaled_dot_product_attention
 from corefbench.baselines.span.candidates import Candidates, join, prune
 from corefbench.baselines.span.settings import SpanSettings
 from corefbench.baselines.span.windows import PieceSpan, Window
-from corefbench.baselines.training.encoders import Encoder
-from corefbench.baselines.training.frozen_layers import SplitEncoder, can_split
+from corefbench.baselines.training.encoders import BERT_TYPES, Encoder
+from corefbench.baselines.training.frozen_layers import SplitEncoder
 
 _FEATURE_SIZE = 20
 _WIDTHS = 30
@@ -36,7 +36,8 @@ class SpanNetwork(nn.Module):
         self.encoder = encoder.network
         self._pad = encoder.pieces.pad
         self._split = None
-        if settings.split_encoder and settings.frozen_layers and can_split(encoder.network):
+        can_split = encoder.network.config.model_type in BERT_TYPES
+        if settings.split_encoder and settings.frozen_layers and can_split:
             self._split = SplitEncoder(
                 encoder.network, settings.frozen_layers, settings.cache_megabytes
             )

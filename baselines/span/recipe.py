@@ -2,36 +2,35 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated
 
-from msgspec import Meta, Struct
+from msgspec import Struct
 from msgspec.structs import replace
 
-from corefbench.baselines.model_folder import read_manifest
+from corefbench.baselines.model_folder import read_manifest, read_settings
 from corefbench.baselines.recipes import FAMILIES, TrainingJob
-from corefbench.baselines.settings import override
+from corefbench.baselines.settings import NonNegative, choose_settings, override
 from corefbench.baselines.span.learning import SpanModel, epoch_batches
 from corefbench.baselines.span.network import SpanNetwork
 from corefbench.baselines.span.resolvers import OfflineSpanResolver, SpanResolver
-from corefbench.baselines.span.settings import EARLIER_DEFAULTS, PAPER, SpanSettings, presets
+from corefbench.baselines.span.settings import SpanSettings, presets
 from corefbench.baselines.training.encoders import saved_encoder, training_encoder
 from corefbench.baselines.training.processes import choose_device
-from corefbench.baselines.training.settings import choose_settings
 from corefbench.baselines.training.trainer import fit
-from corefbench.baselines.training.weights import load_weights
+from corefbench.baselines.training.weights import load_weights, read_weights
 from corefbench.errors import CorefbenchError, argument, warn
 
 
 class Options(Struct, frozen=True, kw_only=True):
     """What `--option` can change about a trained model."""
 
-    memory: Annotated[int, Meta(ge=0)]
+    memory: NonNegative
     offline: bool = False
     device: str = "auto"
 
 
 def train(job: TrainingJob) -> None:
-    settings = choose_settings(job, presets(job.recipe, job.validation.corpus))
+    is_short = (job.validation.scheme, job.validation.spans) == ("people", "heads")
+    settings = choose_settings(job, presets(job.recipe, short_mentions=is_short))
     settings = replace(settings, genres=_genres(job))
     if settings.online_training and job.warm_start is None:
         warn(
@@ -52,7 +51,7 @@ def train(job: TrainingJob) -> None:
 
 
 def load(folder: Path, options: Mapping[str, str]) -> SpanResolver | OfflineSpanResolver:
-    settings = _saved_settings(folder)
+    settings = read_settings(folder, SpanSettings)
     chosen = override(Options(memory=settings.memory), options)
     if chosen.offline and settings.online_training:
         raise CorefbenchError(
@@ -62,20 +61,15 @@ def load(folder: Path, options: Mapping[str, str]) -> SpanResolver | OfflineSpan
     device = choose_device(chosen.device)
     encoder = saved_encoder(folder)
     network = SpanNetwork(encoder, replace(settings, memory=chosen.memory))
-    load_weights(network, folder)
+    load_weights(network.state_dict(), read_weights(folder), folder)
     network.to(device).eval()
     return (OfflineSpanResolver if chosen.offline else SpanResolver)(network, encoder.pieces)
 
 
-def _saved_settings(folder: Path) -> SpanSettings:
-    manifest = read_manifest(folder)
-    if FAMILIES.get(manifest.recipe) != "span":
-        raise CorefbenchError(f"{folder} holds {manifest.recipe}, which is not a span model.")
-    return override(PAPER, EARLIER_DEFAULTS | manifest.settings)
-
-
 def _genres(job: TrainingJob) -> tuple[str, ...]:
     """Name the rows of the genre embedding. A warm start has named them already."""
-    if job.warm_start is not None:
-        return _saved_settings(job.warm_start).genres
-    return tuple(sorted({turn.domain for dialogue in job.train for turn in dialogue.turns}))
+    if job.warm_start is None:
+        return tuple(sorted({turn.domain for dialogue in job.train for turn in dialogue.turns}))
+    if FAMILIES.get(recipe := read_manifest(job.warm_start).recipe) != "span":
+        raise CorefbenchError(f"{job.warm_start} holds {recipe}, which is not a span model.")
+    return read_settings(job.warm_start, SpanSettings).genres

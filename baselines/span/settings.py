@@ -5,19 +5,20 @@ from typing import Annotated, Any
 from msgspec import Meta
 from msgspec.structs import replace
 
-from corefbench.baselines.training.settings import Count, Share, TrainerSettings, Weight
+from corefbench.baselines.settings import Count, NonNegative, Share, Weight
+from corefbench.baselines.training.settings import TrainerSettings
 
 
 class SpanSettings(TrainerSettings, frozen=True, kw_only=True):
     """The defaults are the paper's. docs/span-model.md explains each."""
 
     window: Annotated[int, Meta(ge=16)] = 384
-    memory: Annotated[int, Meta(ge=0)] = 0
+    memory: NonNegative = 0
     """How many mentions stay candidates after they have left the window."""
     max_width: Count = 25
     keep_ratio: Annotated[float, Meta(gt=0, le=10)] = 0.4
     antecedents: Count = 50
-    span_size: Annotated[int, Meta(ge=0)] = 0
+    span_size: NonNegative = 0
     """Project span vectors to this size. 0 leaves them as they are."""
     hidden_size: Count = 3000
     dropout: Share = 0.3
@@ -30,7 +31,7 @@ class SpanSettings(TrainerSettings, frozen=True, kw_only=True):
     genres: tuple[str, ...] = ()
     split_encoder: bool = False
     """Run the frozen layers without dropout, and add the speaker tokens' vectors above them."""
-    cache_megabytes: Annotated[int, Meta(ge=0)] = 2000
+    cache_megabytes: NonNegative = 2000
     """The room for what the frozen layers of a split encoder make of the training windows."""
 
     windows_per_batch: Count = 3
@@ -46,17 +47,6 @@ class SpanSettings(TrainerSettings, frozen=True, kw_only=True):
     self_attention: bool = False
     unattended_score: bool = False
     """With self-attention, average the fine score with that of the vectors before it."""
-
-
-EARLIER_DEFAULTS = {
-    "adam_epsilon": 1e-8,
-    "separate_head": False,
-    "feature_std": 1.0,
-    "feature_dropout": False,
-    "segment_distance": False,
-    "unattended_score": True,
-}
-"""How the models were built whose folders do not have these settings."""
 
 
 _RECIPES: dict[str, dict[str, Any]] = {
@@ -104,10 +94,13 @@ _CPU = SpanSettings(
 )
 
 
-def presets(recipe: str, corpus: str) -> dict[str, SpanSettings]:
-    """Return a recipe's presets, the default first."""
+def presets(recipe: str, *, short_mentions: bool = False) -> dict[str, SpanSettings]:
+    """Return a recipe's presets, the default first.
+
+    `short_mentions` is for a corpus that marks only people, and those by their head words.
+    """
     paper, cpu = replace(PAPER, **_RECIPES[recipe]), replace(_CPU, **_RECIPES[recipe])
-    if corpus in {"friends", "friends-lumped"}:
+    if short_mentions:
         paper = replace(paper, max_width=6, antecedents=20)
         cpu = replace(cpu, max_width=3)
     if paper.online_training:

@@ -17,7 +17,7 @@ from collections.abc import Iterator
 from itertools import count
 from pathlib import Path
 
-from corefbench.baselines.stream.word_lists import word_lists
+from corefbench.baselines.stream.augmentation import word_lists
 from corefbench.language.pronouns import pronoun_of
 from corefbench.language.tokenizer import make_utterance
 from corefbench.schema import Dialogue, Mention, Turn, span_text

@@ -7,9 +7,9 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from corefbench.baselines.spans import NestedSpans
 from corefbench.baselines.stream.reading import TurnInput
-from corefbench.baselines.stream.schemes import SCHEMES
-from corefbench.baselines.stream.settings import WIDEST
+from corefbench.baselines.stream.settings import SCHEMES, WIDEST
 from corefbench.schema import Span
 
 _PRIOR = -3.0  # Few spans are mentions. Starting from that keeps the first steps cheap.
@@ -30,16 +30,9 @@ def choose_spans(
 ) -> list[Span]:
     """Take the spans above the threshold, best first. They may nest but not cross."""
     above = np.flatnonzero(logits > threshold)
-    chosen: list[Span] = []
-    ends: dict[int, int] = {}  # Of the longest chosen span from each start, and the other way.
-    starts: dict[int, int] = {}
-    for start, end in spans[above[np.argsort(-logits[above], kind="stable")]].tolist():
-        inside = range(start + 1, end)
-        if all(start <= starts.get(at, at) and ends.get(at, at) <= end for at in inside):
-            chosen.append((start, end))
-            ends[start] = max(end, ends.get(start, end))
-            starts[end] = min(start, starts.get(end, start))
-    return chosen
+    best_first = spans[above[np.argsort(-logits[above], kind="stable")]].tolist()
+    chosen = NestedSpans()
+    return [(start, end) for start, end in best_first if chosen.add(start, end)]
 
 
 def _cases(turn: TurnInput) -> list[int]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import accumulate, pairwise
 from typing import Any
 
@@ -10,16 +11,14 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import pad, scaled_dot_product_attention
 
-from corefbench.baselines.stream.adapters import add_adapters
-from corefbench.baselines.stream.schemes import SCHEMES
-from corefbench.baselines.stream.settings import StreamSettings
-from corefbench.baselines.stream.standardising import Standardiser
+from corefbench.baselines.stream.linear_layers import AdaptedLinear, replace_layers
+from corefbench.baselines.stream.settings import SCHEMES, StreamSettings
 from corefbench.baselines.training.cpu_arithmetic import has_cpu_bf16
-from corefbench.baselines.training.encoders import Encoder
+from corefbench.baselines.training.encoders import BERT_TYPES, Encoder
 from corefbench.errors import CorefbenchError
 
-_ARCHITECTURES = ("bert", "camembert", "roberta", "xlm-roberta")
 _ROWS = 32
+_DEVIATION = 0.5  # Near that of MiniLM's states, on which the head's settings were chosen.
 
 Block = list[int]
 """Pieces that all see each other: a turn, or part of a turn that is too long for a window."""
@@ -78,6 +77,27 @@ class Window:
         return Extension(self._cache, 0, self._scheme, [[self._first_piece], *kept], self._length)
 
 
+class Standardiser(nn.Module):
+    """Evens out an encoder's states before the head reads them.
+
+    Two thirds of the energy in RoBERTa's states lie in three nearly constant dimensions. They swamp
+    a cosine, and dropout turns them into noise.
+    """
+
+    def __init__(self, size: int) -> None:
+        super().__init__()
+        self.centre: Tensor = nn.Buffer(torch.zeros(size))
+        self.scale: Tensor = nn.Buffer(torch.ones(size))
+
+    def calibrate(self, states: Tensor) -> None:
+        """Measure each dimension on `[pieces, size]`, once, before training."""
+        self.centre = states.mean(0)
+        self.scale = _DEVIATION / states.std(0, correction=0).clamp(min=1e-3)
+
+    def forward(self, states: Tensor) -> Tensor:
+        return (states - self.centre) * self.scale
+
+
 class CausalEncoder(nn.Module):
     """Runs a pretrained network's layers with a cache for each window.
 
@@ -90,10 +110,10 @@ class CausalEncoder(nn.Module):
         super().__init__()
         config = encoder.network.config
         relative = getattr(config, "position_embedding_type", "absolute") != "absolute"
-        if config.model_type not in _ARCHITECTURES or relative:
+        if config.model_type not in BERT_TYPES or relative:
             raise CorefbenchError(
                 f"the stream model cannot cache this {config.model_type} encoder. Choose one with "
-                f"absolute positions, of the type {', '.join(_ARCHITECTURES)}."
+                f"absolute positions, of the type {', '.join(BERT_TYPES)}."
             )
         self.network: Any = encoder.network
         self.size: int = config.hidden_size
@@ -108,8 +128,10 @@ class CausalEncoder(nn.Module):
             for module in self.network.modules():
                 if isinstance(module, nn.Dropout):
                     module.p = 0.0
-            add_adapters(layers[settings.frozen_layers :], settings.adapter_rank)
-        # The trainer's own mixed precision knows only plain linear layers.
+            adapt = partial(AdaptedLinear, rank=settings.adapter_rank)
+            replace_layers(layers[settings.frozen_layers :], nn.Linear, adapt)
+        # The trainer's own mixed precision knows only plain linear layers. Autocast trains
+        # adapters a fifth faster than it would.
         self._adapts_in_bf16 = (
             settings.adapter_rank > 0 and settings.mixed_precision and has_cpu_bf16()
         )

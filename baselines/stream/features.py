@@ -20,6 +20,8 @@ _STEPS = (1, 2, 3, 4, 6, 9, 16, 32)
 _bucket = partial(bisect_right, _STEPS)
 _GENDERS = {Kind.HE: 2, Kind.SHE: -2}
 _POSITION = attrgetter("position")
+Described = list[tuple[Markable, Tensor]]
+"""A turn's header and mentions with their vectors, in the order of resolution."""
 
 
 class MentionFeatures(NamedTuple):

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 from itertools import accumulate
 
-from corefbench.baselines.stream.reading import TurnInput
-from corefbench.baselines.stream.turn_summary import ending_of
+from corefbench.baselines.stream.reading import TurnInput, ending_of
 from corefbench.language.pronouns import PRONOUNS, Pronoun
 from corefbench.schema import Span
 

@@ -7,8 +7,7 @@ from itertools import count
 from torch import Tensor
 
 from corefbench.baselines.stream.markables import Kind, Markable, lemma
-from corefbench.baselines.stream.reading import Speaker, TurnInput
-from corefbench.baselines.stream.turn_summary import TurnSummary, summarise
+from corefbench.baselines.stream.reading import Speaker, TurnInput, TurnSummary, summarise
 
 _KEPT_PRONOUNS = 2
 _KEPT_NOUNS = 3
@@ -85,7 +84,7 @@ class Memory:
         if speaker.is_new and speaker.number in self.speakers:
             self.speakers.pop(speaker.number).header = None
 
-    def is_settled(self, markable: Markable) -> bool:
+    def is_known_speaker(self, markable: Markable) -> bool:
         """A speaker's entity is chosen once, at their first turn."""
         return markable.kind is Kind.HEADER and not self.speaker.is_new
 
@@ -121,7 +120,7 @@ class Memory:
 
     def add(self, markable: Markable, vector: Tensor, entity: Entity | None) -> Entity:
         """Record `markable` as part of `entity`, or with None as the start of a new one."""
-        if self.is_settled(markable):
+        if self.is_known_speaker(markable):
             entity = self.speakers[self.speaker.number]
         entity = entity or Entity(next(self._ids))
         if markable.kind is Kind.HEADER:

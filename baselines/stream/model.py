@@ -19,17 +19,14 @@ from torch.nn.functional import (
 
 from corefbench.baselines.stream.detector import Detector, candidate_spans, choose_spans
 from corefbench.baselines.stream.encoding import CausalEncoder, Window
+from corefbench.baselines.stream.features import Described
 from corefbench.baselines.stream.linker import Linker
 from corefbench.baselines.stream.markables import markables_of
 from corefbench.baselines.stream.memory import Memory
-from corefbench.baselines.stream.passages import Passage
+from corefbench.baselines.stream.passages import Passage, follow_gold
 from corefbench.baselines.stream.reading import Reader, TurnInput
-from corefbench.baselines.stream.schemes import SCHEMES, Scheme
-from corefbench.baselines.stream.settings import StreamSettings
-from corefbench.baselines.stream.teacher_forcing import Described, follow_gold
-from corefbench.baselines.stream.upgrade import upgraded
+from corefbench.baselines.stream.settings import SCHEMES, Scheme, StreamSettings
 from corefbench.baselines.training.encoders import Encoder
-from corefbench.baselines.training.weights import Weights
 from corefbench.errors import CorefbenchError, argument
 from corefbench.schema import Span
 
@@ -67,14 +64,10 @@ class StreamModel(nn.Module):
                 f"Pass {argument('settings', {'context': settings.window // 4})}."
             )
         self.settings = settings
-        self._scheme = next(iter(settings.schemes), SCHEMES[0])
         # Beside other schemes, that of people would only waste time on their widths.
-        narrow = (
-            min(settings.max_width, _WIDEST_PERSON)
-            if len(settings.schemes) > 1
-            else settings.max_width
-        )
-        self._widths = [narrow if scheme == "people" else settings.max_width for scheme in SCHEMES]
+        self._widths = [settings.max_width] * len(SCHEMES)
+        if len(settings.schemes) > 1:
+            self._widths[SCHEMES.index("people")] = min(settings.max_width, _WIDEST_PERSON)
         self.pieces, self._names = encoder.pieces, names
         self.encoder = CausalEncoder(encoder, settings)
         size, dropout = settings.head_size, settings.dropout
@@ -87,22 +80,18 @@ class StreamModel(nn.Module):
         gendered = [[encoder.pieces.of_token(word)[0] for word in words] for words in _GENDERED]
         self._gendered: Tensor = nn.Buffer(torch.tensor(gendered), persistent=False)
 
-    def upgrade(self, saved: Weights, format_version: int) -> Weights:
-        return upgraded(saved, self.state_dict(), format_version)
-
     def new_reader(self, scheme: Scheme | None = None, *, names: bool = True) -> Reader:
         return Reader(
             self.pieces,
             names=names and self._names,
             max_speakers=self.settings.max_speakers,
-            scheme=SCHEMES.index(scheme or self._scheme),
+            scheme=SCHEMES.index(scheme or self.settings.schemes[0]),
         )
 
     def new_memory(self) -> Memory:
         return Memory(self.settings.max_entities, self.settings.recent_entities)
 
-    def new_window(self, scheme: int | None = None) -> Window:
-        scheme = SCHEMES.index(self._scheme) if scheme is None else scheme
+    def new_window(self, scheme: int) -> Window:
         return Window(self.settings.window, self.settings.context, self.pieces.cls, scheme)
 
     def detect(self, states: Tensor, turns: Sequence[TurnInput]) -> Detection:

@@ -1,14 +1,19 @@
-"""Training examples: stretches of a dialogue with their gold entities."""
+"""What the model is trained on: batches of passages, and the linker's questions and answers."""
 
 import math
 import random
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
 
+from corefbench.baselines.stream.augmentation import Augmenter, complete_names
+from corefbench.baselines.stream.features import Described, Question, ask
 from corefbench.baselines.stream.markables import Kind, markables_of
+from corefbench.baselines.stream.memory import Entity, Memory
 from corefbench.baselines.stream.reading import Reader, TurnInput
-from corefbench.baselines.stream.settings import WIDEST
+from corefbench.baselines.stream.settings import WIDEST, StreamSettings
 from corefbench.schema import Dialogue, Span, Utterance
 
 _WIDTH_COVERAGE = 0.999
@@ -16,6 +21,8 @@ _WIDTH_COVERAGE = 0.999
 
 @dataclass(frozen=True)
 class Passage:
+    """A stretch of a dialogue, with its gold entities."""
+
     turns: list[TurnInput]
     entities: list[dict[Span, str]]
     """For each turn, the gold entity of each singular mention."""
@@ -87,3 +94,57 @@ def usual_max_width(dialogues: Iterable[Dialogue]) -> int:
     turns = (turn for dialogue in dialogues for turn in dialogue.turns)
     widths = sorted(m.end - m.start for turn in turns for m in turn.singular_mentions)
     return min(widths[int(_WIDTH_COVERAGE * len(widths))], WIDEST) if widths else 1
+
+
+class Epochs:
+    """Draws the batches of each epoch from several corpora."""
+
+    def __init__(
+        self,
+        dialogues: Sequence[Dialogue],
+        settings: StreamSettings,
+        new_reader: Callable[..., Reader],
+    ) -> None:
+        self._settings, self._new_reader = settings, new_reader
+        self._dialogues = complete_names(dialogues) if settings.complete_names else dialogues
+        self._augmenter = Augmenter(self._dialogues, settings)
+
+    def batches(self, rng: random.Random) -> list[list[Passage]]:
+        settings = self._settings
+        passages = []
+        for dialogue in self._dialogues:
+            if rng.random() < settings.shares.get(dialogue.corpus, 1):
+                names = rng.random() >= settings.anonymity
+                scheme = settings.source_schemes[dialogue.corpus]
+                new_reader = partial(self._new_reader, scheme, names=names)
+                varied = self._augmenter.vary(dialogue, rng)
+                passages += make_passages(varied, new_reader, settings.passage)
+        return make_batches(passages, settings.batch_pieces, rng)
+
+
+class Example(NamedTuple):
+    question: Question
+    answer: int
+
+
+def follow_gold(
+    passage: Passage, described: Sequence[Described], memory: Memory
+) -> Iterator[Example]:
+    """Ask each question as if all before it had been answered well."""
+    known: dict[str | None, Entity] = {}
+    for turn, speaker, gold, markables in zip(
+        passage.turns, passage.speakers, passage.entities, described, strict=True
+    ):
+        memory.begin_turn(turn)
+        for markable, vector in markables:
+            if memory.is_known_speaker(markable):
+                memory.add(markable, vector, None)
+                continue
+            label = speaker if markable.kind is Kind.HEADER else gold.get(markable.span)
+            question = ask(memory, markable, vector)
+            choices = [None, *question.candidates]
+            entity = known.get(label) if known.get(label) in choices else None
+            yield Example(question, choices.index(entity))
+            entity = memory.add(markable, vector, entity)
+            if label is not None:
+                known[label] = entity

@@ -22,27 +22,27 @@ from corefbench.errors import CorefbenchError
 WEIGHTS = Path(__file__).with_name("data") / "ready.safetensors"
 REVISION = "1110a243fdf4706b3f48f1d95db1a4f5529b4d41"
 _ENCODER_FILES = ("config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors")
-# Chosen on the validation splits of Friends and GUM.
+# Chosen on validation data, as the model card says.
 _SCHEME_OPTIONS = {
     "people": Options(scheme="people"),
     "all": Options(scheme="all", mention_threshold=-1, new_entity_bias=-0.7),
 }
-_CORPUS_OPTIONS = {"mudoco": {"spans": "heads"}}
 
 
 class ReadyResolver(StreamResolver):
     """Takes each option from the user, else from the corpus, else from the scheme."""
 
-    def __init__(self, model: StreamModel, asked: Mapping[str, str], **usual: str) -> None:
+    def __init__(self, model: StreamModel, asked: Mapping[str, str], **declared: str) -> None:
         self._asked = asked
-        super().__init__(model, _options({**usual, **asked}))
+        super().__init__(model, _options({**declared, **asked}))
 
     def fork(self) -> Self:
         return super().fork()  # What this class adds is no state of a dialogue.
 
-    def for_corpus(self, corpus: str, scheme: str | None) -> Self:
-        usual: dict[str, str] = {"scheme": scheme} if scheme in _SCHEME_OPTIONS else {}
-        return type(self)(self._model, self._asked, **usual | _CORPUS_OPTIONS.get(corpus, {}))
+    def for_corpus(self, corpus: str, scheme: str | None, *, spans: str | None = None) -> Self:
+        # The scheme `people` was learnt with head words, and needs no narrowing.
+        spans = spans if spans and scheme != "people" else "phrases"
+        return type(self)(self._model, self._asked, scheme=scheme or "all", spans=spans)
 
 
 def ready_resolver(encoder: str | None, asked: Mapping[str, str]) -> ReadyResolver:

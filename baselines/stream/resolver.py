@@ -9,13 +9,12 @@ import torch
 from msgspec.structs import replace
 
 from corefbench.baselines.stream.encoding import Window
-from corefbench.baselines.stream.features import ask
+from corefbench.baselines.stream.features import Described, ask
 from corefbench.baselines.stream.markables import Kind, head_span
 from corefbench.baselines.stream.memory import Memory
 from corefbench.baselines.stream.model import StreamModel
 from corefbench.baselines.stream.reading import Reader
 from corefbench.baselines.stream.settings import Options
-from corefbench.baselines.stream.teacher_forcing import Described
 from corefbench.errors import CorefbenchError
 from corefbench.schema import PredictedMention, Utterance
 
@@ -35,7 +34,7 @@ class StreamResolver:
         if options.scheme and options.scheme not in learnt:
             raise CorefbenchError(
                 f"this model has not learnt the scheme {options.scheme!r}. "
-                f"It knows {', '.join(learnt) or 'only that of its training data'}."
+                f"It knows {', '.join(learnt)}."
             )
         self._model, self._options = model, options
         self._lanes: dict[int, _Lane] = {}
@@ -48,10 +47,9 @@ class StreamResolver:
 
     def for_corpus(self, corpus: str, scheme: str | None) -> Self:
         """Return a resolver for a corpus's scheme, if that was learnt and none was asked for."""
-        known = [own for own in self._model.settings.schemes if own == scheme]
-        if self._options.scheme or not known:
+        if self._options.scheme or scheme not in self._model.settings.schemes:
             return self
-        return type(self)(self._model, replace(self._options, scheme=known[0]))
+        return type(self)(self._model, replace(self._options, scheme=scheme))
 
     def reset(self) -> None:
         self._lanes.clear()
@@ -101,7 +99,7 @@ class StreamResolver:
                     continue
                 # A copy, since a view would keep the whole batch's vectors alive.
                 markable, vector = own[index][0], own[index][1].clone()
-                if memory.is_settled(markable):
+                if memory.is_known_speaker(markable):
                     memory.add(markable, vector, None)
                 else:
                     asked.append((ask(memory, markable, vector), memory, answer))

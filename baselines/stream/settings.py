@@ -1,28 +1,30 @@
 """The stream model's settings in training, and its options in use."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, TypeAlias, get_args
 
 from msgspec import Meta, Struct, field
 from msgspec.structs import replace
 
-from corefbench.baselines.stream.schemes import Scheme
-from corefbench.baselines.training.settings import Count, Share, TrainerSettings
+from corefbench.baselines.settings import Count, NonNegative, Probability, Share
+from corefbench.baselines.training.settings import TrainerSettings
+from corefbench.schema import Spans
 
+Scheme: TypeAlias = Literal["people", "all", "other"]
+"""What a corpus marks, which the model is told. `people` is single persons, by their head words.
+`all` is whole noun phrases for anything. `other` is for data that is marked in neither way."""
+SCHEMES: tuple[Scheme, ...] = get_args(Scheme)
 WIDEST = 30
-Chance = Annotated[float, Meta(ge=0, le=1)]
 Logit = Annotated[float, Meta(ge=-100, le=100)]
-RETIRED = ("word_masking", "late_start")
-"""Settings that older commands and model folders may name. They do nothing."""
 
 
 class StreamSettings(TrainerSettings, frozen=True, kw_only=True):
     window: Annotated[int, Meta(ge=8)] = 256
     """The most pieces that the encoder attends over."""
-    context: Annotated[int, Meta(ge=0)] = 64
+    context: NonNegative = 64
     """The most pieces that are encoded again when a full window restarts."""
-    adapter_rank: Annotated[int, Meta(ge=0)] = 0
+    adapter_rank: NonNegative = 0
     """Above 0, the encoder stays as it is, and its unfrozen layers get adapters of this rank."""
-    encoder_layers: Annotated[int, Meta(ge=0)] = 0
+    encoder_layers: NonNegative = 0
     """Use only so many of the encoder's layers, from the lowest. 0 means all."""
     standardise: bool = False
     """Whether the head reads each of the encoder's dimensions at the same mean and spread."""
@@ -34,23 +36,27 @@ class StreamSettings(TrainerSettings, frozen=True, kw_only=True):
     """The share of mentions that training links without their vectors, by features alone."""
     complete_names: bool = False
     """Whether training labels the speakers' names that its data has left unlabelled."""
-    renaming: Chance = 0.0
+    renaming: Probability = 0.0
     """The chance that an epoch reads a dialogue with other names for the regular speakers."""
-    casual_typing: Chance = 0.0
+    casual_typing: Probability = 0.0
     """The same for lower case, and mostly without punctuation."""
-    anonymity: Chance = 0.0
+    anonymity: Probability = 0.0
     """The same for speakers' numbers in place of their names."""
-    shares: dict[str, Chance] = field(default_factory=dict)
+    shares: dict[str, Probability] = field(default_factory=dict)
     """How much of each named source an epoch draws. Of the others it takes all."""
-    schemes: tuple[Scheme, ...] = ()
+    source_schemes: dict[str, Scheme] = field(default_factory=dict)
+    """The scheme of each named source. Training adds those that the user has left out."""
+    schemes: Annotated[tuple[Scheme, ...], Meta(min_length=1)] = ("all",)
     """Set by training: the schemes of its data, first that of the validation data."""
     max_width: Annotated[int, Meta(ge=0, le=WIDEST)] = 0
     """The longest mention that can be found, in tokens. 0 takes it from the training data."""
     max_entities: Count = 64
     """How many entities are remembered besides the speakers."""
-    recent_entities: Annotated[int, Meta(ge=0)] = 0
+    recent_entities: NonNegative = 0
     """Of entities further back, a mention may join only likely ones. With 0, any."""
     max_speakers: Count = 20
+    pack_head: bool = True
+    """Whether the option `packed` rounds the head's matrices too, or only the encoder's."""
     passage: Count = 768
     """Training cuts a longer dialogue into passages of about this many pieces at most."""
     batch_pieces: Count = 200
@@ -63,8 +69,8 @@ class Options(Struct, frozen=True, kw_only=True):
     device: str = "auto"
     scheme: Scheme | None = None
     """What to mark. By default, what the model's validation data marks."""
-    spans: Literal["phrases", "heads"] = "phrases"
-    """With `heads`, "this song" is answered as "song", as MuDoCo marks it. Names stay whole."""
+    spans: Spans = "phrases"
+    """With `heads`, "this song" is answered as "song". Names stay whole."""
     mention_threshold: Logit = 0.0
     """A span is a mention when its logit is above this."""
     new_entity_bias: Logit = 0.0
@@ -100,7 +106,6 @@ READY = replace(
     renaming=0.7,
     casual_typing=0.25,
     anonymity=0.25,
-    shares={"litbank": 0.12, "assistant": 0.06, "assistant-people": 0.04, "gum-written": 0.7},
     passage=900,
     validate_every=2,
 )

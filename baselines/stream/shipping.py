@@ -11,6 +11,7 @@ import msgspec
 import safetensors.torch
 from safetensors import safe_open
 
+from corefbench.baselines.migration import migrate_settings
 from corefbench.baselines.stream.model import StreamModel
 from corefbench.baselines.stream.recipe import read_model
 from corefbench.baselines.stream.settings import StreamSettings
@@ -31,7 +32,8 @@ def write_trained_part(folder: Path, path: Path) -> None:
 def read_trained_part(path: Path, encoder: Encoder) -> StreamModel:
     with safe_open(path, "pt") as file:
         about = msgspec.json.decode(file.metadata()["corefbench"])
-    model = StreamModel(encoder, msgspec.convert(about["settings"], StreamSettings), names=True)
+    settings = msgspec.convert(migrate_settings("stream", about["settings"]), StreamSettings)
+    model = StreamModel(encoder, settings, names=True)
     if _encoder_fingerprint(model) != about["encoder"]:
         raise CorefbenchError(
             f"the ready model was trained on {model.settings.encoder}, and "

@@ -1,1 +1,1 @@
-"""Training, saving and loading for the baselines that fine-tune a Transformer encoder."""
+"""Training, saving and loading for the baselines that are built on torch."""

@@ -18,6 +18,8 @@ from corefbench.baselines.training.settings import TrainerSettings
 from corefbench.errors import CorefbenchError, argument, counted, warn
 
 ENCODER_FOLDER = "encoder"
+BERT_TYPES = ("bert", "camembert", "roberta", "xlm-roberta")
+"""Their layers are laid out alike, so that a model can run them one by one."""
 _ATTENTION_DROPOUT_KEYS = ("attention_probs_dropout_prob", "attention_dropout")
 
 

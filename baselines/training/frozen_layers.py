@@ -8,12 +8,6 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 from transformers import PreTrainedModel
 
-_SPLITTABLE = {"bert", "camembert", "roberta", "xlm-roberta"}
-
-
-def can_split(network: PreTrainedModel) -> bool:
-    return network.config.model_type in _SPLITTABLE
-
 
 class SplitEncoder:
     """The frozen half has no dropout, so what is remembered changes the speed and nothing else."""

@@ -17,8 +17,6 @@ class WordPieces:
         self.sep: int = tokenizer.sep_token_id
         self.pad: int = tokenizer.pad_token_id
         self.unknown: int = tokenizer.unk_token_id
-        mask = tokenizer.mask_token_id
-        self.mask: int = self.unknown if mask is None else mask
         # A copy, since some tokenizers come set to pad and truncate.
         self._tokenizer = Tokenizer.from_str(tokenizer.backend_tokenizer.to_str())
         self._tokenizer.no_padding()

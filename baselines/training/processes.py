@@ -10,12 +10,12 @@ from corefbench.errors import CorefbenchError, argument
 
 # A process that has finished its share waits for the slowest, which NCCL allows ten minutes.
 # One that dies does not leave the others waiting: the launcher ends them.
-_PATIENCE = timedelta(days=7)
+_TIMEOUT = timedelta(days=7)
 
 
 def process_group() -> PartialState:
     """Join the other processes of an `accelerate launch` or `torchrun`, if there are any."""
-    return PartialState(cpu=_cpu_only(), timeout=_PATIENCE)
+    return PartialState(cpu=_cpu_only(), timeout=_TIMEOUT)
 
 
 def choose_device(name: str = "auto") -> torch.device:

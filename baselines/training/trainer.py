@@ -3,16 +3,17 @@
 import math
 import random
 import time
-from collections.abc import Callable, Sequence
-from contextlib import nullcontext
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from typing import Any, Generic, TypeVar
 
 import msgspec
 import torch
 from torch import Tensor, nn
+from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
 from corefbench import harness
-from corefbench.baselines.model_folder import Manifest
+from corefbench.baselines.model_folder import saving_model
 from corefbench.baselines.recipes import TrainingJob, checkpoint_path
 from corefbench.baselines.training import checkpoints
 from corefbench.baselines.training.cpu_arithmetic import (
@@ -24,13 +25,7 @@ from corefbench.baselines.training.encoders import Encoder
 from corefbench.baselines.training.processes import start_accelerator
 from corefbench.baselines.training.progress import Reporter
 from corefbench.baselines.training.settings import TrainerSettings
-from corefbench.baselines.training.warm_start import warm_start
-from corefbench.baselines.training.weights import (
-    MovingAverage,
-    Weights,
-    copy_weights,
-    save_model,
-)
+from corefbench.baselines.training.weights import Weights, warm_start, write_weights
 from corefbench.errors import CorefbenchError, argument
 from corefbench.formats.fingerprints import data_fingerprint
 from corefbench.schema import Gold
@@ -110,6 +105,37 @@ class _Loss(nn.Module):
             # The batch comes wrapped, or DistributedDataParallel would take it apart.
             loss: Tensor = self.model(batch())
         return loss + 0 * self.anchor
+
+
+class MovingAverage(AveragedModel):
+    """An exponential moving average of the trained parameters. A decay of 0 turns it off."""
+
+    def __init__(self, model: nn.Module, decay: float) -> None:
+        def blend(averages: Any, latest: Any, steps: Tensor | int) -> None:
+            # A lower decay at first, or the random start would linger in the average.
+            early = (1 + int(steps)) / (10 + int(steps))
+            get_ema_multi_avg_fn(min(decay, early))(averages, latest, steps)
+
+        trained = nn.ParameterList(p for p in model.parameters() if p.requires_grad and decay)
+        super().__init__(trained, multi_avg_fn=blend)
+        self._trained = list(trained)
+        self.update()
+
+    def update(self) -> None:
+        if self._trained:
+            self.update_parameters(nn.ParameterList(self._trained))
+
+    @contextmanager
+    def applied(self) -> Iterator[None]:
+        """Lend the average to the model."""
+        held = [parameter.data for parameter in self._trained]
+        for parameter, average in zip(self._trained, self.parameters(), strict=True):
+            parameter.data = average.data
+        try:
+            yield
+        finally:
+            for parameter, data in zip(self._trained, held, strict=True):
+                parameter.data = data
 
 
 class Trainer(Generic[Batch]):
@@ -238,7 +264,8 @@ class Trainer(Generic[Batch]):
             record.validation_conll_f1 = float(scores.headline)
             record.validation_mention_recall = float(scores.metrics["mentions"].recall)
             if self.position.best() is record and self.accelerator.is_main_process:
-                self.best_weights = copy_weights(self.model)
+                weights = self.model.state_dict().items()
+                self.best_weights = {n: w.to("cpu", copy=True).contiguous() for n, w in weights}
         return (
             f", validation CoNLL F1 {100 * record.validation_conll_f1:.1f}"
             f", mention recall {100 * record.validation_mention_recall:.1f}"
@@ -250,6 +277,8 @@ class Trainer(Generic[Batch]):
         self.last_checkpoint = now
         if not self.accelerator.is_main_process:
             return
+        # Whoever tries to run the empty folder is told how to finish it.
+        self.job.output.mkdir(parents=True, exist_ok=True)
         scaler = self.accelerator.scaler
         state = {
             "position": msgspec.to_builtins(self.position),
@@ -279,20 +308,15 @@ class Trainer(Generic[Batch]):
 
     def save(self) -> None:
         if self.accelerator.is_main_process:
-            manifest = Manifest(
-                recipe=self.job.recipe,
-                settings=msgspec.to_builtins(self.settings),
-                training_data=self.identity["training data"],
-                training=self._summary(),
-            )
-            save_model(self.job.output, self.best_weights, self.encoder, manifest)
+            with saving_model(self.job, msgspec.to_builtins(self.settings), self._summary()):
+                write_weights(self.job.output, self.best_weights)
+                self.encoder.save_layout(self.job.output)
             checkpoints.remove_checkpoint(checkpoint_path(self.job.output))
         self.accelerator.wait_for_everyone()
 
     def _summary(self) -> dict[str, Any]:
         best = self.position.best()
         return {
-            "seed": self.job.seed,
             "dialogues": len(self.job.train),
             "warm_start": self.job.warm_start and self.job.warm_start.resolve().name,
             "validation": self.validation.label,

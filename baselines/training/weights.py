@@ -1,93 +1,86 @@
-"""The weights in a model folder, and their moving average in training."""
+"""The weights in a model folder: writing them, loading them, and starting a training from them."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Protocol, TypeAlias, runtime_checkable
+from typing import TypeAlias
 
 import safetensors.torch
 from safetensors import SafetensorError
 from torch import Tensor, nn
-from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
-from corefbench.baselines.model_folder import MANIFEST, Manifest, read_manifest, write_manifest
-from corefbench.baselines.training.encoders import Encoder
+from corefbench.baselines.migration import migrate_weights
+from corefbench.baselines.model_folder import read_manifest
 from corefbench.errors import CorefbenchError
 from corefbench.formats.output import write_chunks
 
 WEIGHTS = "model.safetensors"
+_WORD_TABLE = "embeddings.word_embeddings.weight"
 Weights: TypeAlias = dict[str, Tensor]
 
 
-@runtime_checkable
-class Upgrading(Protocol):
-    """A model whose weights were laid out differently in an earlier model format."""
-
-    def upgrade(self, saved: Weights, format_version: int) -> Weights: ...
-
-
-def copy_weights(model: nn.Module) -> Weights:
-    return {name: w.to("cpu", copy=True).contiguous() for name, w in model.state_dict().items()}
-
-
-def save_model(folder: Path, weights: Weights, encoder: Encoder, manifest: Manifest) -> None:
-    # Were we killed halfway, an older manifest would vouch for a mixture of two models.
-    (folder / MANIFEST).unlink(missing_ok=True)
+def write_weights(folder: Path, weights: Weights) -> None:
     write_chunks(folder / WEIGHTS, [safetensors.torch.save(weights)])
-    encoder.save_layout(folder)
-    write_manifest(folder, manifest)
 
 
-def read_weights(model: nn.Module, folder: Path) -> Weights:
-    """Read a model folder's weights, laid out as `model` has them today."""
+def read_weights(folder: Path) -> Weights:
     try:
         saved = safetensors.torch.load_file(folder / WEIGHTS)
-    except (SafetensorError, FileNotFoundError) as error:
+    except (SafetensorError, OSError) as error:
         raise CorefbenchError(f"{folder / WEIGHTS} is missing or damaged: {error}") from error
-    if isinstance(model, Upgrading):
-        return model.upgrade(saved, read_manifest(folder).format_version)
-    return saved
+    return migrate_weights(read_manifest(folder).format_version, saved)
 
 
-def other_shapes(saved: Weights, wanted: Weights) -> list[str]:
-    return [name for name in wanted if name in saved and saved[name].shape != wanted[name].shape]
-
-
-def load_weights(model: nn.Module, folder: Path) -> None:
-    saved, wanted = read_weights(model, folder), model.state_dict()
-    if misfits := other_shapes(saved, wanted) + sorted(saved.keys() ^ wanted.keys()):
+def load_weights(wanted: Weights, saved: Weights, folder: Path) -> None:
+    """Copy what was saved in `folder` into a model's `state_dict()`."""
+    if misfits := _other_shapes(saved, wanted) + sorted(saved.keys() ^ wanted.keys()):
         raise CorefbenchError(
             f"the weights in {folder} do not fit at {misfits[0]}. Train it again."
         )
-    model.load_state_dict(saved)
+    for name, weight in wanted.items():
+        weight.copy_(saved[name])
 
 
-class MovingAverage(AveragedModel):
-    """An exponential moving average of the trained parameters. A decay of 0 turns it off."""
+def _other_shapes(saved: Weights, wanted: Weights) -> list[str]:
+    return [name for name in wanted if name in saved and saved[name].shape != wanted[name].shape]
 
-    def __init__(self, model: nn.Module, decay: float) -> None:
-        def blend(averages: Any, latest: Any, steps: Tensor | int) -> None:
-            # A lower decay at first, or the random start would linger in the average.
-            early = (1 + int(steps)) / (10 + int(steps))
-            get_ema_multi_avg_fn(min(decay, early))(averages, latest, steps)
 
-        trained = nn.ParameterList(p for p in model.parameters() if p.requires_grad and decay)
-        super().__init__(trained, multi_avg_fn=blend)
-        self._trained = list(trained)
-        self.update()
+def warm_start(model: nn.Module, network: nn.Module, folder: Path) -> None:
+    """Fill the encoder `network` of `model`, and the parts of its head that the folder has too."""
+    wanted = model.state_dict()
+    (prefix,) = [f"{name}." for name, module in model.named_modules() if module is network]
+    saved = _without_other_adapters(_with_prefix(read_weights(folder), prefix), wanted)
+    # The encoder was built without weights, so only a new adapter may start afresh.
+    missing = [
+        name
+        for name in wanted
+        if name.startswith(prefix) and name not in saved and not name.endswith((".down", ".up"))
+    ]
+    # A head is of no use on states with another scale than those it learnt from.
+    if any(".standardiser." in name for name in saved.keys() ^ wanted.keys()):
+        raise CorefbenchError(
+            f"only one of {folder} and the new model has the setting standardise=true. "
+            "A warm start needs the same value in both."
+        )
+    if misfits := _other_shapes(saved, wanted) + missing:
+        raise CorefbenchError(
+            f"the weights in {folder} do not fit at {misfits[0]}. "
+            "A warm start needs the same preset and sizes."
+        )
+    model.load_state_dict(saved, strict=False)
 
-    def update(self) -> None:
-        if self._trained:
-            self.update_parameters(nn.ParameterList(self._trained))
 
-    @contextmanager
-    def applied(self) -> Iterator[None]:
-        """Lend the average to the model."""
-        held = [parameter.data for parameter in self._trained]
-        for parameter, average in zip(self._trained, self.parameters(), strict=True):
-            parameter.data = average.data
-        try:
-            yield
-        finally:
-            for parameter, data in zip(self._trained, held, strict=True):
-                parameter.data = data
+def _with_prefix(saved: Weights, prefix: str) -> Weights:
+    """Each family of models keeps its encoder under another name."""
+    own = next((n.removesuffix(_WORD_TABLE) for n in saved if n.endswith(_WORD_TABLE)), prefix)
+    return {
+        prefix + name.removeprefix(own) if name.startswith(own) else name: weight
+        for name, weight in saved.items()
+    }
+
+
+def _without_other_adapters(saved: Weights, wanted: Weights) -> Weights:
+    """Fold into their layers the adapters that the new model will not go on training."""
+    folded = dict(saved)
+    for layer in [n.removesuffix("up") for n in saved if n.endswith(".up") and n not in wanted]:
+        change = folded.pop(f"{layer}up") @ folded.pop(f"{layer}down")
+        folded[f"{layer}weight"] = saved[f"{layer}weight"] + change
+    return folded

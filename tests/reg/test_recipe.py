@@ -102,8 +102,8 @@ def test_the_curve_and_its_thresholds():
 
 
 def test_the_default_threshold_gives_up_recall_for_precision():
-    doubtful = [marked(RIVALS[0], ALONE[1])] * 12
-    items = Items.of("reg", TALKS + doubtful)
+    ambiguous = [marked(RIVALS[0], ALONE[1])] * 12
+    items = Items.of("reg", TALKS + ambiguous)
     for settings, called in [(RegSettings(), 20), (RegSettings(beta=2), 52)]:
         assert fit("reg", settings, items, items, 0)[0].decide(items).sum() == called
 

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from corefbench import harness
 from corefbench.baselines.model_folder import read_manifest
 from corefbench.baselines.recipes import load_model, train_model
+from corefbench.baselines.settings import choose_settings
 from corefbench.baselines.span import learning
 from corefbench.baselines.span.candidates import Candidates, prune
 from corefbench.baselines.span.network import Ranking, SpanAttention
@@ -14,7 +15,6 @@ from corefbench.baselines.span.resolvers import SpanResolver
 from corefbench.baselines.span.settings import presets
 from corefbench.baselines.span.windows import DialogueReader, PieceSpan
 from corefbench.baselines.training.encoders import training_encoder
-from corefbench.baselines.training.settings import choose_settings
 from corefbench.errors import CorefbenchWarning
 from corefbench.schema import Mention, Utterance
 from tests.training import tiny
@@ -24,7 +24,7 @@ RECIPES = ["span-bl", "span-sr", "span-or", "span-or-sg", "span-or-sg-sa"]
 
 def build(recipe, bert, dialogues=tiny.DIALOGUES, **changes):
     job = tiny.job(recipe, bert, bert, settings=changes)
-    settings = choose_settings(job, presets(recipe, "toy"))
+    settings = choose_settings(job, presets(recipe))
     encoder = training_encoder(job, settings)
     batches = learning.epoch_batches(dialogues, encoder.pieces, settings, random.Random(0))
     return learning.SpanModel(encoder, settings), batches, encoder
@@ -244,8 +244,8 @@ def test_awkward_dialogues_train_with_roberta(tmp_path):
 
 
 def test_the_paper_preset_is_appendix_a2():
-    online = presets("span-or-sg-sa", "friends")["paper"]
-    assert next(iter(presets("span-sr", "friends"))) == "paper"
+    online = presets("span-or-sg-sa", short_mentions=True)["paper"]
+    assert next(iter(presets("span-sr", short_mentions=True))) == "paper"
     assert (online.encoder_lr, online.head_lr, online.dropout) == (2e-5, 2e-4, 0.3)
     assert (online.window, online.max_width, online.antecedents, online.memory) == (384, 6, 20, 0)
     assert (online.mention_weight, online.speaker_weight) == (0.1, 0.1)
@@ -253,8 +253,18 @@ def test_the_paper_preset_is_appendix_a2():
     assert (online.separate_head, online.adam_epsilon, online.feature_std) == (True, 1e-6, 0.02)
     assert (online.feature_dropout, online.segment_distance) == (True, True)
     assert not online.unattended_score
-    other = presets("span-bl", "ontonotes-conv")["paper"]
+    other = presets("span-bl")["paper"]
     assert (other.max_width, other.antecedents, other.mention_weight) == (25, 50, 0)
+
+
+@pytest.mark.parametrize(
+    ("scheme", "spans", "width"), [("people", "heads", 3), ("all", "heads", 15), (None, None, 15)]
+)
+def test_spans_are_short_on_a_corpus_that_declares_so(bert, tmp_path, scheme, spans, width):
+    validation = replace(tiny.GOLD, scheme=scheme, spans=spans)
+    job = tiny.job("span-sr", bert, tmp_path, validation=validation, epochs=1)
+    del job.settings["max_width"]
+    assert train_model(job).settings["max_width"] == width
 
 
 def test_a_warm_start_keeps_the_genres_it_was_trained_with(bert, trained, tmp_path):

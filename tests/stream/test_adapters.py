@@ -2,7 +2,7 @@ import pytest
 import torch
 
 from corefbench.baselines.recipes import train_model
-from corefbench.baselines.stream.adapters import AdaptedLinear, merge_adapters
+from corefbench.baselines.stream.linear_layers import AdaptedLinear, replace_layers
 from corefbench.baselines.stream.recipe import read_model
 from corefbench.baselines.stream.shipping import read_trained_part, write_trained_part
 from corefbench.baselines.training.encoders import pretrained_encoder
@@ -19,7 +19,7 @@ def adapted(bert, tmp_path_factory):
 
 
 def encode(model):
-    return model.encoder(model.new_window().extend([[7, 8, 9], [10, 11]]))
+    return model.encoder(model.new_window(1).extend([[7, 8, 9], [10, 11]]))
 
 
 def test_merged_adapters_compute_the_same_and_have_changed_the_encoder(adapted, bert):
@@ -27,7 +27,7 @@ def test_merged_adapters_compute_the_same_and_have_changed_the_encoder(adapted, 
     model.encoder.schemes.weight.data.zero_()
     model.encoder.standardiser = None
     apart = encode(model)
-    merge_adapters(model.encoder)
+    replace_layers(model.encoder, AdaptedLinear, AdaptedLinear.merged)
     assert not any(isinstance(module, AdaptedLinear) for module in model.modules())
     torch.testing.assert_close(encode(model), apart)
     assert not torch.allclose(apart, encode(toys.untrained(bert)), atol=1e-4)

@@ -2,9 +2,8 @@ import random
 
 from msgspec.structs import replace
 
-from corefbench.baselines.stream.augmentation import Augmenter, without_punctuation
+from corefbench.baselines.stream.augmentation import Augmenter, without_punctuation, word_lists
 from corefbench.baselines.stream.settings import CPU
-from corefbench.baselines.stream.word_lists import word_lists
 from tests.stream import toys
 from tests.training import tiny
 

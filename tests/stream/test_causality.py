@@ -7,10 +7,9 @@ from hypothesis import strategies as st
 
 from corefbench.baselines.recipes import load_model
 from corefbench.baselines.stream.encoding import Window
-from corefbench.baselines.stream.passages import make_passages
+from corefbench.baselines.stream.passages import follow_gold, make_passages
 from corefbench.baselines.stream.resolver import StreamResolver
 from corefbench.baselines.stream.settings import Options
-from corefbench.baselines.stream.teacher_forcing import follow_gold
 from tests.stream import toys
 from tests.training import tiny
 
@@ -42,7 +41,7 @@ def test_cached_scores_equal_those_of_one_pass_across_restarts(kind, context, pa
     model = toys.untrained(request.getfixturevalue(kind), context=context)
     turns = toys.utterances(toys.AWKWARD)
     pieces = [turn.pieces for turn in map(model.new_reader().read, turns)]
-    assert len(model.new_window().extend(pieces)) > 5
+    assert len(model.new_window(1).extend(pieces)) > 5
     module = getattr(model, part)
     (at_once,) = record(module, train_on(model, toys.AWKWARD))
     singly = record(module, lambda: toys.answers(StreamResolver(model, Options()), turns))
@@ -57,7 +56,7 @@ def test_link_scores_in_use_equal_those_in_training_across_restarts(trained):
     for dialogue in tiny.DIALOGUES:
         turns = toys.utterances(dialogue)
         pieces = [turn.pieces for turn in map(model.new_reader().read, turns)]
-        assert len(model.new_window().extend(pieces)) > (dialogue is not tiny.DIALOGUES[2])
+        assert len(model.new_window(1).extend(pieces)) > (dialogue is not tiny.DIALOGUES[2])
         (at_once,) = record(model.linker, train_on(model, dialogue))
         singly = record(model.linker, lambda turns=turns: toys.answers(resolver, turns))
         for (row,), padded in zip(singly, at_once.detach(), strict=True):
@@ -80,7 +79,7 @@ def test_one_pass_over_a_longer_dialogue_predicts_the_same_for_its_start(trained
 
     def predict(lines):
         (passage,) = make_passages(tiny.dialogue(lines), model.new_reader, 10_000)
-        states = model.encoder(model.new_window().extend(turn.pieces for turn in passage.turns))
+        states = model.encoder(model.new_window(1).extend(turn.pieces for turn in passage.turns))
         mentions = model.detect(states, passage.turns).mentions(0)
         examples = follow_gold(
             passage, model.describe(states, passage.turns, mentions), model.new_memory()

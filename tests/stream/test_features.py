@@ -6,9 +6,8 @@ import torch
 from corefbench.baselines.stream.detector import _cases
 from corefbench.baselines.stream.features import VALUES
 from corefbench.baselines.stream.markables import Kind, markables_of
-from corefbench.baselines.stream.passages import make_passages
-from corefbench.baselines.stream.teacher_forcing import follow_gold
-from corefbench.baselines.stream.turn_summary import Act
+from corefbench.baselines.stream.passages import follow_gold, make_passages
+from corefbench.baselines.stream.reading import Act
 from tests.stream import toys
 from tests.training import tiny
 

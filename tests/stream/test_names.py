@@ -4,7 +4,7 @@ import pytest
 from msgspec.structs import replace
 
 from corefbench.baselines.stream import recipe
-from corefbench.baselines.stream.names import complete_names
+from corefbench.baselines.stream.augmentation import complete_names
 from tests.stream import toys
 from tests.training import tiny
 
@@ -33,7 +33,7 @@ def test_an_unlabelled_name_joins_its_speaker_and_labels_stay():
         pytest.param("He=Henry " * 9, "Bo: He", "Henry", id="pronoun"),
     ],
 )
-def test_a_doubtful_word_stays_unlabelled(labelled, line, speaker):
+def test_an_uncertain_word_stays_unlabelled(labelled, line, speaker):
     assert added(labelled, line, speaker) == []
 
 

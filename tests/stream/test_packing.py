@@ -2,7 +2,7 @@ import pytest
 import torch
 
 from corefbench.baselines.recipes import load_model
-from corefbench.baselines.stream.packing import PackedLinear, can_pack, pack_linears
+from corefbench.baselines.stream.linear_layers import PackedLinear, can_pack, replace_layers
 from tests.stream import toys
 
 needs_kernels = pytest.mark.skipif(not can_pack(), reason="torch has no FBGEMM for this CPU")
@@ -21,9 +21,9 @@ def test_packed_turn_by_turn_equals_one_pass_with_rounded_weights(bert):
         if isinstance(module, torch.nn.Linear):
             module.bias.normal_()
             module.weight.copy_(module.weight.half())
-    at_once = model.encoder(model.new_window().extend(turns))
-    pack_linears(model.encoder)
-    window = model.new_window()
+    at_once = model.encoder(model.new_window(1).extend(turns))
+    replace_layers(model.encoder, torch.nn.Linear, PackedLinear)
+    window = model.new_window(1)
     singly = [model.encoder(window.extend([turn])) for turn in turns]
     torch.testing.assert_close(torch.cat(singly), at_once)
 

@@ -51,15 +51,16 @@ def test_it_serves_chats_however_they_are_typed(encoder, lines, entity):
 
 
 def test_the_scheme_comes_from_the_user_or_else_the_corpus(encoder):
-    def marked(corpus, scheme, /, **options):
-        resolver = corefbench.load_system("stream", options).for_corpus(corpus, scheme)
+    def marked(scheme, spans, /, **options):
+        resolver = corefbench.load_system("stream", options).for_corpus("c", scheme, spans=spans)
         return entities(resolver, "Ann: My brother lost the key.")
 
     people, phrases = [["My"], ["brother"]], [["My"], ["My brother"], ["the key"]]
-    assert marked("mine.txt", None) == marked("gum", "all") == phrases
-    assert marked("friends", "people") == marked("gum", "all", scheme="people") == people
-    assert marked("mudoco", "all") == [*people, ["key"]]
-    assert marked("mudoco", "all", spans="phrases") == phrases
+    assert marked(None, None) == marked("all", "phrases") == phrases
+    assert marked("people", "heads") == marked("all", "phrases", scheme="people") == people
+    assert marked("people", "heads", scheme="all") == phrases
+    assert marked("all", "heads") == [*people, ["key"]]
+    assert marked("all", "heads", spans="phrases") == phrases
 
 
 def test_all_conversations_share_one_copy_of_the_weights(encoder):
@@ -84,7 +85,7 @@ def test_offline_without_the_encoder_the_error_says_how_to_get_it(tmp_path, monk
 
 @pytest.mark.parametrize(
     ("options", "message"),
-    [({"scheme": "litbank"}, "people or all"), ({"encoder": "absent"}, "not a folder")],
+    [({"scheme": "other"}, "people or all"), ({"encoder": "absent"}, "not a folder")],
 )
 def test_bad_options_are_named(options, message):
     with pytest.raises(CorefbenchError, match=message):

@@ -1,5 +1,6 @@
 """One model for corpora that mark different things."""
 
+import json
 import random
 
 import pytest
@@ -7,11 +8,11 @@ import torch
 from msgspec.structs import replace
 
 from corefbench.baselines.recipes import load_model, train_model
-from corefbench.baselines.stream.epochs import Epochs
 from corefbench.baselines.stream.features import ask
 from corefbench.baselines.stream.markables import markables_of
-from corefbench.baselines.stream.schemes import schemes_of
-from corefbench.errors import CorefbenchError, CorefbenchWarning
+from corefbench.baselines.stream.passages import Epochs
+from corefbench.baselines.stream.recipe import read_model
+from corefbench.errors import CorefbenchError
 from tests.stream import toys
 from tests.training import tiny
 
@@ -22,9 +23,10 @@ PEOPLE = replace(tiny.dialogue(["A: I=a saw the cat", "B: it like you=a"]), corp
 @pytest.fixture(scope="module")
 def both(bert, tmp_path_factory):
     folder = tmp_path_factory.mktemp("both")
-    validation = replace(toys.GOLD, dialogues=[PEOPLE])
+    validation = replace(toys.GOLD, dialogues=[PEOPLE], scheme="people")
     fields = {"train": [THINGS, PEOPLE], "validation": validation, "epochs": 60}
-    train_model(toys.job("stream", bert, folder, **fields))
+    settings = {"source_schemes": '{"things": "all"}'}
+    train_model(toys.job("stream", bert, folder, settings=settings, **fields))
     return folder
 
 
@@ -32,18 +34,33 @@ def marked(resolver):
     return [len(answer) for answer in toys.answers(resolver, toys.utterances(THINGS))]
 
 
-def test_a_corpus_that_never_marks_it_marks_people():
-    novel = replace(PEOPLE, corpus="litbank.jsonl")
-    expected = {"things": "all", "people.json": "people", "litbank.jsonl": "litbank"}
-    assert schemes_of([THINGS, PEOPLE, novel]) == expected
-
-
-def test_files_of_one_stem_have_their_own_schemes_and_training_names_them(bert, tmp_path, capsys):
-    train = [replace(THINGS, corpus="chat.things.json"), replace(PEOPLE, corpus="chat.few.json")]
-    train_model(toys.job("stream", bert, tmp_path, train=train, epochs=1))
-    said = capsys.readouterr().err
-    assert "chat.things.json is learnt as the scheme all" in said
-    assert "chat.few.json is learnt as the scheme people" in said
+@pytest.mark.parametrize(
+    ("source", "validated", "declared", "expected"),
+    [
+        pytest.param("friends", "all", {}, "people", id="a built-in corpus has its own"),
+        pytest.param("litbank.jsonl", "people", {}, "people", id="a file has the validation's"),
+        pytest.param("de.conll", None, {}, "all", id="and all if that has none"),
+        pytest.param("de.conll", None, {"toy": "people"}, "people", id="or is given one"),
+        pytest.param("a.b.json", "all", {"a": "other"}, "other", id="by a name without suffixes"),
+        pytest.param("a.b", "all", {"a.b": "people", "a": "other"}, "people", id="the full name"),
+    ],
+)
+def test_a_scheme_is_declared_and_not_guessed_from_the_words(
+    bert, tmp_path, capsys, source, validated, declared, expected
+):
+    manifest = train_model(
+        toys.job(
+            "stream",
+            bert,
+            tmp_path,
+            train=[replace(PEOPLE, corpus=source)],
+            validation=replace(toys.GOLD, scheme=validated),
+            settings={"source_schemes": json.dumps(declared)},
+            epochs=1,
+        )
+    )
+    assert manifest.settings["schemes"] == [expected]
+    assert f"{source} is learnt as the scheme {expected}" in capsys.readouterr().err
 
 
 @pytest.mark.slow
@@ -53,22 +70,29 @@ def test_the_scheme_comes_from_the_user_or_the_corpus_or_the_validation_data(bot
     assert marked(load_model(both).for_corpus("gum", "all").fork()) == [2, 2]
     assert marked(load_model(both, {"scheme": "all"}).for_corpus("friends", "people")) == [2, 2]
     with pytest.raises(CorefbenchError, match="It knows people, all"):
-        load_model(both, {"scheme": "litbank"})
+        load_model(both, {"scheme": "other"})
 
 
-def test_shares_that_can_have_no_effect_are_pointed_out(bert, tmp_path):
-    settings = {"shares": '{"people": 0.5, "people.json": 1, "poeple": 0}'}
-    with pytest.warns(CorefbenchWarning, match="'poeple'.*data is people.json") as caught:
-        train_model(toys.job("stream", bert, tmp_path, train=[PEOPLE], epochs=1, settings=settings))
-    assert sum("shares names" in str(warning.message) for warning in caught) == 1
-    with pytest.raises(CorefbenchError, match="shares takes JSON"):
-        toys.untrained(bert, shares="people=0.5")
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"shares": '{"people": 0.5, "poeple": 0}'}, "shares names 'poeple'.*data is people.json"),
+        ({"source_schemes": '{"poeple": "all"}'}, "source_schemes names 'poeple'"),
+        ({"source_schemes": '{"people": "things"}'}, "'things'.*source_schemes"),
+        ({"shares": "people=0.5"}, "shares takes JSON"),
+    ],
+)
+def test_a_mistake_in_a_setting_for_each_source_is_named(bert, tmp_path, settings, message):
+    with pytest.raises(CorefbenchError, match=message):
+        train_model(toys.job("stream", bert, tmp_path, train=[PEOPLE], settings=settings))
 
 
 @pytest.mark.parametrize("name", ["people", "people.json"])
-def test_an_epoch_draws_its_share_of_a_source_anew(bert, name):
-    model = toys.untrained(bert, shares={name: 0.3})
-    epochs = Epochs([THINGS] * 10 + [PEOPLE] * 100, model)
+def test_an_epoch_draws_its_share_of_a_source_anew(bert, tmp_path, name):
+    settings = {"shares": json.dumps({name: 0.3}), "source_schemes": '{"people": "people"}'}
+    train_model(toys.job("stream", bert, tmp_path, train=[THINGS, PEOPLE], settings=settings))
+    model = read_model(tmp_path)
+    epochs = Epochs([THINGS] * 10 + [PEOPLE] * 100, model.settings, model.new_reader)
     drawn = [
         [passage.turns[0].scheme for batch in epochs.batches(random.Random(n)) for passage in batch]
         for n in range(3)

@@ -96,14 +96,6 @@ def test_settings_that_cannot_work_are_named(bert, tmp_path, settings, message):
         train_model(toys.job("stream", bert, tmp_path / "model", settings=settings))
 
 
-def test_retired_settings_are_accepted_and_a_value_that_mattered_is_warned_of(bert, tmp_path):
-    settings = {"word_masking": 0.1, "late_start": 0.0}
-    with pytest.warns(CorefbenchWarning, match="word_masking is ignored") as caught:
-        manifest = train_model(toys.job("stream", bert, tmp_path, settings=settings, epochs=1))
-    assert len([w for w in caught if w.category is CorefbenchWarning]) == 1
-    assert settings.keys().isdisjoint(manifest.settings)
-
-
 def test_an_encoder_that_cannot_be_cached_is_refused(tmp_path):
     folder = tiny.save_bert(tmp_path)
     config = transformers.DistilBertConfig(

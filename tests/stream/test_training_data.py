@@ -5,7 +5,6 @@ import pytest
 
 from corefbench.baselines.stream.assistant import assistant_dialogues
 from corefbench.baselines.stream.gum_singletons import training_documents, with_singletons
-from corefbench.baselines.stream.schemes import schemes_of
 from corefbench.baselines.stream.training_data import gum_sources
 from corefbench.errors import CorefbenchError
 from corefbench.language.pronouns import pronoun_of
@@ -75,11 +74,13 @@ def test_no_held_out_document_is_read_and_non_commercial_genres_are_apart(
     }
 
 
-@pytest.mark.parametrize(("people_only", "scheme"), [(False, "all"), (True, "people")])
-def test_assistant_dialogues_are_fully_expanded_and_consistently_labelled(people_only, scheme):
+@pytest.mark.parametrize("people_only", [False, True])
+def test_assistant_dialogues_are_fully_expanded_and_consistently_labelled(people_only):
     dialogues = list(assistant_dialogues(200, people_only=people_only))
     assert dialogues[:5] == list(assistant_dialogues(5, people_only=people_only))
-    assert schemes_of(dialogues) == {"assistant": scheme}
+    marked = {m.text.lower() for d in dialogues for turn in d.turns for m in turn.mentions}
+    assert "her" in marked
+    assert ("it" in marked) is not people_only
     for dialogue in dialogues:
         genders = {}
         for turn in dialogue.turns:

@@ -57,7 +57,8 @@ def job(recipe, encoder, output, *, settings=None, **fields):
 
 
 def untrained(folder, **changes):
-    settings = override(CPU, SMALL | {"encoder": str(folder), "max_width": 4} | changes)
+    usual = {"encoder": str(folder), "max_width": 4, "schemes": ["people"]}
+    settings = override(CPU, SMALL | usual | changes)
     encoder = training_encoder(job("stream", folder, None), settings)
     return StreamModel(encoder, settings, names=True).eval()
 

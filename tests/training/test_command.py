@@ -6,8 +6,8 @@ import pytest
 from msgspec.structs import replace
 
 from corefbench.baselines.model_folder import read_manifest
+from corefbench.baselines.settings import choose_settings
 from corefbench.baselines.span import settings
-from corefbench.baselines.training.settings import choose_settings
 from corefbench.loaders import load_gold
 from tests.training import tiny
 
@@ -90,8 +90,8 @@ def test_data_without_labels_is_refused(train, tmp_path):
 @pytest.mark.slow
 def test_the_benchmark_times_each_saving(bert, tmp_path, monkeypatch, capsys):
     job = tiny.job("span-or", bert, tmp_path, settings={"frozen_layers": 1})
-    small = choose_settings(job, settings.presets(job.recipe, "toy"))
-    monkeypatch.setattr(settings, "presets", lambda *_: {"cpu": small})
+    small = choose_settings(job, settings.presets(job.recipe))
+    monkeypatch.setattr(settings, "presets", lambda *_, **__: {"cpu": small})
     turns = tiny.write_turns(tmp_path / "turns.jsonl", tiny.DIALOGUES)
     monkeypatch.setattr(sys, "argv", ["", str(turns)])
     runpy.run_path(str(BENCHMARK), run_name="__main__")

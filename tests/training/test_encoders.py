@@ -3,17 +3,17 @@ import shutil
 import pytest
 import transformers
 
+from corefbench.baselines.settings import choose_settings
 from corefbench.baselines.span.settings import presets
 from corefbench.baselines.training.encoders import training_encoder
 from corefbench.baselines.training.pieces import MAX_PIECES_PER_TOKEN
-from corefbench.baselines.training.settings import choose_settings
 from corefbench.errors import CorefbenchError, CorefbenchWarning
 from tests.training import tiny
 
 
 def load(folder, **settings):
     job = tiny.job("span-sr", folder, folder, settings=settings)
-    return training_encoder(job, choose_settings(job, presets("span-sr", "toy")))
+    return training_encoder(job, choose_settings(job, presets("span-sr")))
 
 
 def cut(encoder, token):

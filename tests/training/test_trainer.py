@@ -12,13 +12,13 @@ from safetensors.torch import load_file
 
 from corefbench.baselines.model_folder import read_manifest
 from corefbench.baselines.recipes import checkpoint_path, load_model, train_model
+from corefbench.baselines.settings import choose_settings
 from corefbench.baselines.span.learning import SpanModel
 from corefbench.baselines.span.settings import presets
 from corefbench.baselines.training import processes, trainer
 from corefbench.baselines.training.cpu_arithmetic import bf16_linears
 from corefbench.baselines.training.encoders import training_encoder
-from corefbench.baselines.training.settings import choose_settings
-from corefbench.baselines.training.weights import MovingAverage
+from corefbench.baselines.training.trainer import MovingAverage
 from corefbench.errors import CorefbenchError
 from corefbench.formats.fingerprints import data_fingerprint
 from tests.stream import toys
@@ -145,7 +145,7 @@ def test_a_loss_that_is_not_a_number_stops_the_run(bert, tmp_path, monkeypatch):
 @pytest.mark.parametrize("separate", [False, True])
 def test_a_separate_head_has_its_own_clipping_and_no_warm_up_or_decay(bert, tmp_path, separate):
     job = tiny.job("span-sr", bert, tmp_path, settings={"separate_head": separate})
-    settings = choose_settings(job, presets(job.recipe, "toy"))
+    settings = choose_settings(job, presets(job.recipe))
     encoder = training_encoder(job, settings)
     model = SpanModel(encoder, settings)
     run = trainer.Trainer(job, settings, encoder, model)

@@ -5,7 +5,7 @@ import torch
 
 import corefbench
 from corefbench.baselines.recipes import load_model, train_model
-from corefbench.baselines.stream.adapters import merge_adapters
+from corefbench.baselines.stream.linear_layers import AdaptedLinear, replace_layers
 from corefbench.baselines.stream.recipe import read_model
 from corefbench.errors import CorefbenchError
 from tests.stream import toys
@@ -26,7 +26,7 @@ def encoder_weights(folder):
     if folder.name == "span-sr":
         return load_model(folder)._network.encoder.state_dict()
     network = read_model(folder).encoder.network
-    merge_adapters(network)
+    replace_layers(network, AdaptedLinear, AdaptedLinear.merged)
     return network.state_dict()
 
 
@@ -58,7 +58,7 @@ def test_adapters_that_are_no_longer_trained_keep_their_effect(bert, tmp_path, s
         ({}, {"standardise": True}, "standardise=true"),
     ],
 )
-def test_an_encoder_that_would_start_otherwise_is_refused(bert, tmp_path, first, second, cause):
+def test_an_encoder_that_does_not_match_the_start_is_refused(bert, tmp_path, first, second, cause):
     start = train("stream", bert, tmp_path / "start", **first)
     with pytest.raises(CorefbenchError, match=cause):
         train("stream", bert, tmp_path / "next", start, **second)

@@ -12,6 +12,7 @@ from safetensors.torch import load_file, save_file
 from corefbench.baselines.model_folder import FORMAT_VERSION
 from corefbench.baselines.recipes import load_model, train_model
 from corefbench.baselines.stream.features import VALUES
+from corefbench.baselines.stream.linear_layers import PackedLinear, can_pack
 from corefbench.baselines.stream.markables import Kind
 from corefbench.baselines.stream.recipe import read_model
 from corefbench.errors import CorefbenchError
@@ -29,9 +30,11 @@ FEATURES = {1: toys.FORMAT_1_FEATURES, 2: toys.FORMAT_2_FEATURES}
 NEWER_SETTINGS = [
     "adapter_rank",
     "encoder_layers",
+    "pack_head",
     "recent_entities",
     "schemes",
     "shares",
+    "source_schemes",
     "standardise",
 ]
 
@@ -89,8 +92,24 @@ def test_an_old_model_can_be_a_warm_start(bert, old, tmp_path):
 def test_an_old_model_keeps_to_the_scheme_of_its_data(old):
     resolver = load_model(old)
     assert resolver.for_corpus("gum", "all") is resolver
-    with pytest.raises(CorefbenchError, match="only that of its training data"):
+    with pytest.raises(CorefbenchError, match="It knows other"):
         load_model(old, {"scheme": "all"})
+
+
+@pytest.mark.skipif(not can_pack(), reason="torch has no FBGEMM for this CPU")
+def test_only_the_encoder_of_an_old_model_is_rounded(old, trained):
+    before, now = (load_model(f, {"device": "cpu"})._model for f in (old, trained("stream")))
+    assert isinstance(before.encoder.network.encoder.layer[0].output.dense, PackedLinear)
+    assert not isinstance(before.linker.product, PackedLinear)
+    assert isinstance(now.linker.product, PackedLinear)
+
+
+def test_the_scheme_that_was_named_after_a_corpus_is_other(trained, tmp_path):
+    path = shutil.copytree(trained("stream"), tmp_path / "old") / "corefbench.json"
+    manifest = json.loads(path.read_text())
+    manifest["settings"]["schemes"] = ["all", "litbank"]
+    path.write_text(json.dumps(manifest))
+    assert load_model(path.parent, {"scheme": "other"})._model.new_reader("other").scheme == 2
 
 
 def test_an_old_table_of_the_wrong_shape_is_named(old):

@@ -1,0 +1,59 @@
+"""Reading the models of earlier releases. No other module knows how they differed.
+
+A setting that a model lacks takes its default, and one that no longer exists is ignored. Sizes
+are written out here, since they belong to a format and not to today's network.
+"""
+
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+_EARLIER_SPAN_SETTINGS = {
+    "feature_std": 1.0,
+    "feature_dropout": False,
+    "segment_distance": False,
+    "unattended_score": True,
+}
+_STREAM_FEATURES = {"mention": (12, 17, 22), "entity": (20, 28, 31), "pair": (9, 10, 15)}
+"""How many features each of the linker's tables has in formats 1, 2 and 3. New ones come last."""
+_KINDS = _VALUES = 12
+"""A table has a row for each kind of mention, feature and value, in that order."""
+
+
+def migrate_settings(recipe: str, settings: dict[str, Any]) -> dict[str, Any]:
+    if recipe.startswith("span"):
+        return _EARLIER_SPAN_SETTINGS | settings
+    if recipe.startswith("stream") and "schemes" not in settings:
+        # Its scheme is not on record. It always ran with its head unrounded.
+        return settings | {"schemes": ["other"], "pack_head": False}
+    if recipe.startswith("stream") and isinstance(schemes := settings["schemes"], list):
+        return settings | {"schemes": ["other" if s == "litbank" else s for s in schemes]}
+    return settings
+
+
+def migrate_weights(version: int, saved: dict[str, "Tensor"]) -> dict[str, "Tensor"]:
+    """Give no weight to the inputs that a stream model lacks, so its scores stay as they were."""
+    if version not in (1, 2) or (embedding := saved.get("embed.1.weight")) is None:
+        return saved
+    head, encoder = len(embedding), embedding.shape[-1] // 4
+    added = {
+        "detector.words.1.weight": (4 * head, encoder),  # These two came with format 2.
+        "detector.cases.weight": (6, 4 * head),
+        "encoder.schemes.weight": (3, encoder),
+        "detector.wholes.1.weight": (3 * head, encoder),
+        "detector.schemes.weight": (3, head),
+        "embed_inside.1.weight": (head, encoder),
+        "linker.similarity.weight": (head, 2),
+    }
+    weights = {name: embedding.new_zeros(shape) for name, shape in added.items()}
+    # Its first two thirds are multiplied. With both at zero, a warm start could train neither.
+    weights["detector.wholes.1.weight"][:head].uniform_(-(encoder**-0.5), encoder**-0.5)
+    weights |= saved
+    for table, features in _STREAM_FEATURES.items():
+        name, rows = f"linker.{table}_features.table.weight", features[version - 1] * _VALUES
+        if name in saved and saved[name].shape == (_KINDS * rows, head):
+            by_kind = embedding.new_zeros(_KINDS, features[-1] * _VALUES, head)
+            by_kind[:, :rows] = saved[name].view(_KINDS, rows, head)
+            weights[name] = by_kind.flatten(0, 1)
+    return weights

@@ -1,0 +1,20 @@
+"""Choosing among scored spans."""
+
+
+class NestedSpans:
+    """Spans `[start, end)` that may nest but not cross. Offer the best first."""
+
+    def __init__(self) -> None:
+        self._ends: dict[int, int] = {}  # Of the longest span from each start, and the other way.
+        self._starts: dict[int, int] = {}
+
+    def add(self, start: int, end: int) -> bool:
+        """Take the span unless it crosses an earlier one, and say whether it was taken."""
+        starts, ends = self._starts, self._ends
+        if any(
+            starts.get(at, at) < start or end < ends.get(at, at) for at in range(start + 1, end)
+        ):
+            return False
+        ends[start] = max(end, ends.get(start, end))
+        starts[end] = min(start, starts.get(end, start))
+        return True
