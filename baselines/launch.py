@@ -2,7 +2,7 @@
 
 import os
 
-from corefbench.harness.job import ProcessGroup
+from corefbench.harness.runner import ProcessGroup
 
 
 def launched_processes() -> ProcessGroup | None:

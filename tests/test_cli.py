@@ -51,7 +51,7 @@ def test_a_message_names_flags_or_arguments_as_the_caller_knows_them(cli):
 
 def test_a_dash_is_stdout(cli, tmp_path):
     assert cli("export", "gold", "-o", "-").out.count("\n") == 6
-    assert cli("report", "pred", "--corpus", "gold", "-o=-").out.startswith("<!")
+    assert cli("report", "pred", "--corpus", "gold", "-o", "-").out.startswith("<!")
     assert not (tmp_path / "-").exists()
     assert cli("export", "gold", "-o", "./-").out == ""
     assert (tmp_path / "-").exists()

@@ -5,6 +5,7 @@ from typing import Any, TypeVar, get_args
 
 import click
 
+import corefbench
 from corefbench.cli.parsing import FileName, key_values, positive_number
 from corefbench.errors import CorefbenchError
 from corefbench.metrics.rules import Convention, Match, Plurals, Singletons, Zeros
@@ -40,6 +41,7 @@ def output(metavar: str, help: str, *, required: bool = False) -> Callable[[_Fun
 
 as_json = flag("--json", "as_json", help="print JSON instead of a table")
 overwrite = flag("--overwrite", help="replace an existing output")
+resume = flag("--resume", help="complete an unfinished output")
 reading = together(
     flag("--skip-unsupported", help="leave out mentions that cannot be read instead of refusing"),
     click.option("--speaker-column", metavar="NAME", help="a table's column of speakers"),
@@ -181,8 +183,13 @@ def take_task(arguments: dict[str, Any]) -> Task:
     return get_task(name, subset=arguments.pop("subset"), **take_rules(arguments))
 
 
-def check_system(system: str | None, program: str | None, options: dict[str, str]) -> None:
-    if (system is None) == (program is None):
+def take_system(arguments: dict[str, Any], default: str | None = None) -> object:
+    """Likewise for SYSTEM and `--command`."""
+    system, program = arguments.pop("system"), arguments.pop("program")
+    if program is None and (system or default):
+        return system or default
+    if system is not None or program is None:
         raise CorefbenchError("name one system: either SYSTEM, such as `rules`, or --command.")
-    if program is not None and options:
+    if arguments["options"]:
         raise CorefbenchError("--option goes with SYSTEM. Put a program's options in --command.")
+    return corefbench.CommandResolver(program)

@@ -47,8 +47,7 @@ class Command(click.Command):
             if is_value and len(joined) > 1 and joined[-2] in lists:
                 joined[-1] += _JOINT + word
             else:
-                # click would take the = of `-o=FILE` for part of the name.
-                joined.append("--output" + word[2:] if word.startswith("-o=") else word)
+                joined.append(word)
         return joined
 
     def _flag(self, name: str, value: object) -> str:

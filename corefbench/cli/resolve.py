@@ -8,7 +8,7 @@ import click
 
 import corefbench
 from corefbench.cli import options
-from corefbench.cli.parsing import Command
+from corefbench.cli.parsing import Command, refuse_together
 from corefbench.cli.shield import shielded
 from corefbench.harness.resolved_output import WRITERS
 from corefbench.harness.resolving import DEFAULT_SYSTEM
@@ -31,25 +31,17 @@ _CHATS_HELP = (
     help="a line of JSON a turn (the default), or a transcript with brackets or with names",
 )
 @options.output("FILE", "gzipped if it ends in .gz (default: stdout)")
+@options.resume
 @options.overwrite
 @options.concurrency
 @options.on_invalid
 @click.option("--split", help="of a built-in or prepared corpus (default: test)")
 @options.reading
-def command(
-    chats: str, system: str | None, program: str | None, output: Path | None, **arguments: Any
-) -> None:
-    if program is None:
-        system = system or DEFAULT_SYSTEM
-    options.check_system(system, program, arguments["options"])
+def command(chats: str, output: Path | None, **arguments: Any) -> None:
+    refuse_together(resume=arguments["resume"], overwrite=arguments["overwrite"])
+    system = options.take_system(arguments, DEFAULT_SYSTEM)
     with shielded():
-        usage = corefbench.resolve(
-            chats,
-            output or "-",
-            system=system if program is None else corefbench.CommandResolver(program),
-            progress=True,
-            **arguments,
-        )
+        usage = corefbench.resolve(chats, output or "-", system=system, progress=True, **arguments)
     if usage:
         totals = ", ".join(f"{name} {count:,}" for name, count in usage.items())
         print(printable(f"Usage: {totals}"), file=sys.stderr)

@@ -33,20 +33,20 @@ from corefbench.terminal import print_json, printable
 @options.max_dialogues
 @options.on_invalid
 @options.output("FILE", "keep the predictions; .gz compresses, and - is stdout")
-@options.flag("--resume", help="complete an unfinished output")
+@options.resume
 @options.overwrite
 @options.as_json
-def command(system: str | None, program: str | None, as_json: bool, **arguments: Any) -> None:
+def command(as_json: bool, **arguments: Any) -> None:
     refuse_together(resume=arguments["resume"], overwrite=arguments["overwrite"])
-    options.check_system(system, program, arguments["options"])
+    name, system = arguments["program"], options.take_system(arguments)
     gold, task = options.take_corpus(arguments), options.take_task(arguments)
     processes = launched_processes()
     is_first = processes is None or processes.process_index == 0
     with shielded():
         result = corefbench.run(
-            system if program is None else corefbench.CommandResolver(program),
+            system,
             gold,
-            name=program,
+            name=name,
             task=task,
             rescue=True,
             progress=is_first,

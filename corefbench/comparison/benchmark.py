@@ -2,26 +2,27 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from corefbench.comparison.benchmark_corpora import CorpusLike, column_title, load_corpora
-from corefbench.comparison.benchmark_systems import Entrant, Systems, entrants, repeated
+from corefbench.comparison.benchmark_systems import Systems, header_name, labelled_systems, repeated
 from corefbench.comparison.benchmark_table import Benchmark, tabulate
 from corefbench.errors import CorefbenchError, argument, excerpt, warn
 from corefbench.formats import read_predictions
 from corefbench.formats.fingerprints import fingerprint
 from corefbench.formats.output import refuse_input, refuse_unwritable
 from corefbench.formats.source import STANDARD_STREAM
-from corefbench.harness import journal, run
+from corefbench.harness.journal import Journal, exclusive
 from corefbench.harness.loop import OnInvalid, Plan
-from corefbench.harness.runner import make_header
+from corefbench.harness.runner import make_header, run
 from corefbench.schema import Gold
 from corefbench.systems.loading import check_system
+from corefbench.systems.spec import SystemSpec, spec_of
 from corefbench.tasks.evaluation import Evaluation
 from corefbench.tasks.protocol import Task
-from corefbench.tasks.registry import DEFAULT_TASK, task_with
+from corefbench.tasks.registry import DEFAULT_TASK, task_with, with_corpus_rules
 from corefbench.tasks.trial import first_dialogues
 
 _LONGEST_NAME = 150
@@ -60,39 +61,38 @@ def benchmark(
     if Path(output) == STANDARD_STREAM:
         raise CorefbenchError(f"{argument('output')} must be a folder, for the predictions.")
     task = task_with(task, keywords)
-    settings: dict[str, Any] = {
-        "task": task,
-        "gold_mentions": gold_mentions or task.gives_mentions,
-        "concurrency": concurrency,
-        "on_invalid": on_invalid,
-        "timeout": timeout,
-    }
-    plan = Plan(**settings)
-    chosen = entrants(systems, options or {})
+    plan = Plan(
+        task=task,
+        gold_mentions=gold_mentions or task.gives_mentions,
+        concurrency=concurrency,
+        on_invalid=on_invalid,
+        timeout=timeout,
+    )
+    chosen = labelled_systems(systems, options or {})
     named = [corpora] if isinstance(corpora, CorpusLike) else corpora or []
     golds, left_out = load_corpora(named, split, domains, data_dirs or {}, keywords)
     cells = _cells(chosen, golds, Path(output), plan, max_dialogues)
 
     # Whatever can be refused is refused before hours are spent on the first system.
-    waiting = [cell for cell in cells if overwrite or not cell.check_file(plan)]
+    waiting = [cell for cell in cells if overwrite or not cell.check_file()]
     for cell in waiting:
         refuse_unwritable(cell.path.parent)
         refuse_input(cell.path, [path for gold in golds for path in gold.inputs])
-    for entrant in chosen:
-        if entrant.is_named and any(cell.entrant is entrant for cell in waiting):
-            check_system(str(entrant.system), entrant.options)
+    for label, system in chosen:
+        if isinstance(system, SystemSpec) and any(cell.label == label for cell in waiting):
+            check_system(str(system.reference), system.options)
 
     for cell in cells if overwrite else ():
         cell.set_aside()
 
-    results: dict[str, dict[str, Evaluation]] = {entrant.label: {} for entrant in chosen}
+    results: dict[str, dict[str, Evaluation]] = {label: {} for label, _ in chosen}
     for cell in cells:
         evaluation = None
         if cell in waiting:
-            evaluation = cell.run(settings | {"progress": progress}, overwrite=overwrite)
-        evaluation = evaluation or task.evaluate([read_predictions(cell.path)], cell.gold)
-        results[cell.entrant.label][column_title(cell.gold)] = evaluation
-    remarks = {cell.entrant.label: ["older code"] for cell in cells if cell.is_outdated}
+            evaluation = cell.run(progress=progress, overwrite=overwrite)
+        evaluation = evaluation or cell.plan.task.evaluate([read_predictions(cell.path)], cell.gold)
+        results[cell.label][column_title(cell.gold)] = evaluation
+    remarks = {cell.label: ["older code"] for cell in cells if cell.is_outdated}
     return tabulate(results, remarks=remarks, left_out=left_out)
 
 
@@ -100,7 +100,9 @@ def benchmark(
 class _Cell:
     """One system on one corpus."""
 
-    entrant: Entrant
+    label: str
+    system: object
+    plan: Plan
     whole: Gold
     gold: Gold
     path: Path
@@ -114,15 +116,17 @@ class _Cell:
     def old_path(self) -> Path:
         return self.path.with_name(f"{self.path.name}.old")
 
-    def check_file(self, plan: Plan) -> bool:
+    def check_file(self) -> bool:
         """Tell whether the file is complete. One of another run is refused."""
         if not self.path.exists():
             return False
-        fields = self.entrant.header_fields() | {"max_dialogues": self.max_dialogues}
-        header = make_header(plan, self.gold, fields)
-        counts = {name: n for name, n in plan.row_counts(self.gold.dialogues).items() if n}
+        fields = spec_of(self.system).header_fields()
+        fields |= {"system": header_name(self.system), "max_dialogues": self.max_dialogues}
+        header = make_header(self.plan, self.gold, fields)
+        journal = Journal(self.path, header, self.plan.task.row_type)
+        counts = self.plan.row_counts(self.gold.dialogues)
         try:
-            earlier, finished = journal.recover(self.path, header, plan.task.row_type, counts)
+            finished = journal.finished(self.path, counts)
         except CorefbenchError as error:
             error.add_note(
                 "Delete that file to run it anew. To keep both, give the system a label of its "
@@ -130,10 +134,10 @@ class _Cell:
             )
             raise
         is_complete = len(finished) == len(counts)
-        self.is_outdated = journal.is_other_code(header, earlier)
+        self.is_outdated = bool(finished) and journal.is_other_code
         if is_complete and self.is_outdated:
             warn(
-                f"the code of {self.entrant.label}, or a file that it is given, has changed since "
+                f"the code of {self.label}, or a file that it is given, has changed since "
                 f"{self.path} was made. Delete {self.path.parent} to run it anew."
             )
         return is_complete
@@ -141,28 +145,27 @@ class _Cell:
     def set_aside(self) -> None:
         """If a run that overwrites is stopped, the next must not take the old files for its own."""
         if self.path.is_file():
-            with journal.exclusive(self.path):
+            with exclusive(self.path):
                 self.path.replace(self.old_path)
 
-    def run(self, settings: Mapping[str, Any], *, overwrite: bool) -> Evaluation | None:
-        entrant = self.entrant
+    def run(self, *, progress: bool, overwrite: bool) -> Evaluation | None:
         try:
             result = run(
-                entrant.system,
+                self.system,
                 self.whole,
                 self.path,
-                name=None if entrant.is_named else str(entrant.header_fields()["system"]),
-                options=entrant.options,
+                name=header_name(self.system),
                 max_dialogues=self.max_dialogues,
                 resume=True,
-                **settings,
+                progress=progress,
+                **vars(self.plan),
             )
         except (CorefbenchError, KeyboardInterrupt) as error:
             notes = getattr(error, "__notes__", [])
             how = f" without {argument('overwrite', True)}" if overwrite else ""
             error.__notes__ = [
                 *(note for note in notes if argument("resume", True) not in note),
-                f"That was {entrant.label} on {self.gold.label}. All finished dialogues are kept: "
+                f"That was {self.label} on {self.gold.label}. All finished dialogues are kept: "
                 f"to go on, run the benchmark again{how}.",
                 *["Until they are replaced, the earlier files are kept as *.old."] * overwrite,
             ]
@@ -172,24 +175,25 @@ class _Cell:
 
 
 def _cells(
-    chosen: Sequence[Entrant],
+    chosen: Sequence[tuple[str, object]],
     golds: Sequence[Gold],
     folder: Path,
     plan: Plan,
     max_dialogues: int | None,
 ) -> list[_Cell]:
     parts = [(whole, first_dialogues(whole, max_dialogues)) for whole in golds]
-    names = [_file_name(gold, plan) for _, gold in parts]
-    if name := repeated(_safe(entrant.label) for entrant in chosen):
+    plans = [replace(plan, task=with_corpus_rules(plan.task, gold)) for gold in golds]
+    names = [_file_name(gold, own) for (_, gold), own in zip(parts, plans, strict=True)]
+    if name := repeated(_safe(label) for label, _ in chosen):
         raise CorefbenchError(
             f"two systems would be kept as {excerpt(name)}. Give each a label, as in LABEL=SYSTEM."
         )
     if name := repeated(names) or repeated(column_title(gold) for _, gold in parts):
         raise CorefbenchError(f"two corpora are both {excerpt(name)}. Rename one, or leave it out.")
     return [
-        _Cell(entrant, whole, gold, folder / _safe(entrant.label) / name)
-        for entrant in chosen
-        for (whole, gold), name in zip(parts, names, strict=True)
+        _Cell(label, system, own, whole, gold, folder / _safe(label) / name)
+        for label, system in chosen
+        for (whole, gold), own, name in zip(parts, plans, names, strict=True)
     ]
 
 

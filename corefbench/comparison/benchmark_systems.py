@@ -2,52 +2,41 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeAlias
 
 from corefbench.credentials import is_secret, public_setting, register_secrets
 from corefbench.errors import CorefbenchError, argument, excerpt
 from corefbench.systems.command import CommandResolver
-from corefbench.systems.identity import code_fingerprint, source_fingerprint
-from corefbench.systems.loading import header_fields, takes_option
+from corefbench.systems.loading import find_system, takes_option
+from corefbench.systems.spec import spec_of
 
 Systems: TypeAlias = Mapping[str, object] | Sequence[object]
 
 
-@dataclass(frozen=True)
-class Entrant:
-    label: str
-    system: object
-    """An object, or what `load_system` takes."""
-    options: dict[str, str] = field(default_factory=dict)
-
-    @property
-    def is_named(self) -> bool:
-        return isinstance(self.system, str | Path)
-
-    def header_fields(self) -> dict[str, object]:
-        """What its files must say of it, as far as that is known without loading it."""
-        if isinstance(self.system, str | Path):
-            named = header_fields(self.system, self.options)
-            return named | {"code": source_fingerprint(self.system, self.options)}
-        return {"system": _own_name(self.system), "code": code_fingerprint(self.system)}
-
-
-def entrants(systems: Systems, options: Mapping[str, str]) -> list[Entrant]:
+def labelled_systems(systems: Systems, options: Mapping[str, str]) -> list[tuple[str, object]]:
     """In a sequence, a string may be `LABEL=SYSTEM`. An option's key may be `LABEL.KEY`."""
     if isinstance(systems, Mapping):
-        chosen = [Entrant(label, system) for label, system in systems.items()]
+        chosen = [*systems.items()]
     else:
         chosen = [*map(_labelled, [systems] if isinstance(systems, str | Path) else systems)]
     if not chosen:
         raise CorefbenchError("name the systems to run, such as `rules`.")
+    named = {label: str(system) for label, system in chosen if isinstance(system, str | Path)}
+    given: dict[str, dict[str, str]] = {label: {} for label in named}
     # The bare keys come first, so that one with a label wins.
     for key, value in sorted(options.items(), key=lambda option: "." in option[0]):
         label, _, name = key.rpartition(".")
-        for entrant in _receivers(chosen, label, name):
-            entrant.options[name] = value
-    return chosen
+        for receiver in _receivers(named, label, name):
+            given[receiver][name] = value
+    return [(label, find_system(system, given.get(label))) for label, system in chosen]
+
+
+def header_name(system: object) -> str:
+    """A program goes by its command line, so that two can be told apart."""
+    if isinstance(system, CommandResolver):
+        return public_setting(system.line)
+    return spec_of(system).name
 
 
 def repeated(names: Iterable[str]) -> str | None:
@@ -55,32 +44,27 @@ def repeated(names: Iterable[str]) -> str | None:
     return next((name for name, n in Counter(map(str.casefold, names)).items() if n > 1), None)
 
 
-def _labelled(system: object) -> Entrant:
-    if not isinstance(system, str) or Path(system).is_dir():
-        return Entrant(_own_name(system), system)
+def _labelled(system: object) -> tuple[str, object]:
+    if not isinstance(system, str | Path):
+        return header_name(system), system
+    if isinstance(system, Path) or Path(system).is_dir():
+        return str(Path(system)), system
     label, _, named = system.partition("=")
     is_labelled = label and named and not Path(system.rpartition(":")[0]).is_file()
     if is_labelled and is_secret(label, named) and ":" not in named:
         register_secrets({label: named})  # It may be an option whose flag was forgotten.
-    return Entrant(label, named) if is_labelled else Entrant(system, system)
+    return (label, named) if is_labelled else (system, system)
 
 
-def _own_name(system: object) -> str:
-    if isinstance(system, CommandResolver):
-        return public_setting(system.line)
-    return str(Path(system)) if isinstance(system, str | Path) else type(system).__name__
-
-
-def _receivers(chosen: Sequence[Entrant], label: str, name: str) -> list[Entrant]:
-    named = [entrant for entrant in chosen if entrant.is_named]
+def _receivers(named: Mapping[str, str], label: str, name: str) -> list[str]:
+    if label in named:
+        return [label]
     if label:
-        if found := [entrant for entrant in named if entrant.label == label]:
-            return found
         raise CorefbenchError(
             f"{argument('options')} {label}.{name} is for {excerpt(label)}, which is not one of "
-            f"{', '.join(entrant.label for entrant in named) or 'the systems that take options'}."
+            f"{', '.join(named) or 'the systems that take options'}."
         )
-    if found := [e for e in named if len(named) == 1 or takes_option(str(e.system), name)]:
+    if found := [each for each in named if len(named) == 1 or takes_option(named[each], name)]:
         return found
     raise CorefbenchError(
         f"no system is known to take the option {excerpt(name)}. To give it to one, write its name "

@@ -1,7 +1,7 @@
 """Resolving raw text as it comes, for applications."""
 
 from collections.abc import Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -9,28 +9,22 @@ from msgspec import UNSET
 
 from corefbench.conversation import saving
 from corefbench.conversation.discourse import Discourse, ResolvedTurn, TextMention
-from corefbench.conversation.saving import (
-    Renaming,
-    SavedConversation,
-    SavedTurn,
-    SystemIdentity,
-)
+from corefbench.conversation.saving import Renaming, SavedConversation, SavedTurn
+from corefbench.conversation.step import Stepper
 from corefbench.errors import CorefbenchError, argument
 from corefbench.language.tokenizer import make_utterance
 from corefbench.schema import PredictedMention, Utterance
 from corefbench.systems.answers import checked_answer
-from corefbench.systems.calls import await_if_needed
 from corefbench.systems.loading import load_system
 from corefbench.systems.protocols import Resolver
-from corefbench.systems.sharing import Lease, own_resolver
-
-__all__ = ["Conversation", "TextMention", "load_conversation"]
+from corefbench.systems.sharing import has_own, own_resolver
 
 
 class Conversation:
     """One live dialogue. `corefbench.load_conversation` makes one from a name or a model folder.
 
-    Any number can share a resolver that has `fork()`, as the built-in ones do.
+    Any number can share a resolver that has `fork()`, as the built-in ones do. `timeout` is in
+    seconds for each turn, as for `run`.
 
     >>> conversation = Conversation(load_system("rules"))
     >>> [(m.text, m.entity, m.name) for m in conversation.say("Ann", "Bo lost his keys.")]
@@ -39,26 +33,28 @@ class Conversation:
     "Bo lost Bo's keys."
     """
 
-    def __init__(self, resolver: object, *, domain: str = "") -> None:
+    def __init__(self, resolver: object, *, domain: str = "", timeout: float | None = None) -> None:
         if not isinstance(resolver, Resolver):
             raise CorefbenchError(
                 f"{type(resolver).__name__} is not an online resolver, with `reset` and `step`."
             )
         self._system = resolver
         self.resolver = own_resolver(resolver)
+        self._stepper = Stepper(self.resolver, self.resolver, timeout)
         self.domain = domain
         self.reset()
 
     def reset(self) -> None:
         """Forget all turns and begin a new dialogue."""
-        self._lease = Lease(self.resolver)
-        await_if_needed(self.resolver.reset())
+        self._stepper.reset("at the start")
         self._discourse = Discourse()
         self._renaming = Renaming({})
 
     def say(self, speaker: str | Sequence[str] | None, text: str) -> list[TextMention]:
         """Resolve the next turn. Mentions of one entity, in any turn, have the same `entity`."""
-        self._hold_resolver()
+        if self._stepper.lease.has_lapsed and not self.turns:
+            self.reset()
+        self._stepper.lease.check()
         speakers = [speaker] if isinstance(speaker, str) else speaker or []
         utterance = self._utterance([name for name in speakers if name], text)
         answer = [*map(self._renaming, self._step(utterance))]
@@ -80,7 +76,7 @@ class Conversation:
     def save(self) -> str:
         """Return JSON from which `restore` continues, in any process. It holds what was said."""
         resolver: Any = self.resolver
-        has_state = _has_state(resolver) and not self._lease.has_lapsed
+        has_state = _has_state(resolver) and not self._stepper.lease.has_lapsed
         turns = [
             SavedTurn(
                 turn.speakers,
@@ -92,7 +88,7 @@ class Conversation:
         return saving.encode(
             SavedConversation(
                 corefbench_conversation=saving.FORMAT_VERSION,
-                system=self._identity,
+                system=self._saved_spec,
                 domain=self.domain,
                 turns=turns,
                 state=resolver.get_state() if has_state else UNSET,
@@ -114,7 +110,7 @@ class Conversation:
         record = saving.decode(saved)
         self = cls(resolver, domain=record.domain)
         own: Any = self.resolver
-        is_same = self._identity.confirms(record.system)
+        is_same = saving.is_same_system(resolver, record.system)
         replays = not (is_same and record.state is not UNSET and _has_state(own))
         if not replays:
             own.set_state(record.state)
@@ -124,45 +120,29 @@ class Conversation:
             answer = _in_tokens(utterance, turn.mentions)
             if replays and not self._renaming.match(self._step(utterance), answer):
                 raise CorefbenchError(
-                    f"this system answers turn {utterance.turn} otherwise than the one that the "
-                    "conversation was saved with. If its answers vary, give it `get_state()` and "
+                    f"this system's predictions for turn {utterance.turn} differ from the saved "
+                    "conversation. If its answers vary, give it `get_state()` and "
                     "`set_state(state)`. Or say the turns again to a new conversation."
                 )
             self._discourse.add(utterance, answer)
         return self
 
     @cached_property
-    def _identity(self) -> SystemIdentity:
-        return SystemIdentity.of(self._system)
+    def _saved_spec(self) -> dict[str, str]:
+        return saving.saved_spec(self._system)
 
     def _utterance(self, speakers: Sequence[str], text: str) -> Utterance:
         return make_utterance(text, speakers, turn=len(self.turns), domain=self.domain)
 
     def _step(self, turn: Utterance) -> list[PredictedMention]:
         shown = self._utterance(turn.speakers, turn.text)  # A copy, which the resolver may spoil.
-        answer = checked_answer(await_if_needed(self.resolver.step(shown)), len(turn.tokens))
+        read = partial(checked_answer, turn_length=len(turn.tokens))
+        answer = self._stepper.step(shown, read, f"turn {turn.turn}")
         return sorted(answer, key=lambda mention: (mention.start, mention.end))
-
-    def _hold_resolver(self) -> None:
-        if not self._lease.has_lapsed:
-            return
-        if self.turns:
-            raise CorefbenchError(
-                f"this {type(self.resolver).__name__} has since begun another dialogue, and "
-                "holds only one. Give each conversation its own, or give it a method `fork()` "
-                "that returns a resolver with the same weights and no dialogue."
-            )
-        self.reset()
 
 
 def _has_state(resolver: object) -> bool:
-    """As with `fork`, inherited methods know nothing of the state that a subclass adds."""
-    for kind in type(resolver).__mro__:
-        if "get_state" in vars(kind):
-            return hasattr(resolver, "set_state")
-        if vars(kind).keys() & {"__init__", "reset", "step"}:
-            break
-    return False
+    return has_own(resolver, "get_state") and hasattr(resolver, "set_state")
 
 
 def _in_tokens(turn: Utterance, mentions: Sequence[PredictedMention]) -> list[PredictedMention]:

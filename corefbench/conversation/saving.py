@@ -2,67 +2,62 @@
 
 from collections.abc import Sequence
 from pathlib import PurePath
-from typing import Any, Self
+from typing import Any
 
 import msgspec
 from msgspec import Struct
 
+from corefbench.credentials import public_options
 from corefbench.errors import CorefbenchError, warn
 from corefbench.formats.fingerprints import fingerprint
 from corefbench.formats.json_rows import JSON_ERRORS
 from corefbench.schema import PredictedMention
-from corefbench.systems.command import CommandResolver
-from corefbench.systems.identity import code_fingerprint
+from corefbench.systems.spec import class_fingerprint, spec_of
 
 FORMAT_VERSION = 1
 
 
-class SystemIdentity(Struct, frozen=True, kw_only=True, omit_defaults=True):
+def saved_spec(system: object) -> dict[str, str]:
     """Options and a program's arguments may hold secrets, so only their hash is here."""
+    spec = spec_of(system)
+    settings = enumerate(spec.command) if spec.command else public_options(spec.options).items()
+    options = [ascii(f"{name}={value}").encode() for name, value in settings if name != "device"]
+    fields = {
+        "kind": type(system).__qualname__,
+        "name": "command" if spec.command else spec.reference and PurePath(spec.name).name,
+        "model": spec.model,
+        "options": options and fingerprint(options),
+        "code": spec.code,
+    }
+    return {key: str(value) for key, value in fields.items() if value}
 
-    kind: str
-    name: str | None = None
-    """None for an object that `load_system` did not make."""
-    model: str | None = None
-    options: str | None = None
-    code: str | None = None
 
-    @classmethod
-    def of(cls, system: object) -> Self:
-        origin = getattr(system, "_corefbench_origin", {})
-        if isinstance(system, CommandResolver):
-            origin = {"system": "command", "options": dict(enumerate(system.arguments))}
-        options = [f"{k}={v}" for k, v in (origin.get("options") or {}).items() if k != "device"]
-        return cls(
-            kind=type(system).__qualname__,
-            name=PurePath(origin["system"]).name if origin else None,
-            model=origin.get("model"),
-            options=fingerprint(ascii(option).encode() for option in options) if options else None,
-            code=code_fingerprint(system),
+def is_same_system(system: object, saved: dict[str, str]) -> bool:
+    """Refuse another system. Warn, and return False, where it may be another."""
+    now = saved_spec(system)
+    name, saved_name = (each.get("name", each.get("kind")) for each in (now, saved))
+    differing = {key for key in now | saved if now.get(key) != saved.get(key)}
+    difference = ""
+    if not ("name" in now and "name" in saved):
+        difference = f"is {name}" if "kind" in differing else ""
+    elif "model" in differing:
+        difference = f"is another model, {name}"
+    elif "name" in differing and "model" not in now:
+        difference = f"is {name}"
+    elif "options" in differing:
+        difference = "has other options"
+    began = f"the conversation was saved with {saved_name}"
+    if difference:
+        raise CorefbenchError(
+            f"{began}, and this system {difference}. Use that system, or say the turns again to a "
+            "new conversation."
         )
-
-    def confirms(self, saved: Self) -> bool:
-        """Refuse another system. Warn, and return False, where it may be another."""
-        difference = ""
-        if self.kind != saved.kind:
-            difference = f"is {self.name or self.kind}"
-        elif self.name and saved.name:
-            if self.model != saved.model:
-                difference = f"is another model, {self.name}"
-            elif self.name != saved.name and not self.model:
-                difference = f"is {self.name}"
-            elif self.options != saved.options:
-                difference = "has other options"
-        began = f"the conversation was saved with {saved.name or saved.kind}"
-        if difference:
-            raise CorefbenchError(
-                f"{began}, and this system {difference}. Use that system, or say the turns again "
-                "to a new conversation."
-            )
-        if self.code == saved.code and bool(self.name) == bool(saved.name):
-            return True
-        warn(f"{began}, whose code or settings were not the same. Its turns are replayed.")
-        return False
+    # An older save has the hash of the class, also of a system that names files.
+    is_same_code = "code" not in differing or saved.get("code", "") == class_fingerprint(system)
+    if is_same_code and ("name" in now) == ("name" in saved):
+        return True
+    warn(f"{began}, whose code or settings were not the same. Its turns are replayed.")
+    return False
 
 
 class SavedTurn(Struct, frozen=True):
@@ -75,7 +70,7 @@ class SavedTurn(Struct, frozen=True):
 class SavedConversation(Struct, frozen=True, kw_only=True, omit_defaults=True):
     corefbench_conversation: int
     """The format's version."""
-    system: SystemIdentity
+    system: dict[str, str]
     domain: str
     turns: list[SavedTurn]
     state: Any = msgspec.UNSET

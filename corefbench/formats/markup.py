@@ -6,7 +6,8 @@ mentions that cross.
 """
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 _ESCAPE = re.compile(r"\\(?:u(?![dD][89a-fA-F])[0-9a-fA-F]{4}|[nrt]|[^\w\n])")
@@ -99,24 +100,40 @@ def mark_up(text: str, mentions: Iterable[CharacterMention]) -> str:
     >>> mark_up("your bike", [CharacterMention(0, 9, ["bike"]), CharacterMention(0, 4, ["Bo"])])
     '[[your|Bo] bike|bike]'
     """
-    outer_first = sorted(mentions, key=lambda mention: (mention.start, -mention.end))
-    marks = [(m.start, True, n) for n, m in enumerate(outer_first)]
-    marks += [(m.end, False, -n) for n, m in enumerate(outer_first)]
-    pieces: list[str] = []
-    opened: list[int] = []
+
+    def closing(mention: CharacterMention, skips: int) -> str:
+        label = "+".join(escape(name, "[]|+^") for name in mention.entities)
+        return f"|{label}{'^' * skips}]"
+
+    pieces = bracketed(text, mentions, closing, partial(_escaped_part, text))
+    return "".join(piece for piece, _ in pieces)
+
+
+def bracketed(
+    text: str,
+    mentions: Iterable[CharacterMention],
+    closing: Callable[[CharacterMention, int], str],
+    spell: Callable[[int, int], str] | None = None,
+) -> Iterator[tuple[str, CharacterMention | None]]:
+    """Yield the pieces of `text` and its brackets, each with the innermost mention that it is in.
+
+    `closing` ends a mention that leaves so many inner ones open. `spell` writes `text[start:end]`.
+    """
+    spell = spell or (lambda start, end: text[start:end])
+    opened: list[CharacterMention] = []  # The innermost is first.
     done = 0
-    for position, opens, number in sorted(marks):
-        pieces.append(_escaped_part(text, done, position))
-        done = position
-        if opens:
-            opened.append(number)
-            pieces.append("[")
-        else:
-            skips = "^" * opened[::-1].index(-number)
-            opened.remove(-number)
-            label = "+".join(escape(name, "[]|+^") for name in outer_first[-number].entities)
-            pieces.append(f"|{label}{skips}]")
-    return "".join([*pieces, _escaped_part(text, done, len(text))])
+    for mention in [*sorted(mentions, key=lambda m: (m.start, -m.end)), None]:
+        stop = mention.start if mention else len(text)
+        while (first := min(opened, key=lambda m: m.end, default=None)) and first.end <= stop:
+            yield spell(done, first.end), opened[0]
+            yield closing(first, opened.index(first)), first
+            opened.remove(first)
+            done = first.end
+        yield spell(done, stop), opened[0] if opened else None
+        if mention:
+            yield "[", mention
+            opened.insert(0, mention)
+            done = stop
 
 
 def _escaped_part(text: str, start: int, end: int) -> str:

@@ -1,23 +1,26 @@
-"""The output file of a run, which holds every finished dialogue whenever the run stops."""
+"""The one journal: a prediction file that holds every finished dialogue whenever the work stops."""
 
 import codecs
 import errno
 import gzip
 import zlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from dataclasses import dataclass
+from itertools import chain, islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 from filelock import FileLock, Timeout
 
 from corefbench.credentials import HIDDEN
-from corefbench.errors import CorefbenchError, warn
+from corefbench.errors import CorefbenchError, argument, warn
 from corefbench.formats import Header
-from corefbench.formats.json_rows import convert_rows, json_rows
-from corefbench.formats.output import write_chunks, writing_to
+from corefbench.formats.json_rows import convert_rows, stream_json_rows
+from corefbench.formats.output import refuse_existing, write_chunks, writing_to
 from corefbench.formats.predictions import Row, encode_rows, split_header
+from corefbench.systems.faults import OutOfStep
 from corefbench.systems.loading import ADJUSTABLE
 
 _MAY_CHANGE = {"corpus", "hardware", "batch_size", "concurrency", "code", "reading", "gold_plurals"}
@@ -30,13 +33,99 @@ _MEANINGS = {
     "input_fingerprint": "its system was shown other text, speakers or mentions",
     "model": "it was made with another training of this model",
 }
+_ROWS_AT_ONCE = 1000
 
 
-class Attempt(NamedTuple):
-    """What an earlier attempt at a run has left."""
+@dataclass
+class Journal:
+    path: Path
+    header: Header
+    """Changes when the rows of an earlier attempt are taken over."""
+    row_type: type[Row]
+    earlier: Header | None = None
+    """That of the file that was last read."""
+    added: int = 0
 
-    header: Header | None
-    finished: dict[str, Sequence[Row]]
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        with exclusive(self.path):
+            try:
+                yield
+            except OutOfStep as error:
+                if self.added:
+                    aside = self.path.replace(self.path.with_name(f"{self.path.name}.untrusted"))
+                    error.add_note(f"So that they are not resumed, the answers are now in {aside}.")
+                raise
+
+    def add(self, rows: Sequence[Row], finished: Iterable[Sequence[Row]]) -> None:
+        """An old file stays as it is until the system has shown that it works.
+
+        Then it is cut down to its `finished` dialogues, which only that first call reads.
+        """
+        if not self.added:
+            self.rewrite(chain(finished, [rows]))
+        else:
+            content = encode_rows(rows)
+            if self.path.suffix.lower() == ".gz":  # A member each, so a kill damages only the last.
+                content = gzip.compress(content, mtime=0)
+            with writing_to(self.path), self.path.open("ab") as file:
+                file.write(content)
+        self.added += 1
+
+    def rewrite(self, dialogues: Iterable[Sequence[Row]]) -> None:
+        write_chunks(self.path, chain([encode_rows([], self.header)], map(encode_rows, dialogues)))
+
+    def rows(self, path: Path) -> Iterator[Row]:
+        """Stream what an earlier attempt at this run left in `path`. Another run is refused."""
+        lines = stream_json_rows(path, _whole_lines(path))
+        while batch := [*islice(lines, _ROWS_AT_ONCE)]:
+            file = split_header(path, batch)
+            if file.header and file.header != self.earlier:
+                _refuse_other_run(path, file.header, self.header)
+            self.earlier = file.header or self.earlier
+            if self.earlier is None:
+                raise CorefbenchError(
+                    f"cannot resume {path}: it has no header to say what run made it."
+                )
+            yield from (row for _, row in convert_rows(path, file.rows, self.row_type))
+
+    def finished(self, path: Path, row_counts: Mapping[str, int]) -> dict[str, Sequence[Row]]:
+        """Return the dialogues that have all their rows there."""
+        found: dict[str, list[Row]] = {}
+        for row in self.rows(path):
+            rows = found.setdefault(name := str(row.dialogue_id), [])
+            rows.append(row)
+            if len(rows) > row_counts.get(name, 0):
+                raise CorefbenchError(
+                    f"cannot resume {path}: a row on {name} turn {row.turn} is not of this run."
+                )
+        return {name: rows for name, rows in found.items() if len(rows) == row_counts[name]}
+
+    @property
+    def is_other_code(self) -> bool:
+        return self.earlier is not None and len({self.header.code, self.earlier.code} - {None}) > 1
+
+    def take_over(self, *, is_complete: bool) -> None:
+        """Describe the rows of both attempts, so that no latency passes for what it is not."""
+        if (earlier := self.earlier) is None:
+            return
+        if self.is_other_code:
+            warn(
+                f"the system's code or settings have changed since {self.path} was begun, or a "
+                "file that it is given. If its answers have too, the file will mix two systems."
+            )
+        now = self.header
+        kept = ("options", "code", "batch_size", "concurrency", "hardware")
+        joined = {
+            "code": earlier.code or now.code,  # So that a later call still knows of the older rows.
+            "concurrency": max(now.concurrency or 0, earlier.concurrency or 0) or None,
+            "batch_size": now.batch_size
+            and earlier.batch_size
+            and max(now.batch_size, earlier.batch_size),
+            "hardware": now.hardware if now.hardware == earlier.hardware else None,
+        }
+        fields = {name: getattr(earlier, name) for name in kept} if is_complete else joined
+        self.header = msgspec.structs.replace(now, **fields)
 
 
 @contextmanager
@@ -68,72 +157,29 @@ def exclusive(path: Path) -> Iterator[None]:
                 lock_path.unlink()
 
 
-def joined_header(header: Header, earlier: Header | None, *, is_complete: bool) -> Header:
-    """Describe rows from two attempts, so that no latency passes for what it is not."""
-    if earlier is None:
-        return header
-    if is_complete:
-        kept = ("options", "code", "batch_size", "concurrency", "hardware")
-        return msgspec.structs.replace(header, **{name: getattr(earlier, name) for name in kept})
-    concurrency = max(header.concurrency or 0, earlier.concurrency or 0) or None
-    batch_size = max(header.batch_size or 0, earlier.batch_size or 0)
-    return msgspec.structs.replace(
-        header,
-        code=earlier.code or header.code,  # So that a later call still knows of the older rows.
-        concurrency=concurrency,
-        batch_size=batch_size if header.batch_size and earlier.batch_size else None,
-        hardware=header.hardware if header.hardware == earlier.hardware else None,
-    )
+def refuse_unfinished(path: Path, *, overwrite: bool) -> None:
+    try:
+        refuse_existing(path, overwrite=overwrite)
+    except CorefbenchError as error:
+        if path.is_file():
+            error.add_note(f"To complete an unfinished run, pass {argument('resume', True)}.")
+        raise
 
 
-def is_other_code(header: Header, earlier: Header | None) -> bool:
-    return earlier is not None and len({header.code, earlier.code} - {None}) > 1
-
-
-def rewrite(path: Path, header: Header, dialogues: Sequence[Sequence[Row]]) -> None:
-    write_chunks(path, [encode_rows([], header), *map(encode_rows, dialogues)])
-
-
-def append(path: Path, rows: Sequence[Row]) -> None:
-    """In a gzip file each dialogue is a member of its own, so a kill can damage only the last."""
-    content = encode_rows(rows)
-    with writing_to(path), path.open("ab") as file:
-        file.write(gzip.compress(content, mtime=0) if path.suffix.lower() == ".gz" else content)
-
-
-def recover(
-    path: Path, header: Header, row_type: type[Row], row_counts: Mapping[str, int]
-) -> Attempt:
-    """Return the finished dialogues of an earlier attempt at the run that `header` describes."""
-    content = _whole_lines(path)
-    if not content.strip():
-        return Attempt(None, {})
-    file = split_header(path, json_rows(path, [content]))
-    if file.header is None:
-        raise CorefbenchError(f"cannot resume {path}: it has no header to say what run made it.")
-    before, now = _compared(file.header), _compared(header)
+def _refuse_other_run(path: Path, earlier: Header, header: Header) -> None:
+    before, now = _compared(earlier), _compared(header)
     if header.online is None:  # Not known of a system that is not loaded.
         del now["online"], before["online"]
     for name in sorted({**now, **before}, key=lambda name: name in _MEANINGS):
         if (old := before.get(name)) != (new := now.get(name)):
             cause = _MEANINGS.get(name, f"its {name} is {_shown(old)}, not {_shown(new)}")
             raise CorefbenchError(f"cannot resume {path}: {cause}.")
-    found: dict[str, list[Row]] = {}
-    for line, row in convert_rows(path, file.rows, row_type):
-        rows = found.setdefault(str(row.dialogue_id), [])
-        rows.append(row)
-        if len(rows) > row_counts.get(str(row.dialogue_id), 0):
-            raise CorefbenchError(
-                f"cannot resume {path}: line {line}, on {row.dialogue_id}, is not of this run."
-            )
-    finished = {name: rows for name, rows in found.items() if len(rows) == row_counts[name]}
-    old, new = ((each.options or {}).get("base_url") for each in (file.header, header))
-    if finished and old != new:
+    old, new = ((each.options or {}).get("base_url") for each in (earlier, header))
+    if old != new:
         warn(
             f"{path} was made with the option base_url {_shown(old)}, not {_shown(new)}. Unless "
             "both serve the same model, its answers are another system's."
         )
-    return Attempt(file.header if finished else None, {**finished})
 
 
 def _compared(header: Header) -> dict[str, Any]:
@@ -149,18 +195,14 @@ def _shown(value: object) -> str:
     return "unset" if value is None else repr(value)
 
 
-def _whole_lines(path: Path) -> bytes:
-    """Read what a killed run left, without the line that it was writing."""
-    content = path.read_bytes().removeprefix(codecs.BOM_UTF8)
-    if content.startswith(b"\x1f\x8b"):
-        packed, members = content, []
-        while packed:
-            member = zlib.decompressobj(zlib.MAX_WBITS | 16)
-            try:
-                members.append(member.decompress(packed))
-            except zlib.error as error:
+def _whole_lines(path: Path) -> Iterator[bytes]:
+    """Read what a killed run left, without the line or the gzip member that it was writing."""
+    with path.open("rb") as file, suppress(EOFError):
+        try:
+            lines = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file
+            # A first line without its end is not ours, since the header is written atomically.
+            yield lines.readline().removeprefix(codecs.BOM_UTF8)
+            yield from (line for line in lines if line.endswith(b"\n"))
+        except (gzip.BadGzipFile, zlib.error) as error:
+            if r"(b'\x1f')" not in str(error):  # Which is a member cut off after one byte.
                 raise CorefbenchError(f"cannot resume {path}: it is damaged ({error}).") from error
-            packed = member.unused_data
-        content = b"".join(members)
-    # A single line without its end is not ours, since the header is written atomically.
-    return content[: content.rfind(b"\n") + 1] or content

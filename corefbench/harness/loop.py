@@ -1,6 +1,6 @@
-"""The turn loop: puts a task's questions to a system, and times the answers."""
+"""Puts a task's questions to one system, and makes a row of each answer with its time and usage."""
 
-from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
@@ -8,18 +8,20 @@ from typing import Any, Literal, TypeAlias, get_args, get_origin
 
 from msgspec.structs import fields, replace
 
+from corefbench.conversation.step import Stepper, checked
 from corefbench.errors import CorefbenchError, argument
 from corefbench.formats.predictions import Row
-from corefbench.harness.scheduler import schedule
 from corefbench.schema import Dialogue, Utterance
-from corefbench.systems.calls import InvalidAnswer, SystemFault, await_if_needed, call
 from corefbench.systems.command import CommandResolver
+from corefbench.systems.coroutines import await_if_needed
+from corefbench.systems.faults import InvalidAnswer, SystemFault, faults_at
 from corefbench.systems.protocols import BatchResolver, Resolver
 from corefbench.systems.usage import INVALID_ANSWERS, Meter, total_usage
-from corefbench.systems.workers import Worker, check_concurrency
 from corefbench.tasks.protocol import Question, Task
 
-Finished = Generator[tuple[Dialogue, list[Row]], None, None]
+MAX_CONCURRENCY = 1024
+
+Answered: TypeAlias = tuple[Dialogue, Sequence[Row]]
 OnInvalid: TypeAlias = Literal["stop", "empty"]
 
 
@@ -35,7 +37,11 @@ class Plan:
     on_invalid: OnInvalid = "stop"
 
     def __post_init__(self) -> None:
-        check_concurrency(self.concurrency)
+        if not 1 <= self.concurrency <= MAX_CONCURRENCY:
+            raise CorefbenchError(
+                f"{argument('concurrency')} must be from 1 to {MAX_CONCURRENCY:,}, "
+                f"not {self.concurrency}."
+            )
         if self.concurrency > 1 and self.batch_size > 1:
             raise CorefbenchError(
                 f"{argument('concurrency')} and {argument('batch_size')} cannot go together."
@@ -64,87 +70,50 @@ class Plan:
         )
 
     def row_counts(self, dialogues: Iterable[Dialogue]) -> dict[str, int]:
-        return {d.dialogue_id: sum(1 for _ in self.questions(d)) for d in dialogues}
+        """A dialogue without a question is left out, since it leaves no trace in a file."""
+        counts = {d.dialogue_id: sum(1 for _ in self.questions(d)) for d in dialogues}
+        return {name: count for name, count in counts.items() if count}
 
 
-def predict(loops: Sequence["Loop"], dialogues: Iterable[Dialogue]) -> Finished:
-    """Yield each dialogue with its rows as soon as it is finished, in any order."""
-    if loops[0].plan.batch_size > 1:
-        return loops[0].in_lanes(iter(dialogues))
-    return schedule(lambda loop, dialogue: (dialogue, loop.answer(dialogue)), dialogues, loops)
-
-
-class Loop:
-    def __init__(self, plan: Plan, worker: Worker) -> None:
+class Loop(Stepper):
+    def __init__(self, system: object, plan: Plan) -> None:
+        super().__init__(system, plan.task.adapt_system(system), plan.timeout)
         self.plan = plan
-        self.system, self.timeout = worker
-        self.respondent = plan.task.adapt_system(self.system)
-        self.meter = Meter(self.system)
-        self.zeros = self.meter.declared | ({INVALID_ANSWERS: 0} if self._counts_invalid else {})
-        if plan.batch_size > 1 and not isinstance(self.respondent, BatchResolver):
+        self.is_online = isinstance(self.resolver, Resolver)
+        self._meter = Meter(system)
+        self._zeros = self._meter.declared | ({INVALID_ANSWERS: 0} if self._goes_on else {})
+        if plan.batch_size > 1 and not isinstance(self.resolver, BatchResolver):
             raise CorefbenchError(
                 f"the system has no `step_batch` for {argument('task', plan.task.name)}, which "
                 f"{argument('batch_size')} needs."
             )
 
     @property
-    def is_online(self) -> bool:
-        return isinstance(self.respondent, Resolver)
-
-    @property
-    def _counts_invalid(self) -> bool:
+    def _goes_on(self) -> bool:
         return self.plan.on_invalid == "empty"
 
-    def answer(self, dialogue: Dialogue, limit: int | None = None) -> list[Row]:
+    def answer(self, dialogue: Dialogue, limit: int | None = None) -> Answered:
         """Go through one dialogue. An online system can be stopped after `limit` questions."""
         if not self.is_online:
-            return self._at_once(dialogue)
+            return dialogue, self._at_once(dialogue)
         rows: list[Row] = []
         for question in islice(self.plan.questions(dialogue), limit):
-            opening = {} if rows else self._reset(question)
-            row, ms = call(partial(self._step, question), _place(question), self.timeout)
-            rows.append(_charged(replace(row, ms=ms), opening, self.meter.take()))
+            if not rows:
+                self.reset(_place(question))
+                self._meter.note(may_fall=True)
+            step = partial(self.step, question.shown, question.to_row, _place(question))
+            rows.append(self._row(question, step, is_first=not rows))
         if isinstance(self.system, CommandResolver):
-            call(self.system.confirm, f"dialogue {dialogue.dialogue_id}")
-        return rows
+            self.call(self.system.confirm, f"dialogue {dialogue.dialogue_id}")
+        return dialogue, rows
 
-    def _reset(self, first: Question) -> dict[str, int]:
-        call(lambda: await_if_needed(self.respondent.reset()), _place(first), self.timeout)
-        return self.zeros | self.meter.take(may_fall=True)
-
-    def _step(self, question: Question) -> Row:
-        try:
-            answer = await_if_needed(self.respondent.step(question.shown))
-        except InvalidAnswer as error:
-            return self._instead(question, error)
-        # The answer may be a generator, whose work belongs to this turn's time.
-        return self._row(question, answer)
-
-    def _row(self, question: Question, answer: object) -> Row:
-        try:
-            return question.to_row(_own_faults(answer) if isinstance(answer, Iterator) else answer)
-        except SystemFault:
-            raise
-        except CorefbenchError as error:
-            return self._instead(question, error)
-
-    def _instead(self, question: Question, error: CorefbenchError) -> Row:
-        if not self._counts_invalid:
-            advice = f"To count such answers and go on, pass {argument('on_invalid', 'empty')}."
-            raise InvalidAnswer(f"{error}\n  {advice}") from None
-        return replace(question.to_row([]), usage={INVALID_ANSWERS: 1})
-
-    def _checked(self, question: Question, answer: object) -> Row:
-        return call(partial(self._row, question, answer), _place(question))[0]
-
-    def in_lanes(self, waiting: Iterator[Dialogue]) -> Finished:
+    def in_lanes(self, waiting: Iterator[Dialogue]) -> Iterator[Answered]:
         """A turn's latency is that of its whole batch, whose usage goes to its first turn."""
         lanes: dict[int, tuple[Dialogue, list[Question], list[Row]]] = {}
 
         def step(asked: dict[int, Question]) -> dict[int, object]:
-            return dict(
-                await_if_needed(self.respondent.step_batch({n: q.shown for n, q in asked.items()}))
-            )
+            shown = {lane: question.shown for lane, question in asked.items()}
+            return dict(await_if_needed(self.resolver.step_batch(shown)))
 
         while True:
             for lane in range(self.plan.batch_size):
@@ -159,11 +128,11 @@ class Loop:
                 return
             asked = {lane: questions[len(rows)] for lane, (_, questions, rows) in lanes.items()}
             place = f"the batch with {_place(next(iter(asked.values())))}"
-            answers, ms = call(partial(step, asked), place, self.timeout)
+            answers = self.call(partial(step, asked), place)
             for lane, question in asked.items():
                 dialogue, questions, rows = lanes[lane]
-                row = replace(self._checked(question, answers.get(lane)), ms=ms)
-                rows.append(_charged(row, {} if rows else self.zeros, self.meter.take()))
+                read = partial(_read, question, answers.get(lane))
+                rows.append(self._row(question, read, is_first=not rows))
                 if len(rows) == len(questions):
                     del lanes[lane]
                     yield dialogue, rows
@@ -172,33 +141,37 @@ class Loop:
         """The dialogue's usage goes to its first turn."""
         questions = [*self.plan.questions(dialogue)]
 
-        def resolve() -> Sequence[object]:
-            answers = [
-                *await_if_needed(self.respondent.resolve_dialogue([q.shown for q in questions]))
-            ]
+        def resolve() -> list[Any]:
+            shown = [question.shown for question in questions]
+            answers = [*await_if_needed(self.resolver.resolve_dialogue(shown))]
             if len(answers) != len(questions):
                 raise CorefbenchError(f"{len(answers)} answers came for {len(questions)} turns.")
             return answers
 
-        timeout = self.timeout and self.timeout * max(len(questions), 1)
-        answers, _ = call(resolve, f"dialogue {dialogue.dialogue_id}", timeout)
-        rows = [*map(self._checked, questions, answers)]
-        return [_charged(rows[0], self.zeros, self.meter.take()), *rows[1:]] if rows else []
+        answers = self.call(resolve, f"dialogue {dialogue.dialogue_id}", max(len(questions), 1))
+        return [
+            self._row(question, partial(_read, question, answer), is_first=question is questions[0])
+            for question, answer in zip(questions, answers, strict=True)
+        ]
+
+    def _row(self, question: Question, ask: Callable[[], Row], *, is_first: bool) -> Row:
+        usage = [self._zeros] if is_first else []
+        try:
+            row = ask()
+        except InvalidAnswer as error:
+            if not self._goes_on:
+                advice = f"To count such answers and go on, pass {argument('on_invalid', 'empty')}."
+                raise SystemFault(f"{error}\n  {advice}") from None
+            row = question.to_row([])
+            usage.append({INVALID_ANSWERS: 1})
+        ms = self.ms if self.is_online else None
+        return replace(row, ms=ms, usage=total_usage([*usage, self._meter.take()]) or None)
+
+
+def _read(question: Question, answer: object) -> Row:
+    with faults_at(_place(question)):
+        return checked(answer, question.to_row)
 
 
 def _place(question: Question) -> str:
     return f"dialogue {question.turn.dialogue_id} turn {question.turn.turn}"
-
-
-def _charged(row: Row, *usage: Mapping[str, int]) -> Row:
-    return replace(row, usage=total_usage([*usage, row.usage])) if any(usage) else row
-
-
-def _own_faults(answer: Iterator[Any]) -> Iterator[Any]:
-    """What a generator raises, such as that its server is down, is no invalid answer."""
-    try:
-        yield from answer
-    except InvalidAnswer:
-        raise
-    except CorefbenchError as error:
-        raise SystemFault(str(error)) from error

@@ -1,44 +1,47 @@
 """Resolves a user's conversations as they are read, and writes each as soon as it is done."""
 
+import gzip
 import os
+import shutil
 import sys
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import closing, redirect_stdout
-from functools import partial
-from itertools import chain
+from collections.abc import Generator, Iterable, Iterator, Mapping
+from contextlib import closing, nullcontext
+from itertools import chain, groupby, islice
 from pathlib import Path
-from typing import Any, NamedTuple, cast
+from typing import Any, cast
 
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from corefbench.conversation.discourse import Discourse
-from corefbench.errors import CorefbenchError, argument, counted, excerpt, warn
-from corefbench.formats import stream_dialogues
+from corefbench.errors import CorefbenchError, argument, excerpt, warn
+from corefbench.formats import Header, stream_dialogues
 from corefbench.formats.chats.raw_text import text_turn
+from corefbench.formats.fingerprints import input_fingerprint
 from corefbench.formats.folders import data_name, prepared_splits
 from corefbench.formats.format import reading_options
-from corefbench.formats.output import refuse_existing, refuse_input, write_chunks
-from corefbench.formats.predictions import TurnPrediction
+from corefbench.formats.output import refuse_existing, refuse_input, writing_to
+from corefbench.formats.predictions import FORMAT_VERSION, Row, TurnPrediction
 from corefbench.formats.source import STANDARD_STREAM
 from corefbench.formats.spool import SeenIds
-from corefbench.harness.loop import Loop, OnInvalid, Plan
+from corefbench.harness.executor import Executor
+from corefbench.harness.journal import Journal, refuse_unfinished
+from corefbench.harness.loop import Answered, OnInvalid, Plan
 from corefbench.harness.resolved_output import WRITERS, Resolved
-from corefbench.harness.scheduler import schedule
 from corefbench.loaders.gold import built_in, load_gold, split_name
 from corefbench.loaders.locate import user_path
-from corefbench.schema import Dialogue, Scheme, Utterance
-from corefbench.systems.calls import call
-from corefbench.systems.identity import input_files
-from corefbench.systems.loading import load_system
-from corefbench.systems.protocols import for_corpus
-from corefbench.systems.sharing import Lease
-from corefbench.systems.usage import total_usage
-from corefbench.systems.workers import workers
+from corefbench.schema import Dialogue, Gold, Utterance
+from corefbench.systems.faults import OutOfStep
+from corefbench.systems.loading import find_system
+from corefbench.systems.spec import spec_of
 from corefbench.tasks.registry import DEFAULT_TASK, get_task
-from corefbench.terminal import progress_bar
 
 DEFAULT_SYSTEM = "stream"
+
+
+class _JournalRow(TurnPrediction, frozen=True, kw_only=True, omit_defaults=True):
+    input: str
+    """The fingerprint of its dialogue. A header cannot have that of input that is still to come."""
 
 
 def resolve(
@@ -54,87 +57,116 @@ def resolve(
     on_invalid: OnInvalid = "stop",
     overwrite: bool = False,
     progress: bool = False,
+    resume: bool = False,
     **reading: Any,
 ) -> dict[str, int]:
     """Write the links that `system` finds in `chats`, and return the total of its `usage`.
 
     `chats` is a file or a folder in any format, or a built-in corpus with its `split`. `format` is
     `json`, `marked` or `rewritten`. The other arguments are those of `run`. Only the dialogues
-    under way are held in memory. If the work stops, an error's note says where the finished are.
+    under way are held in memory. If the work stops, `resume` completes it from its journal.
     """
     if format not in WRITERS:
         raise CorefbenchError(f"unknown format {format!r}. Choose from {', '.join(WRITERS)}.")
     plan = Plan(task=get_task(DEFAULT_TASK), concurrency=concurrency, on_invalid=on_invalid)
-    path, is_named = Path(output), isinstance(system, str | Path)
-    if isinstance(system, type):
-        raise CorefbenchError(f"pass an instance, {system.__name__}(), not the class.")
-    if options and not is_named:
-        raise CorefbenchError(f"{argument('options')} goes with a system that is given by name.")
-    name, scheme, declared, inputs, dialogues = _open(chats, split, reading_options(reading))
-    refuse_input(path, [*inputs, *input_files(system, options)])
-    refuse_existing(path, overwrite=overwrite)
+    path, found = Path(output), find_system(system, options)
+    corpus, dialogues = _open(chats, split, reading_options(reading))
+    if path != STANDARD_STREAM:
+        journal_path = path.with_name(f"{path.name}.journal")
+        partial = path.with_name(f"{path.stem}.partial{path.suffix}")
+        inputs: list[str | Path] = [*corpus.inputs, *spec_of(found).files]
+        for each in path, journal_path, partial:
+            refuse_input(each, inputs)
+        resume = resume and not overwrite and journal_path.is_file()
+        refuse_unfinished(journal_path, overwrite=overwrite or resume)
+        for each in path, partial:
+            refuse_existing(each, overwrite=overwrite or resume)
+    elif resume:
+        raise CorefbenchError(f"resuming needs a file as {argument('output')}.")
     # A file that cannot be read is refused before a model is loaded.
     dialogues = chain([next(dialogues)], dialogues)
     if format == "marked":  # The answers must fit the tokens that the file will be read with.
         dialogues = map(_tokenized_anew, dialogues)
-
-    def load() -> object:
-        loaded = _load(cast(str, system), options) if is_named else system
-        loaded = call(partial(for_corpus, loaded, name, scheme, **declared), name)[0]
-        Lease(loaded)  # Ends that of any conversation, whose dialogue is about to be reset.
-        return loaded
-
-    usage: Counter[str] = Counter()
-    stdout = sys.stdout
-    with (
-        redirect_stdout(sys.stderr),  # A system's prints must not land in the results.
-        workers(load(), concurrency, timeout=timeout, reload=load if is_named else None) as pool,
-        progress_bar(enabled=progress and path != STANDARD_STREAM) as bar,
-    ):
-        loops = [Loop(plan, worker) for worker in pool]
-
-        def finished() -> Iterator[Resolved]:
-            shown = bar.add_task(name, total=None)
-            with closing(schedule(_resolved, dialogues, loops, in_order=True)) as results:
-                for count, (resolved, used) in enumerate(results, 1):
-                    usage.update(used)
-                    bar.update(shown, description=counted(count, "dialogue"))
-                    yield resolved
-
-        if path == STANDARD_STREAM:
-            for text in WRITERS[format](finished()):
-                stdout.flush()
-                stdout.buffer.write(text.encode())
-                stdout.buffer.flush()
-        else:
-            _write_file(path, WRITERS[format](finished()))
-    return dict(usage)
-
-
-def _load(system: str, options: Mapping[str, str] | None) -> object:
     try:
-        return load_system(system, options)
+        executor = Executor(found, plan, corpus, progress=progress and path != STANDARD_STREAM)
     except CorefbenchError as error:
         if system == DEFAULT_SYSTEM and not options:
             error.add_note(f"{argument('system', 'rules')} needs no model.")
         raise
 
+    usage: Counter[str] = Counter()
+    if path == STANDARD_STREAM:
+        stdout = sys.stdout  # The executor turns it to stderr.
+        with closing(executor.answer(dialogues)) as answers:
+            for text in WRITERS[format](_resolved(answers, usage)):
+                stdout.flush()
+                stdout.buffer.write(text.encode())
+                stdout.buffer.flush()
+        return dict(usage)
+    fields = executor.spec.header_fields()
+    header = Header(format_version=FORMAT_VERSION, online=executor.is_online, **fields)
+    journal = Journal(journal_path, header, _JournalRow)
+    with journal.writing(), closing(_journaled(executor, journal, dialogues, resume)) as answers:
+        try:
+            _write(partial, WRITERS[format](_resolved(answers, usage)))
+        except BaseException as error:
+            if journal.added and not isinstance(error, OutOfStep):
+                again = f"To go on, run again with {argument('resume', True)}."
+                error.add_note(f"What was finished is in {partial}. {again}")
+            raise
+        shutil.move(partial, path.resolve())
+        journal_path.unlink(missing_ok=True)
+    return dict(usage)
 
-class _Chats(NamedTuple):
-    name: str
-    scheme: Scheme | None
-    declared: dict[str, str | None]
-    inputs: Sequence[str | Path]
-    dialogues: Iterator[Dialogue]
+
+def _journaled(
+    executor: Executor, journal: Journal, dialogues: Iterator[Dialogue], resume: bool
+) -> Generator[Answered, None, None]:
+    """The journal is in the order of the input, so the two are read side by side."""
+
+    def saved() -> Iterator[list[Row]]:
+        rows = journal.rows(journal.path) if resume else ()
+        return ([*group] for _, group in groupby(rows, lambda row: row.dialogue_id))
+
+    longest: list[Answered] = []
+    count = 0
+    for rows in saved():
+        while (dialogue := next(dialogues, None)) and not dialogue.turns:
+            yield dialogue, []
+        if dialogue is None or cast(_JournalRow, rows[0]).input != _fingerprint(dialogue):
+            raise CorefbenchError(
+                f"cannot resume {journal.path}: the input has changed at the dialogue "
+                f"{rows[0].dialogue_id}. Pass {argument('overwrite', True)} to start again."
+            )
+        if len(rows) != len(dialogue.turns):  # The work stopped while these were written.
+            dialogues = chain([dialogue], dialogues)
+            break
+        if not longest or len(rows) > len(longest[0][1]):
+            longest = [(dialogue, rows)]
+        count += 1
+        yield dialogue, rows
+    journal.take_over(is_complete=False)
+    with closing(executor.answer(dialogues, longest)) as answers:
+        for dialogue, new in answers:
+            shown = _fingerprint(dialogue)
+            finished = islice(saved(), count)
+            journal.add([_JournalRow(**asdict(row), input=shown) for row in new], finished)
+            yield dialogue, new
 
 
-def _open(chats: str | Path, split: str | None, reading: dict[str, Any]) -> _Chats:
+def _fingerprint(dialogue: Dialogue) -> str:
+    return input_fingerprint([dialogue], gold_mentions=False)
+
+
+def _open(
+    chats: str | Path, split: str | None, reading: dict[str, Any]
+) -> tuple[Gold, Iterator[Dialogue]]:
+    """Return what is known of the corpus, and apart from that its dialogues."""
     if reading.pop("skip_unlabelled", False):
         warn(f"{argument('skip_unlabelled', True)} has no effect: every dialogue is resolved.")
     if built_in(chats):
         gold = load_gold(chats, split or "test", **reading)
-        declared = {"spans": gold.spans, "language": gold.language}
-        return _Chats(gold.corpus, gold.scheme, declared, gold.inputs, iter(gold.dialogues))
+        return gold, iter(gold.dialogues)
     path = user_path(chats)
     if not path.exists() and path != STANDARD_STREAM:
         raise CorefbenchError(f"{excerpt(str(path), 200)} is no file, folder or built-in corpus.")
@@ -146,8 +178,8 @@ def _open(chats: str | Path, split: str | None, reading: dict[str, Any]) -> _Cha
         chosen = splits[name]
     elif split:
         warn(f"{argument('split', split)} has no effect: {path} is used whole.")
-    dialogues = _distinct(path, stream_dialogues(chosen, **reading))
-    return _Chats(data_name(path), None, {"spans": None, "language": None}, [path], dialogues)
+    corpus = Gold(corpus=data_name(path), split=None, dialogues=[], inputs=(str(path),))
+    return corpus, _distinct(path, stream_dialogues(chosen, **reading))
 
 
 def _distinct(path: Path, dialogues: Iterable[Dialogue]) -> Iterator[Dialogue]:
@@ -171,35 +203,28 @@ def _tokenized_anew(dialogue: Dialogue) -> Dialogue:
     return replace(dialogue, turns=turns)
 
 
-def _resolved(loop: Loop, dialogue: Dialogue) -> tuple[Resolved, dict[str, int]]:
-    rows = cast(list[TurnPrediction], loop.answer(dialogue))
-    discourse = Discourse()
-    for turn, row in zip(dialogue.turns, rows, strict=True):
-        discourse.add(Utterance.of(turn), row.mentions)
-    domain = next((turn.domain for turn in dialogue.turns), "")
-    return Resolved(dialogue.dialogue_id, domain, discourse), total_usage(r.usage for r in rows)
+def _resolved(answers: Iterable[Answered], usage: Counter[str]) -> Iterator[Resolved]:
+    for dialogue, rows in answers:
+        discourse = Discourse()
+        for turn, row in zip(dialogue.turns, rows, strict=True):
+            discourse.add(Utterance.of(turn), cast(TurnPrediction, row).mentions)
+            usage.update(row.usage)
+        domain = next((turn.domain for turn in dialogue.turns), "")
+        yield Resolved(dialogue.dialogue_id, domain, discourse)
 
 
-def _write_file(path: Path, texts: Iterator[str]) -> None:
-    """Answers may have cost hours, so a stop leaves them in a file that cannot pass for whole."""
-    path = path.resolve()
-    unfinished = path.with_name(f"{path.stem}.partial-{os.urandom(3).hex()}{path.suffix}")
-    stop, done = None, 0
-
-    def until_stopped() -> Iterator[bytes]:
-        nonlocal stop, done
-        try:
+def _write(path: Path, texts: Iterator[str]) -> None:
+    """Write each text as it comes. Until the first does, a file from before is left alone."""
+    texts = chain([next(texts)], texts)
+    with writing_to(path), path.open("wb") as file:
+        is_packed = path.suffix.lower() == ".gz"
+        with (
+            gzip.GzipFile("", "wb", fileobj=file, mtime=0)
+            if is_packed
+            else nullcontext(file) as sink
+        ):
             for text in texts:
-                done += 1
-                yield text.encode()
-        except (Exception, KeyboardInterrupt) as error:
-            if not done:
-                raise
-            stop = error
-
-    write_chunks(unfinished, until_stopped())
-    if stop is None:
-        unfinished.replace(path)
-        return
-    stop.add_note(f"What was finished, {counted(done, 'dialogue')}, is in {unfinished}.")
-    raise stop
+                sink.write(text.encode())
+                file.flush()
+        file.flush()
+        os.fsync(file.fileno())  # The journal is about to go.

@@ -2,38 +2,48 @@
 
 import os
 import tempfile
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import msgspec
 import numpy as np
 
-from corefbench.errors import CorefbenchError, argument, warn
+from corefbench.errors import CorefbenchError, argument, counted, warn
 from corefbench.formats import Header, PredictionFile
 from corefbench.formats.document import documents_of
 from corefbench.formats.fingerprints import input_fingerprint
-from corefbench.formats.output import refuse_existing, refuse_input, write_chunks
+from corefbench.formats.output import refuse_input, write_chunks
 from corefbench.formats.predictions import FORMAT_VERSION, Row, encode_rows
 from corefbench.formats.source import STANDARD_STREAM
+from corefbench.harness.executor import Executor
 from corefbench.harness.hardware import describe_hardware
-from corefbench.harness.job import Job, ProcessGroup, in_parts
-from corefbench.harness.loop import Loop, OnInvalid, Plan
-from corefbench.schema import Gold
-from corefbench.systems.calls import call
-from corefbench.systems.identity import code_fingerprint, input_files
-from corefbench.systems.loading import header_fields, load_system
-from corefbench.systems.protocols import for_corpus
-from corefbench.systems.sharing import Lease
+from corefbench.harness.journal import Journal, refuse_unfinished
+from corefbench.harness.loop import OnInvalid, Plan
+from corefbench.schema import Dialogue, Gold
+from corefbench.systems.faults import OutOfStep
+from corefbench.systems.loading import find_system
+from corefbench.systems.spec import spec_of
 from corefbench.systems.usage import total_usage
-from corefbench.systems.workers import Worker
 from corefbench.tasks.evaluation import Evaluation
 from corefbench.tasks.gold import CorpusSpec, find_gold
 from corefbench.tasks.headers import turns_fingerprint
 from corefbench.tasks.protocol import Task
-from corefbench.tasks.registry import task_with
+from corefbench.tasks.registry import task_with, with_corpus_rules
 from corefbench.tasks.trial import first_dialogues
+
+_Finished = dict[str, Sequence[Row]]
+
+
+class ProcessGroup(Protocol):
+    """The processes of one launch, as Accelerate's `PartialState` describes them."""
+
+    process_index: int
+    num_processes: int
+
+    def wait_for_everyone(self) -> None: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,7 +129,7 @@ def run(
             f"resuming, or running in several processes, needs a file as {argument('output')}."
         )
     if path is not None and not (resume and path.is_file()):
-        _guard(path, overwrite)
+        refuse_unfinished(path, overwrite=overwrite)
     if not is_kept:
         path = (
             Path(tempfile.gettempdir(), f"corefbench-{os.urandom(6).hex()}.jsonl")
@@ -137,34 +147,107 @@ def run(
     )
     whole = find_gold(gold, skip_unsupported=skip_unsupported, **keywords)
     gold = first_dialogues(whole, max_dialogues)
+    plan = replace(plan, task=with_corpus_rules(task, gold))
+    system = find_system(system, options)
     if output is not None:
-        refuse_input(Path(output), [*gold.inputs, *input_files(system, options)])
-    system, reload, fields = _prepared(system, options, gold)
-    fields |= {
-        "online": Loop(plan, Worker(system, timeout)).is_online,
+        refuse_input(Path(output), [*gold.inputs, *spec_of(system).files])
+    executor = Executor(system, plan, gold, progress=progress)
+    fields = executor.spec.header_fields() | {
+        "online": executor.is_online,
         "max_dialogues": None if gold is whole else max_dialogues,
         **({"system": name} if name else {}),
         **(provenance or {}),
     }
     header = make_header(plan, gold, fields)
-    job = Job(system, reload, plan, header, progress, resume and not overwrite)
 
-    if path is not None and processes is not None:
-        finished = in_parts(job, gold.dialogues, path, processes)
-        if processes.process_index:
-            return Run(header, [], None)
+    if path is None:
+        finished = {d.dialogue_id: rows for d, rows in executor.answer([*gold.dialogues])}
     else:
-        finished = job.complete(gold.dialogues, path)
-    header = job.header
+        journal, resume = Journal(path, header, task.row_type), resume and not overwrite
+        if processes is None:
+            finished = _complete(executor, journal, gold.dialogues, resume=resume)
+        else:
+            finished = _in_parts(executor, journal, gold.dialogues, processes, resume=resume)
+            if processes.process_index:
+                return Run(header, [], None)
+        header = journal.header
     rows = [row for dialogue in gold.dialogues for row in finished[dialogue.dialogue_id]]
     if to_stdout:
         write_chunks(STANDARD_STREAM, [encode_rows(rows, header)])
-    evaluation = _scored(task, gold, header, rows, path)
+    evaluation = _scored(plan.task, gold, header, rows, path)
     if path is not None and not is_kept:
         if not (evaluation or to_stdout):
             raise CorefbenchError(f"there is nothing to score. The predictions are in {path}.")
         path.unlink()
     return Run(header, rows, evaluation)
+
+
+def _complete(
+    executor: Executor, journal: Journal, dialogues: Sequence[Dialogue], *, resume: bool
+) -> _Finished:
+    with journal.writing():
+        finished = _recover(executor.plan, journal, journal.path, dialogues) if resume else {}
+        remaining = [d for d in dialogues if d.dialogue_id not in finished]
+        earlier = [(d, finished[d.dialogue_id]) for d in dialogues if d.dialogue_id in finished]
+        try:
+            with closing(executor.answer(remaining, earlier)) as results:
+                for dialogue, rows in results:
+                    journal.add(rows, finished.values())
+                    finished[dialogue.dialogue_id] = rows
+        except BaseException as error:
+            if finished and remaining and not isinstance(error, OutOfStep):
+                total = counted(len(dialogues), "dialogue")
+                error.add_note(
+                    f"{journal.path} holds {len(finished):,} of {total}. To go on, run again with "
+                    f"that file as {argument('output')}, and {argument('resume', True)}."
+                )
+            raise
+        journal.rewrite(finished[dialogue.dialogue_id] for dialogue in dialogues)
+    return finished
+
+
+def _recover(plan: Plan, journal: Journal, path: Path, dialogues: Sequence[Dialogue]) -> _Finished:
+    if not path.exists():
+        return {}
+    counts = plan.row_counts(dialogues)
+    try:
+        finished = journal.finished(path, counts)
+    except CorefbenchError as error:
+        error.add_note("Choose another output file.")
+        raise
+    if finished:
+        journal.take_over(is_complete=len(finished) == len(counts))
+    return finished
+
+
+def _in_parts(
+    executor: Executor,
+    journal: Journal,
+    dialogues: Sequence[Dialogue],
+    processes: ProcessGroup,
+    *,
+    resume: bool,
+) -> _Finished:
+    """Each process writes a file of its own beside the journal, so all must share that folder."""
+    count, index, path = processes.num_processes, processes.process_index, journal.path
+    parts = [path.with_name(f"{path.name}.part{i + 1}of{count}") for i in range(count)]
+    finished = _recover(executor.plan, journal, path, dialogues) if resume else {}
+    if index == 0 and finished:  # Only for the replay.
+        earlier = [(d, finished[d.dialogue_id]) for d in dialogues if d.dialogue_id in finished]
+        next(executor.answer([], earlier), None)
+    shares = [
+        [d for d in dialogues[i::count] if d.dialogue_id not in finished] for i in range(count)
+    ]
+    own = Journal(parts[index], journal.header, journal.row_type)
+    _complete(executor, own, shares[index], resume=resume)
+    processes.wait_for_everyone()
+    if index == 0:
+        for share, part in zip(shares, parts, strict=True):
+            finished |= _recover(executor.plan, journal, part, share)
+        journal.rewrite(finished.setdefault(dialogue.dialogue_id, []) for dialogue in dialogues)
+        for part in parts:
+            part.unlink()
+    return finished
 
 
 def _scored(
@@ -180,43 +263,6 @@ def _scored(
         if path is not None and rows:
             error.add_note(f"The run is complete, and `corefbench eval` can score {path}.")
         raise
-
-
-def _guard(path: Path, overwrite: bool) -> None:
-    try:
-        refuse_existing(path, overwrite=overwrite)
-    except CorefbenchError as error:
-        if path.is_file():
-            error.add_note(f"To complete an unfinished run, pass {argument('resume', True)}.")
-        raise
-
-
-def _prepared(
-    system: object, options: Mapping[str, str] | None, gold: Gold
-) -> tuple[object, Callable[[], object] | None, dict[str, object]]:
-    """Return the object to run, how to load another, and what the header says of it."""
-    if isinstance(system, type):
-        raise CorefbenchError(f"pass an instance, {system.__name__}(), not the class.")
-    if isinstance(system, str | Path):
-        reference, system = system, load_system(system, options)
-        fields = header_fields(reference, options)
-    elif options:
-        raise CorefbenchError(f"{argument('options')} goes with a system that is given by name.")
-    else:
-        reference, fields = "", {"system": type(system).__name__}
-    fields["code"] = code_fingerprint(system, str(reference), options)
-    system = _for_corpus(system, gold)
-    Lease(system)  # Ends that of any conversation, whose dialogue the run is about to reset.
-
-    def reload() -> object:
-        return _for_corpus(load_system(reference, options), gold)
-
-    return system, reload if reference else None, fields
-
-
-def _for_corpus(system: object, gold: Gold) -> object:
-    declared = {"spans": gold.spans, "language": gold.language}
-    return call(lambda: for_corpus(system, gold.corpus, gold.scheme, **declared), gold.label)[0]
 
 
 def make_header(plan: Plan, gold: Gold, fields: Mapping[str, Any]) -> Header:

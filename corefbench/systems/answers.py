@@ -7,7 +7,7 @@ from typing import Any
 
 from corefbench.errors import excerpt
 from corefbench.schema import PredictedMention
-from corefbench.systems.calls import InvalidAnswer
+from corefbench.systems.faults import InvalidAnswer
 
 MAX_MENTIONS = 100_000
 """In one turn. It stops a generator that never ends."""

@@ -14,7 +14,7 @@ from corefbench.credentials import register_secrets
 from corefbench.errors import CorefbenchError, excerpt
 from corefbench.formats.json_rows import JSON_ERRORS, decode_json
 from corefbench.schema import Utterance
-from corefbench.systems.calls import InvalidAnswer
+from corefbench.systems.faults import InvalidAnswer
 from corefbench.systems.program import ONE_LINE, Program, quoted
 from corefbench.systems.protocols import Answer
 from corefbench.systems.usage import whole_counts
@@ -69,7 +69,7 @@ class CommandResolver:
         if isinstance(usage := answer.get("usage"), dict):
             self.usage.update(whole_counts(usage))
         if key not in answer:
-            program.is_in_doubt = True
+            program.has_invalid_line = True
             what = f'answered {quoted(line)}, not {{"{key}": {form}}}. {ONE_LINE}'
             raise program.fault(what, InvalidAnswer)
         if answer.get("turn", turn) != turn:
@@ -82,7 +82,7 @@ class CommandResolver:
         That line may have been a stray print, after which each answer is an earlier turn's. Only
         the end of the program's output shows this, so the program is started anew.
         """
-        if (program := self._program) is not None and program.is_in_doubt:
+        if (program := self._program) is not None and program.has_invalid_line:
             program.finish()
             with _replacing:
                 if self._program is program:

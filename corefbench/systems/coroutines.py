@@ -1,8 +1,7 @@
 """Runs the `async def` methods of systems, all on one event loop, so that forks share clients."""
 
-import asyncio
 import threading
-from collections.abc import AsyncIterable, Awaitable
+from collections.abc import AsyncIterable, Awaitable, Callable
 from functools import cache
 from typing import Any
 
@@ -11,23 +10,27 @@ from corefbench.systems.answers import MAX_MENTIONS
 _starting = threading.Lock()
 
 
-def wait_for(pending: Awaitable[Any] | AsyncIterable[Any]) -> Any:
-    """Block until `pending` has its result, or has yielded its last item."""
+def await_if_needed(result: Any) -> Any:
+    """Wait for what an `async def` returns, or for all that it yields. Anything else is ready."""
+    if not isinstance(result, Awaitable | AsyncIterable):
+        return result
+    import asyncio  # Scoring need not wait for it.
+
     with _starting:
-        loop = _event_loop()
-    future = asyncio.run_coroutine_threadsafe(_outcome(pending), loop)
+        loop = _running(asyncio.new_event_loop)
+    future = asyncio.run_coroutine_threadsafe(_outcome(result), loop)
     try:
-        result, error = future.result()
+        value, error = future.result()
     finally:
         future.cancel()
     if error is not None:
         raise error
-    return result
+    return value
 
 
 @cache
-def _event_loop() -> asyncio.AbstractEventLoop:
-    loop = asyncio.new_event_loop()
+def _running(new_loop: Callable[[], Any]) -> Any:
+    loop = new_loop()
     threading.Thread(target=loop.run_forever, daemon=True).start()
     return loop
 

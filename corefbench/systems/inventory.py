@@ -1,13 +1,14 @@
 """What can run here by name, and what each system needs."""
 
 import inspect
+from pkgutil import resolve_name
 
 from msgspec import Struct
 
 from corefbench import plugins
 from corefbench.credentials import public_options
 from corefbench.errors import CorefbenchError, warn
-from corefbench.systems.loading import BUILT_IN, EXTRAS, RECIPES, reference_of
+from corefbench.systems.loading import BUILT_IN, EXTRAS, TRAINED, reference_of
 from corefbench.systems.python import find_target, keywords_of
 
 
@@ -41,12 +42,13 @@ def list_systems() -> dict[str, SystemStatus]:
         extra="baselines",
         problem="needs `corefbench train`",
     )
-    return systems | {recipe: untrained for recipe in RECIPES if recipe not in systems}
+    recipes = resolve_name(TRAINED["recipes"])
+    return systems | {recipe: untrained for recipe in recipes if recipe not in systems}
 
 
 def _status(name: str, source: str) -> SystemStatus:
     extra = EXTRAS.get(name)
-    problem = None if extra is None or extra.is_installed else f"needs the extra `{extra.name}`"
+    problem = f"needs the extra `{extra.name}`" if extra and extra.missing else None
     try:
         target = find_target(reference_of(name))
     except CorefbenchError as error:

@@ -3,17 +3,19 @@
 import sys
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import NamedTuple
 
 from corefbench import plugins
-from corefbench.baselines.model_folder import MANIFEST, read_manifest
-from corefbench.baselines.recipes import FAMILIES, load_model
-from corefbench.credentials import public_message, public_options, public_setting, register_secrets
-from corefbench.errors import CorefbenchError
+from corefbench.credentials import public_message, public_setting, register_secrets
+from corefbench.errors import CorefbenchError, argument
 from corefbench.formats.fingerprints import fingerprint
-from corefbench.systems.python import accepts, check_options, find_target, load_reference
+from corefbench.systems import python
+from corefbench.systems.command import CommandResolver
+from corefbench.systems.spec import SystemSpec, named_files
 
 BUILT_IN = {
     "rules": "corefbench.baselines.rules:RuleResolver",
@@ -23,63 +25,108 @@ BUILT_IN = {
     "stanza": "corefbench.systems.published.stanza:stanza",
 }
 """The factory behind each name. It is imported when asked for, and takes options as keywords."""
+TRAINED = {
+    "load": "corefbench.baselines.recipes:load_model",
+    "check": "corefbench.baselines.model_folder:read_manifest",
+    "manifest": "corefbench.baselines.model_folder:MANIFEST",
+    "recipes": "corefbench.baselines.recipes:FAMILIES",
+}
+"""Likewise for the folder of a trained model."""
+ADJUSTABLE = {"llm": {"retries", "timeout", "cache", "base_url"}}
+"""The options that say how a built-in system is reached. A resumed run may change them."""
 
 
 class Extra(NamedTuple):
     name: str
-    module: str
-    """Its presence shows that the extra is installed."""
+    modules: list[str]
 
     @property
-    def is_installed(self) -> bool:
-        return bool(sys.modules.get(self.module) or find_spec(self.module))
+    def missing(self) -> list[str]:
+        return [name for name in self.modules if not (sys.modules.get(name) or find_spec(name))]
 
 
 EXTRAS = {
-    "llm": Extra("llm", "openai"),
-    "fastcoref": Extra("fastcoref", "fastcoref"),
-    "stanza": Extra("stanza", "stanza"),
-    "stream": Extra("baselines", "torch"),
+    "llm": Extra("llm", ["openai", "rapidfuzz"]),
+    "fastcoref": Extra("fastcoref", ["fastcoref"]),
+    "stanza": Extra("stanza", ["stanza", "peft"]),
+    "stream": Extra("baselines", ["torch"]),
 }
 """What a built-in system needs beyond the base install."""
-ADJUSTABLE = {"llm": {"retries", "timeout", "cache", "base_url"}}
-"""The options that say how a built-in system is reached. A resumed run may change them."""
-RECIPES = [*FAMILIES]
 
 
-def load_system(system: str | Path, options: Mapping[str, str] | None = None) -> object:
-    """Load a built-in or plug-in's name, a model's folder, `module:name` or `file.py:name`."""
-    register_secrets(options or {})
-    if _is_model_folder(system):
-        loaded = load_model(system, options)
+def load_system(
+    system: str | Path | SystemSpec, options: Mapping[str, str] | None = None
+) -> object:
+    """Load a built-in or plug-in's name, a model's folder, `module:name` or `file.py:name`.
+
+    The object remembers its name and options, for headers and saved conversations.
+    """
+    spec = system if isinstance(system, SystemSpec) else _named(system, options or {})
+    if spec.command:
+        return CommandResolver(spec.command)
+    if (reference := spec.reference) is None:
+        raise CorefbenchError(f"{spec.name} was given as an object, so it cannot be loaded again.")
+    register_secrets(spec.options)
+    if _is_model_folder(reference):
+        loaded = resolve_name(TRAINED["load"])(reference, spec.options)
     else:
-        loaded = load_reference(_installed(system), options or {}, str(system))
-    with suppress(AttributeError, TypeError):  # A saved conversation says which system it had.
-        object.__setattr__(loaded, "_corefbench_origin", header_fields(system, options))
+        loaded = python.load_reference(_installed(reference), spec.options, str(reference))
+    spec.attach(loaded)
     return loaded
+
+
+def find_system(system: object, options: Mapping[str, str] | None = None) -> object:
+    """Take what `run` does, and load nothing. A name becomes a `SystemSpec`; an object stays."""
+    if isinstance(system, str | Path):
+        return _named(system, options or {})
+    if isinstance(system, type):
+        raise CorefbenchError(f"pass an instance, {system.__name__}(), not the class.")
+    if options:
+        raise CorefbenchError(f"{argument('options')} goes with a system that is given by name.")
+    return system
+
+
+def _named(system: str | Path, options: Mapping[str, str]) -> SystemSpec:
+    register_secrets(options)
+    source = system.rpartition(":")[0] if isinstance(system, str) else ""
+    if source and not source.endswith(".py"):
+        with suppress(CorefbenchError), python.loading(source):
+            source = python.module_file(source)
+    code, files = named_files([("", source), *options.items()])
+    spec = SystemSpec(
+        name=str(system), reference=system, options={**options}, code=code, files=files
+    )
+    if not (_is_model_folder(system) and (manifest := _manifest(system)).is_file()):
+        return spec
+    return replace(
+        spec,
+        name=Path(system).resolve().name,
+        model=fingerprint([manifest.read_bytes()]),
+        # Not all that is in the folder, since people keep predictions beside a model.
+        files=(manifest, *Path(system).glob("*.safetensors"), *files),
+    )
 
 
 def check_system(system: str | Path, options: Mapping[str, str]) -> None:
     """Refuse what `load_system` would, as far as that shows without making the system."""
-    register_secrets(options)
     if _is_model_folder(system):
-        read_manifest(Path(system))
+        resolve_name(TRAINED["check"])(Path(system))
     else:
-        check_options(find_target(_installed(system), str(system)), options, str(system))
+        target = python.find_target(_installed(system), str(system))
+        python.check_options(target, options, str(system))
 
 
 def takes_option(system: str | Path, name: str) -> bool:
     """A model's options are not known before it is loaded, but `device` is the usual one."""
     if _is_model_folder(system):
         return name == "device"
-    return accepts(find_target(_installed(system), str(system)), name)
+    return python.accepts(python.find_target(_installed(system), str(system)), name)
 
 
 def _installed(system: str | Path) -> str:
-    extra = EXTRAS.get(str(system)) if system in BUILT_IN else None
-    if extra and not extra.is_installed:
+    if system in BUILT_IN and (extra := EXTRAS.get(str(system))) and extra.missing:
         raise CorefbenchError(
-            f"{system} needs {extra.module}. Install corefbench with its `{extra.name}` extra: "
+            f"{system} needs {extra.missing[0]}. Install corefbench with its `{extra.name}` extra: "
             f"pip install '.[{extra.name}]' in a clone."
         )
     return reference_of(system)
@@ -92,7 +139,7 @@ def reference_of(system: str | Path) -> str:
             return BUILT_IN.get(system, system)
         if entry := plugins.find_plugin(plugins.SYSTEMS, system):
             return f"{entry.module}:{entry.attr or ''}"
-    if system in RECIPES:
+    if system in resolve_name(TRAINED["recipes"]):
         raise CorefbenchError(
             f"{system} needs training first, with `corefbench train`. Then name the model's folder."
         )
@@ -103,29 +150,14 @@ def reference_of(system: str | Path) -> str:
     )
 
 
-def header_fields(system: str | Path, options: Mapping[str, str] | None) -> dict[str, object]:
-    """What a prediction file records of the system that `load_system` finds."""
-    fields: dict[str, object] = {
-        "system": str(system),
-        "options": public_options(options or {}) or None,
-    }
-    if _is_model_folder(system):
-        fields["system"] = Path(system).resolve().name
-        fields["model"] = fingerprint([Path(system, MANIFEST).read_bytes()])
-    return fields
-
-
-def model_files(system: str | Path) -> list[Path]:
-    """Not all that is in the folder, since people keep predictions beside a model."""
-    if not _is_model_folder(system):
-        return []
-    return [Path(system, MANIFEST), *Path(system).glob("*.safetensors")]
+def _manifest(folder: str | Path) -> Path:
+    return Path(folder, resolve_name(TRAINED["manifest"]))
 
 
 def _is_model_folder(system: str | Path) -> bool:
     """A trained model wins over a name, as `train stream -o stream` expects, except `rules`."""
     if system == "rules" or not Path(system).is_dir():
         return False
-    if Path(system, MANIFEST).exists():
+    if _manifest(system).exists():
         return True
     return system not in BUILT_IN and system not in plugins.offered(plugins.SYSTEMS)

@@ -107,11 +107,7 @@ class PrefixResolver:
         if self.candidates is None:
             return []
         mentions = checked_answer(self.candidates.step(turn), len(turn.tokens))
-        if self._lease.has_lapsed:
-            raise CorefbenchError(
-                f"the {type(self.candidates).__name__} that finds candidates has since begun "
-                "another dialogue. To serve several at once, it needs a method `fork()`."
-            )
+        self._lease.check()
         return mentions
 
 

@@ -13,7 +13,7 @@ from typing import IO
 from corefbench.credentials import public_message, public_setting
 from corefbench.errors import CorefbenchError, argument, excerpt, warn
 from corefbench.formats.source import MIB
-from corefbench.systems.calls import OutOfStep
+from corefbench.systems.faults import OutOfStep
 
 MAX_ANSWER_BYTES = 16 * MIB
 MAX_STDERR_BYTES = 256 * MIB
@@ -47,7 +47,7 @@ class Program:
         self.stderr_tail = b""
         self.stderr_bytes = 0
         self.has_answered = False
-        self.is_in_doubt = False
+        self.has_invalid_line = False
         """Whether a line that was no answer has been taken in the place of one."""
         self.ending_since: float | None = None
         process = self.process
@@ -127,7 +127,7 @@ class Program:
             return
         extra = f"wrote a line that nobody asked for, {quoted(line)}"
         # Any other stray line is refused when read as an answer, so it cannot have shifted them.
-        if self.is_in_doubt or line.lstrip().startswith(b"{"):
+        if self.has_invalid_line or line.lstrip().startswith(b"{"):
             raise OutOfStep(
                 f"the program {extra}, so its answers may belong to other turns. {ONE_LINE}"
             )

@@ -14,7 +14,7 @@ from typing import Any
 
 from corefbench.credentials import public_message
 from corefbench.errors import CorefbenchError, argument
-from corefbench.systems.calls import describe, public_cause
+from corefbench.systems.faults import describe, public_cause
 
 _folders: set[Path] = set()
 """Those of the files loaded so far."""

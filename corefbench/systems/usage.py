@@ -39,14 +39,21 @@ class Meter:
     def __init__(self, system: object) -> None:
         self._system = system
         self._last = self._read()
+        self._grown: Counter[str] = Counter()
         self.declared = dict.fromkeys(self._last, 0)
         """The counts that it began with, which are reported even if they stay at zero."""
 
-    def take(self, *, may_fall: bool = False) -> dict[str, int]:
+    def note(self, *, may_fall: bool = False) -> None:
         before, self._last = self._last, self._read()
         if not may_fall and any(self._last.get(name, 0) < n for name, n in before.items()):
             warn("the system's `usage` fell in a turn. It must be a running total, or it is wrong.")
-        return dict(Counter(self._last) - Counter(before)) if self._last else {}
+        if self._last:
+            self._grown.update(Counter(self._last) - Counter(before))
+
+    def take(self) -> Counter[str]:
+        self.note()
+        grown, self._grown = self._grown, Counter()
+        return grown
 
     def _read(self) -> dict[str, int]:
         return whole_counts(counter_of(self._system) or {})

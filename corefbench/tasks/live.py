@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec.structs import asdict
 
-from corefbench.conversation.live import TextMention
+from corefbench.conversation.discourse import TextMention
 from corefbench.errors import CorefbenchError, excerpt
 from corefbench.language.tokenizer import make_utterance
 from corefbench.schema import Mention, Turn

@@ -4,8 +4,9 @@ import re
 import tempfile
 
 import pytest
+from msgspec.structs import replace
 
-from corefbench import CorefbenchError, evaluate, get_task, run
+from corefbench import CorefbenchError, benchmark, evaluate, get_task, run
 from tests.builders import TOY, dialogue, gold_of, save, save_turns
 
 
@@ -25,6 +26,15 @@ def test_a_gold_without_plurals_takes_any_rule_for_them(tmp_path):
     gold = gold_of(TOY.dialogues[1])
     run("rules", gold, tmp_path / "p", gold_mentions=True)
     assert evaluate(tmp_path / "p", gold, plurals="zhou-choi").signature.plurals == "zhou-choi"
+
+
+def test_the_rules_that_a_corpus_declares_hold_unless_others_are_chosen(tmp_path):
+    gold = replace(TOY, rules={"plurals": "zhou-choi"})
+    result = run("rules", gold, gold_mentions=True)
+    assert (result.evaluation.signature.plurals, result.header.gold_plurals) == ("zhou-choi", True)
+    assert run("rules", gold, plurals="drop").evaluation.signature.plurals is None
+    for _ in range(2):  # The second only scores the file.
+        assert "zhou-choi" in str(benchmark(["rules"], [gold], output=tmp_path).signatures)
 
 
 def test_answers_that_cannot_be_scored_are_not_lost(cli, tmp_path, monkeypatch):

@@ -41,7 +41,7 @@ def interrupted(path, system):
 
 def test_other_answers_from_the_same_class(tmp_path):
     path = interrupted(tmp_path / "p", PrefixResolver(lambda turns: [[(0, 1)]]))
-    with pytest.warns(CorefbenchWarning, match="answers kitchen turn 0 otherwise"):
+    with pytest.warns(CorefbenchWarning, match="predictions for kitchen turn 0 differ"):
         run(PrefixResolver(lambda turns: []), TOY, path, resume=True)
 
 

@@ -14,10 +14,11 @@ from pathlib import Path
 
 import pytest
 
-from corefbench import CommandResolver, CorefbenchError, evaluate, load_gold, run
+from corefbench import CommandResolver, CorefbenchError, evaluate, get_task, load_gold, run
 from corefbench.formats import read_predictions
 from corefbench.harness import journal
-from corefbench.harness.scheduler import schedule
+from corefbench.harness.executor import Executor
+from corefbench.harness.loop import Plan
 from tests.builders import TOY, dialogue, gold_of, save, save_turns
 
 SIX = gold_of(
@@ -248,17 +249,18 @@ def test_the_lock_lies_beside_the_file_for_as_long_as_the_run(tmp_path):
     assert [file.name for file in tmp_path.rglob("*")] == ["new", "p"]
 
 
-def test_the_scheduler_reads_lazily_and_can_keep_the_order():
-    numbers, third_is_done = itertools.count(), threading.Event()
+def test_a_stream_of_dialogues_is_read_lazily_and_keeps_its_order():
+    numbers, fourth_is_reached = itertools.count(), threading.Event()
 
-    def work(worker, number):
-        if number == 0:
-            assert third_is_done.wait(60)
-        if number == 3:
-            third_is_done.set()
-        return number
+    def at_turn(turn):
+        if turn.text == "0":
+            assert fourth_is_reached.wait(60)
+        if turn.text == "3":
+            fourth_is_reached.set()
 
-    results = schedule(work, numbers, ["a", "b"], in_order=True)
-    assert [*itertools.islice(results, 20)] == [*range(20)]
+    plan = Plan(task=get_task("coref"), concurrency=2)
+    executor = Executor(Counting(at_turn), plan, TOY, progress=False)
+    results = executor.answer(dialogue(str(n), ("A", str(n), [])) for n in numbers)
+    assert [int(d.dialogue_id) for d, _ in itertools.islice(results, 20)] == [*range(20)]
     results.close()
     assert next(numbers) <= 20 + 8

@@ -1,5 +1,8 @@
 import gzip
 import json
+import os
+import signal
+import subprocess
 import sys
 import time
 from collections import Counter
@@ -97,11 +100,11 @@ def test_its_json_is_scored_as_the_run_is(tmp_path):
 
 
 class Uneven:
-    def __init__(self):
-        self.usage = Counter()
+    def __init__(self, *crashes):
+        self.crashes, self.seen, self.usage = crashes, [], Counter()
 
     def fork(self):
-        return Uneven()
+        return Uneven(*self.crashes)
 
     def reset(self):
         pass
@@ -109,7 +112,10 @@ class Uneven:
     def step(self, turn):
         self.usage["requests"] += 1
         time.sleep(0.05 if turn.text == "0" else 0)
-        if turn.text == "crash":
+        self.seen.append(turn.text)
+        if turn.text == os.environ.get("KILL_AT"):
+            os.kill(os.getpid(), signal.SIGKILL)
+        if turn.text in self.crashes:
             raise ValueError("boom")
         return [{"start": 0, "end": 1, "entity": turn.text}]
 
@@ -138,14 +144,91 @@ def test_it_reads_no_further_than_it_has_written(tmp_path, capsys):
     assert written == [0, 1, 1]
 
 
+def stopped(path, output, **arguments):
+    with pytest.raises(CorefbenchError, match=r"unnamed_3 turn 0.*boom") as error:
+        resolve(path, output, system=Uneven("3"), **arguments)
+    return error.value
+
+
 def test_a_stop_keeps_what_was_finished_under_another_name(tmp_path):
     output = save(tmp_path / "out.jsonl.gz", "earlier")
-    with pytest.raises(CorefbenchError, match=r"unnamed_3 turn 0.*boom") as error:
-        resolve(numbers(tmp_path, 1, 2, "crash"), output, system=Uneven(), overwrite=True)
+    error = stopped(numbers(tmp_path, 1, 2, 3), output, overwrite=True)
     (partial,) = tmp_path.glob("*partial*")
-    assert f"2 dialogues, is in {partial}" in error.value.__notes__[0]
+    assert f"is in {partial}. To go on, run again with resume=True" in error.__notes__[0]
     assert len(rows(gzip.decompress(partial.read_bytes()))) == 2
     assert output.read_text() == "earlier"
+
+
+@pytest.mark.parametrize(
+    ("format", "name", "concurrency"),
+    [("json", "out.gz", 1), ("marked", "out.txt", 1), ("rewritten", "out", 3)],
+)
+def test_a_resumed_file_is_that_of_one_go(tmp_path, format, name, concurrency):
+    path, whole = numbers(tmp_path, "[1]", 2, 3, 4, 5), tmp_path / f"whole-{name}"
+    resolve(path, whole, system=Uneven(), format=format)
+    output, system = tmp_path / "new" / name, Uneven()
+    stopped(path, output, format=format, concurrency=concurrency, resume=True)
+    assert resolve(path, output, system=system, format=format, resume=True) == {"requests": 5}
+    assert output.read_bytes() == whole.read_bytes()
+    assert concurrency > 1 or system.seen == ["[1]", "3", "4", "5"]  # The first is replayed.
+    assert [*output.parent.iterdir()] == [output]
+
+
+def test_resuming_after_a_cut_anywhere_in_the_journal(tmp_path):
+    path = save(tmp_path / "in.txt", "==\nA: 1\nB: 1\n==\nA: 2\nB: 2\n==\nA: 3\n==\nA: 4")
+    output, journal = tmp_path / "out", tmp_path / "out.journal"
+    resolve(path, tmp_path / "whole", system=Uneven())
+    stopped(path, output)
+    content = journal.read_bytes()
+    for size in range(content.index(b"\n") + 1, len(content), 37):
+        save(journal, content[:size])
+        with pytest.raises(CorefbenchError, match="unnamed_4"):
+            resolve(path, output, system=Uneven("4"), resume=True)
+        resolve(path, output, system=(system := Uneven()), resume=True)
+        assert (output.read_text(), system.seen) == ((tmp_path / "whole").read_text(), [*"114"])
+
+
+def test_only_the_same_system_on_the_same_input_resumes(tmp_path):
+    output = tmp_path / "out"
+    stopped(numbers(tmp_path, 1, 2, 3), output)
+    before = (tmp_path / "out.journal").read_bytes()
+    for texts, arguments, message in [
+        ([1, 2, 3], {"resume": False}, "out.journal exists"),
+        ([1, 2, 3], {"system": "rules"}, "its system is 'Uneven', not 'rules'"),
+        ([1, 9, 3], {}, "the input has changed at the dialogue unnamed_2"),
+        ([1], {}, "the input has changed at the dialogue unnamed_2"),
+        ([1, 2, 3], {"output": "-"}, "resuming needs a file"),
+    ]:
+        usual = {"output": output, "system": Uneven(), "resume": True}
+        with pytest.raises(CorefbenchError, match=message):
+            resolve(numbers(tmp_path, *texts), **usual | arguments)
+        assert ((tmp_path / "out.journal").read_bytes(), output.exists()) == (before, False)
+    resolve(path := numbers(tmp_path, 1, 2, "mended"), output, system=Uneven(), resume=True)
+    assert [row["text"] for row in rows(output.read_text())] == ["1", "2", "mended"]
+    with pytest.raises(CorefbenchError, match="out exists"):
+        resolve(path, output, system=Uneven(), resume=True)
+
+
+def test_a_resumed_system_that_now_answers_differently_is_noticed(tmp_path, monkeypatch):
+    stopped(path := numbers(tmp_path, 1, 2, 3), tmp_path / "out")
+    monkeypatch.setattr(Uneven, "step", lambda self, turn: [])
+    with pytest.warns(CorefbenchWarning, match="unnamed_1 turn 0 differ from the saved run"):
+        resolve(path, tmp_path / "out", system=Uneven(), resume=True)
+
+
+@pytest.mark.slow
+def test_a_killed_command_resumes(tmp_path, cli):
+    path, output = numbers(tmp_path, 1, 2, 3, 4), tmp_path / "out.jsonl"
+    arguments = ["resolve", path, "--system", f"{__file__}:Uneven"]
+    killed = subprocess.run(
+        [sys.executable, "-m", "corefbench", *arguments, "-o", output],
+        env={**os.environ, "KILL_AT": "3"},
+    )
+    assert (killed.returncode, output.exists()) == (-9, False)
+    assert len(rows((tmp_path / "out.partial.jsonl").read_text())) == 2
+    assert "pass --resume" in cli(*arguments, "-o", output).err
+    assert cli(*arguments, "-o", output, "--resume").err == "Usage: requests 4\n"
+    assert output.read_text() == cli(*arguments).out
 
 
 def test_a_program_and_an_offline_system_serve(cli, chat, capsys):

@@ -137,9 +137,9 @@ def test_resuming_after_a_cut_anywhere_in_the_last_write(tmp_path, name):
     with pytest.raises(KeyboardInterrupt):
         run(Echo(raising(KeyboardInterrupt())), TOY, path)
     kept = path.stat().st_size
-    journal.append(path, whole.rows[3:])
+    journal.Journal(path, whole.header, type(whole.rows[0]), added=1).add(whole.rows[3:], [])
     content = path.read_bytes()
-    for size in range(kept, len(content), 23):
+    for size in [kept + 1, kept + 2, *range(kept, len(content), 23)]:
         save(path, content[:size])
         system = Echo()
         assert answers(run(system, TOY, path, resume=True)) == answers(whole)

@@ -199,7 +199,7 @@ def test_a_resumed_run_notices_an_edited_prompt(server, tmp_path):
         run("llm", TOY, path, options=options, resume=True)
 
 
-def test_a_resumed_run_may_reach_the_server_otherwise(server, tmp_path):
+def test_a_resumed_run_may_reach_the_server_in_another_way(server, tmp_path):
     run("llm", TOY, path := tmp_path / "p", options=server.options(retries=0))
     begun = "".join(path.read_text().splitlines(keepends=True)[:4])
     path.write_text(begun)
@@ -313,13 +313,13 @@ def test_parameters_are_added_and_removed(server):
         ({"base_url": "http://127.0.0.1:PORT/v1"}, "base_url must look like"),
         ({"model": ""}, "needs the option model"),
         ({"api_key": "sk-\u2019"}, "no HTTP header"),
-        ({"context": "8k"}, "context must be a whole number, 1024 or more, not '8k'"),
+        ({"context": "8k"}, "context cannot be '8k'. Expected `int`"),
         ({"max_tokens": "8000"}, "too little of context=8192"),
         ({"parameters": '{"max_completion_tokens": 8000}'}, "too little of context=8192"),
-        ({"temperature": "0,7"}, "temperature must be a number"),
+        ({"temperature": "0,7"}, "temperature cannot be '0,7'. Expected `float`"),
         ({"examples": "1", "examples_from": "absent.txt"}, "the examples cannot be loaded"),
-        ({"timeout": "nan"}, "timeout must be a positive number"),
-        ({"structured": "maybe"}, "structured must be"),
+        ({"timeout": "nan"}, "timeout cannot be 'nan'.* > 0"),
+        ({"structured": "maybe"}, "structured cannot be 'maybe'. Choose auto or true or false"),
         ({"scheme": "pets"}, "all or heads"),
         ({"parameters": "seed=1"}, "must be a JSON object"),
         ({"parameters": '{"stream": true}'}, "cannot set 'stream'"),
@@ -327,7 +327,7 @@ def test_parameters_are_added_and_removed(server):
         ({"examples": "99"}, "too few for examples=99"),
         ({"examples": "5", "context": "1024"}, "context=1024 leaves them"),
         ({"examples_from": "sample"}, "needs examples=N"),
-        ({"cache": __file__}, "cannot keep replies in the folder"),
+        ({"cache": __file__}, "cannot write in"),
     ],
 )
 def test_a_bad_option_is_named_before_any_request(server, options, message):

@@ -9,7 +9,7 @@ from huggingface_hub import constants
 import corefbench
 from corefbench.baselines.stream import ready_model
 from corefbench.errors import CorefbenchError
-from corefbench.systems.sharing import can_fork
+from corefbench.systems.sharing import has_own
 
 
 @pytest.fixture(scope="module")
@@ -66,7 +66,7 @@ def test_the_scheme_comes_from_the_user_or_else_the_corpus(encoder):
 def test_all_conversations_share_one_copy_of_the_weights(encoder):
     first = corefbench.load_system("stream")
     second = corefbench.load_system("stream", {"scheme": "people"})
-    assert can_fork(first)
+    assert has_own(first, "fork")
     assert first.fork()._model is second._model
 
 

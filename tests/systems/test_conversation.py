@@ -173,10 +173,10 @@ def test_another_system_is_refused(monkeypatch):
     _, saved = saved_with(Words())
     with pytest.raises(CorefbenchError, match="saved with Words, and this system is rules"):
         load_conversation("rules", saved=saved)
-    with pytest.raises(CorefbenchError, match="answers turn 0 otherwise"):
+    with pytest.raises(CorefbenchError, match="predictions for turn 0 differ"):
         Conversation.restore(Words(width=2), saved)
     monkeypatch.setattr(Words, "numbers", itertools.repeat(0))
-    with pytest.raises(CorefbenchError, match="answers turn 1 otherwise"):
+    with pytest.raises(CorefbenchError, match="predictions for turn 1 differ"):
         Conversation.restore(Words(), saved)
 
 
@@ -221,3 +221,20 @@ class Together:
 def test_chat_shows_each_entity_of_a_plural(cli, monkeypatch):
     monkeypatch.setattr("sys.stdin", io.StringIO("Ann: they Bo\n"))
     assert cli("chat", f"{__name__}:Together").out == "Ann: [they]1+2 [Bo]2\n"
+
+
+def test_chat_reads_speakers_as_a_transcript_does(cli, monkeypatch):
+    typed = "[10:32] Dr. Bo Lee: Hi\nhere is the plan: see http://x.org\n"
+    monkeypatch.setattr("sys.stdin", io.StringIO(typed))
+    assert cli("chat", f"{__name__}:Words").out.splitlines() == [
+        "Dr. Bo Lee: [Hi]1",
+        "Dr. Bo Lee: [here]2 is the plan: see http://x.org",
+    ]
+
+
+def test_a_fault_names_its_turn_and_keeps_its_cause():
+    conversation = Conversation(Words())
+    conversation.say("Ann", "Hi")
+    with pytest.raises(CorefbenchError, match="turn 1: the system raised IndexError") as caught:
+        conversation.say("Ann", "")
+    assert isinstance(caught.value.__cause__, IndexError)

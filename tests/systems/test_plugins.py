@@ -89,6 +89,6 @@ def test_a_name_is_never_taken_over(install):
 
 
 def test_a_missing_extra_is_named(monkeypatch, cli):
-    monkeypatch.setitem(loading.EXTRAS, "rules", loading.Extra("magic", "no_such_module"))
+    monkeypatch.setitem(loading.EXTRAS, "rules", loading.Extra("magic", ["no_such_module"]))
     assert "pip install '.[magic]'" in cli("run", "rules", "--corpus", "sample").err
     assert list_systems()["rules"].problem == "needs the extra `magic`"

@@ -72,14 +72,13 @@ def _packages(monkeypatch):
         ),
         "datasets": SimpleNamespace(disable_progress_bars=lambda: None),
         "stanza": SimpleNamespace(Pipeline=Pipeline),
-        "peft": None,
+        "peft": SimpleNamespace(),
         "torch": SimpleNamespace(no_grad=nullcontext),
     }
+    monkeypatch.setitem(sys.modules, "peft", shapes.pop("peft"))
     for name in ("fastcoref", "stanza"):
         monkeypatch.setitem(sys.modules, name, shapes[name])
-        monkeypatch.setattr(
-            f"corefbench.systems.published.{name}.from_extra", lambda module, extra: shapes[module]
-        )
+        monkeypatch.setattr(f"corefbench.systems.published.{name}.import_module", shapes.get)
 
 
 def result(name, **options):
@@ -116,7 +115,7 @@ def test_offline_a_span_over_two_turns_is_left_out():
     [
         ("fastcoref", {"model": "absent"}, "cannot load its model.* not a local folder"),
         ("stanza", {"model": "absent"}, "no coreference model 'absent'"),
-        ("stanza", {"window": "-1"}, "window must be a whole number"),
+        ("stanza", {"window": "-1"}, "window cannot be '-1'.* >= 0"),
         ("stanza", {"offline": "true", "window": "9"}, "takes no window"),
         ("stanza", {"candidates": "nobody"}, "unknown system 'nobody'"),
     ],

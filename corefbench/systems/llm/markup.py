@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple, TypeAlias
 
+from corefbench.formats.markup import CharacterMention, bracketed
 from corefbench.schema import PredictedMention, Utterance
 
 Label: TypeAlias = str | int
@@ -37,28 +38,13 @@ def as_data(text: str) -> str:
 
 def write_marks(turn: Utterance, mentions: Iterable[PredictedMention]) -> str:
     """Brackets nest, so of two mentions that cross, the second is left out."""
-    text = as_data(turn.text)
-    pieces: list[str] = []
-    opened: list[tuple[int, str]] = []
-    position = 0
-
-    def copy_until(stop: int) -> None:
-        nonlocal position
-        while opened and opened[-1][0] <= stop:
-            end, labels = opened.pop()
-            pieces.append(f"{text[position:end]}|{labels}]")
-            position = end
-        pieces.append(text[position:stop])
-        position = stop
-
+    nested: list[CharacterMention] = []
     for mention in sorted(mentions, key=lambda mention: (mention.start, -mention.end)):
         start, end = turn.char_span(mention.start, mention.end)
-        copy_until(start)
-        if not opened or end <= opened[-1][0]:
-            pieces.append("[")
-            opened.append((end, "+".join(map(str, mention.referents))))
-    copy_until(len(text))
-    return "".join(pieces)
+        if not any(start < outer.end < end for outer in nested):
+            nested.append(CharacterMention(start, end, [*map(str, mention.referents)]))
+    pieces = bracketed(as_data(turn.text), nested, lambda m, _: f"|{'+'.join(m.entities)}]")
+    return "".join(piece for piece, _ in pieces)
 
 
 def read_marks(marked: str) -> tuple[str, list[Mark]]:

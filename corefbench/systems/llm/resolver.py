@@ -10,11 +10,10 @@ import msgspec
 
 from corefbench.errors import CorefbenchError, excerpt, warn
 from corefbench.schema import PredictedMention, Scheme, Spans, Utterance
-from corefbench.systems.llm.cache import ReplyCache
 from corefbench.systems.llm.instructions import TURNS_OF_AN_EXAMPLE, Instructions
 from corefbench.systems.llm.replies import Unreadable, read_reply
-from corefbench.systems.llm.server import FILTERED, Reply, Server
-from corefbench.systems.llm.transcript import Message, Transcript, tokens_of
+from corefbench.systems.llm.server import FILTERED, Server
+from corefbench.systems.llm.transcript import Transcript, tokens_of
 
 REPLY_LIMITS = ("max_tokens", "max_completion_tokens")
 _COUNTS = ("requests", "prompt_tokens", "completion_tokens", "invalid_answers")
@@ -31,17 +30,12 @@ class LLMResolver:
         server: Server,
         instructions: Instructions,
         parameters: Mapping[str, Any],
-        *,
-        prompt: str | None,
         context: int,
-        cache: ReplyCache | None,
     ) -> None:
-        self.prompt = prompt  # Under this name, a resumed run notices that its file has changed.
         self._server = server
         self._instructions = instructions
         self._parameters = parameters
         self._context = context
-        self._cache = cache
         self._first_warning = threading.Semaphore()  # One for all forks.
         self._begin()
 
@@ -104,7 +98,8 @@ class LLMResolver:
             )
         note = ""
         for _ in range(2):
-            reply = self._reply(parameters, self._transcript.messages(system, turn, room, note))
+            messages = self._transcript.messages(system, turn, room, note)
+            reply = self._server.reply({**parameters, "messages": messages}, self.usage)
             try:
                 if reply.finish_reason in _UNFINISHED:
                     raise Unreadable(_UNFINISHED[reply.finish_reason])
@@ -120,13 +115,3 @@ class LLMResolver:
                 "Such turns get no mentions, and are counted as invalid answers."
             )
         return []
-
-    def _reply(self, parameters: Mapping[str, Any], messages: list[Message]) -> Reply:
-        request = {**parameters, "messages": messages}
-        if self._cache and (reply := self._cache.get(request)):
-            self.usage["cached_replies"] += 1
-            return reply
-        reply = self._server.complete(request, self.usage)
-        if self._cache:
-            self._cache.put(request, reply)
-        return reply

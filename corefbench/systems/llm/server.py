@@ -1,9 +1,11 @@
 """Asks a chat-completions server, through the `openai` client and its retries."""
 
+import hashlib
 import json
 from collections import Counter
 from collections.abc import Mapping
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
@@ -13,6 +15,7 @@ from msgspec import Struct
 
 from corefbench.credentials import HIDDEN, public_message
 from corefbench.errors import CorefbenchError, excerpt, warn
+from corefbench.formats.output import refuse_unwritable, write_chunks
 
 FILTERED = "content_filter"
 
@@ -59,10 +62,20 @@ class _Completion(Struct):
 
 
 class Server:
-    """Threads may share one. `structured` None tries a JSON schema, and does without if refused."""
+    """Threads may share one. `structured` None tries a JSON schema, and does without if refused.
+
+    The folder `cache` keeps a file for each reply, and processes may share it.
+    """
 
     def __init__(
-        self, base_url: str, key: str, *, structured: bool | None, retries: int, timeout: float
+        self,
+        base_url: str,
+        key: str,
+        *,
+        structured: bool | None,
+        retries: int,
+        timeout: float,
+        cache: Path | None,
     ) -> None:
         self.url = public_message(base_url)
         try:
@@ -81,6 +94,9 @@ class Server:
         self._key = key
         self._structured = structured
         self._has_named_model = False
+        self._cache, self._origin = cache, [self.url, structured]
+        if cache:
+            refuse_unwritable(cache)
         path = address.path.rstrip("/").removesuffix("/chat/completions")
         self._client = openai.OpenAI(
             base_url=address._replace(path=path, query="").geturl(),
@@ -93,7 +109,20 @@ class Server:
             {} if key else {"headers": {"Authorization": openai.Omit()}}
         )
 
-    def complete(self, request: Mapping[str, Any], usage: Counter[str]) -> Reply:
+    def reply(self, request: Mapping[str, Any], usage: Counter[str]) -> Reply:
+        if self._cache is None:
+            return self._ask(request, usage)
+        key = hashlib.sha256(msgspec.json.encode([self._origin, request], order="sorted"))
+        path = self._cache / f"{key.hexdigest()}.json"
+        try:
+            reply = msgspec.json.decode(path.read_bytes(), type=Reply)
+            usage["cached_replies"] += 1
+        except (OSError, ValueError, msgspec.DecodeError):  # A damaged file is a miss too.
+            reply = self._ask(request, usage)
+            write_chunks(path, [msgspec.json.encode(reply)])
+        return reply
+
+    def _ask(self, request: Mapping[str, Any], usage: Counter[str]) -> Reply:
         try:
             completion = self._completion(request)
         except openai.APIError as error:

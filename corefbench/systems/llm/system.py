@@ -2,49 +2,42 @@
 
 import os
 from pathlib import Path
-from typing import Any, cast, get_args
+from typing import Annotated, Any, Literal
 
 import msgspec
+from msgspec import Meta
 
 from corefbench.errors import CorefbenchError
 from corefbench.formats.source import MIB, read_text
 from corefbench.systems.llm.instructions import Instructions, Marking, load_examples
-from corefbench.systems.option_values import (
-    choice,
-    from_extra,
-    number,
-    seconds,
-    switch,
-    whole_number,
-)
+from corefbench.systems.options import Count, converted, typed_options
 from corefbench.systems.protocols import SharedResolver
 
 _SET_HERE = ("model", "messages", "stream", "n")
+_Tokens = Annotated[int, Meta(ge=1)]
 
 
+@typed_options
 def llm(
     *,
     model: str = "",
     base_url: str = "",
     api_key: str = "",
-    scheme: str = "",
-    plurals: str = "",
+    scheme: Marking | None = None,
+    plurals: bool | None = None,
     prompt: str = "",
-    examples: str = "0",
+    examples: Count = 0,
     examples_from: str = "",
-    context: str = "8192",
-    max_tokens: str = "",
-    temperature: str = "0",
-    structured: str = "auto",
+    context: Annotated[int, Meta(ge=1024)] = 8192,
+    max_tokens: _Tokens | None = None,
+    temperature: Annotated[float, Meta(ge=0, le=1e6)] = 0,
+    structured: Literal["auto", "true", "false"] = "auto",
     parameters: str = "{}",
     cache: str = "",
-    retries: str = "5",
-    timeout: str = "120",
+    retries: Count = 5,
+    timeout: Annotated[float, Meta(gt=0, le=1e6)] = 120,
 ) -> SharedResolver:
     """A language model behind any server of the OpenAI chat-completions protocol."""
-    for module in ("openai", "rapidfuzz"):
-        from_extra(module, "llm")
-    from corefbench.systems.llm.cache import ReplyCache
     from corefbench.systems.llm.resolver import REPLY_LIMITS, LLMResolver
     from corefbench.systems.llm.server import Server
 
@@ -55,44 +48,35 @@ def llm(
         )
     if not model.strip():
         raise CorefbenchError("llm needs the option model=NAME, as the server names it.")
-    body: dict[str, Any] = {
-        "model": model.strip(),
-        "temperature": number("temperature", temperature),
-        **_parameters(parameters),
-    }
+    body = {"model": model.strip(), "temperature": float(temperature), **_parameters(parameters)}
     if max_tokens:
         body["max_tokens"] = max_tokens
-    size = whole_number("context", context, least=1024)
     for name in REPLY_LIMITS:
         if body.get(name) is not None:
-            body[name] = whole_number(name, body[name], least=1)
-            if body[name] > size * 3 / 4:
+            body[name] = converted(name, body[name], _Tokens)
+            if body[name] > context * 3 / 4:
                 raise CorefbenchError(
-                    f"{name}={body[name]} leaves the dialogue too little of context={size}, "
+                    f"{name}={body[name]} leaves the dialogue too little of context={context}, "
                     "which holds both the request and the reply."
                 )
-    use_schema = None if str(structured).lower() == "auto" else switch("structured", structured)
     server = Server(
         base_url,
         (api_key or os.environ.get("OPENAI_API_KEY", "")).strip(),
-        structured=use_schema,
-        retries=whole_number("retries", retries, least=0),
-        timeout=seconds("timeout", timeout),
+        structured=None if structured == "auto" else structured == "true",
+        retries=retries,
+        timeout=timeout,
+        cache=Path(cache).expanduser() if cache else None,
     )
-    count = whole_number("examples", examples, least=0)
-    if examples_from and not count:
+    if examples_from and not examples:
         raise CorefbenchError("the option examples_from needs examples=N as well.")
     instructions = Instructions(
         prompt=_prompt(Path(prompt).expanduser()) if prompt else None,
-        scheme=cast(Marking, choice("scheme", scheme, *get_args(Marking))) if scheme else None,
-        plurals=None if plurals == "" else switch("plurals", plurals),
-        example_count=count,
-        examples=load_examples(examples_from, count) if examples_from else (),
+        scheme=scheme,
+        plurals=plurals,
+        example_count=examples,
+        examples=load_examples(examples_from, examples) if examples_from else (),
     )
-    replies = ReplyCache(Path(cache).expanduser(), [server.url, use_schema]) if cache else None
-    return LLMResolver(
-        server, instructions, body, prompt=instructions.prompt, context=size, cache=replies
-    )
+    return LLMResolver(server, instructions, body, context)
 
 
 def _parameters(text: str) -> dict[str, Any]:

@@ -8,9 +8,8 @@ from typing import cast
 
 from corefbench.errors import CorefbenchError
 from corefbench.schema import PredictedMention, Span, Utterance
-from corefbench.systems.calls import describe
+from corefbench.systems.faults import describe
 from corefbench.systems.loading import load_system
-from corefbench.systems.option_values import switch, whole_number
 from corefbench.systems.prefix import DocumentModel, PrefixResolver, checked_clusters
 from corefbench.systems.protocols import Resolver
 
@@ -40,14 +39,19 @@ class WholeDialogueResolver:
 
 
 def adapted(
-    name: str, load: Callable[[], DocumentModel], *, offline: str, window: str, candidates: str
+    name: str,
+    load: Callable[[], DocumentModel],
+    *,
+    offline: bool,
+    window: int | None,
+    candidates: str,
 ) -> PrefixResolver | WholeDialogueResolver:
     """Check the options that all published resolvers take, and only then load the weights."""
-    if switch("offline", offline):
-        if window or candidates:
+    if offline:
+        if window is not None or candidates:
             raise CorefbenchError("offline=true takes no window and no candidates.")
         return WholeDialogueResolver(_loaded(name, load))
-    size = whole_number("window", WINDOW if window == "" else window, least=0)
+    size = WINDOW if window is None else window
     finder = None if candidates.lower() == "none" else load_system(candidates or CANDIDATES)
     return PrefixResolver(
         _loaded(name, load), window=size or None, candidates=cast(Resolver | None, finder)

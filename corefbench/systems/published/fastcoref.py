@@ -4,21 +4,23 @@ import logging
 import os
 from collections.abc import Sequence
 from functools import partial
+from importlib import import_module
 from typing import Any
 
 from corefbench.errors import CorefbenchError
 from corefbench.schema import Span, Utterance
-from corefbench.systems.option_values import from_extra
+from corefbench.systems.options import Count, typed_options
 from corefbench.systems.prefix import DocumentModel
 from corefbench.systems.published.adapters import adapted
 
 
+@typed_options
 def fastcoref(
     *,
     model: str = "biu-nlp/f-coref",
     device: str = "",
-    offline: str = "false",
-    window: str = "",
+    offline: bool = False,
+    window: Count | None = None,
     candidates: str = "",
 ) -> object:
     """F-coref, a distilled whole-document resolver, made online by the prefix adapter."""
@@ -31,11 +33,11 @@ def _load(model: str, device: str | None) -> DocumentModel:
     root, placeholder = logging.getLogger(), logging.NullHandler()
     root.addHandler(placeholder)
     try:
-        package = from_extra("fastcoref", "fastcoref")
+        package = import_module("fastcoref")
     finally:
         root.removeHandler(placeholder)
     logging.getLogger("fastcoref").setLevel(logging.ERROR)
-    from_extra("datasets", "fastcoref").disable_progress_bars()  # It would draw one at each turn.
+    import_module("datasets").disable_progress_bars()  # It would draw one at each turn.
     # The weights are a .bin file, for which transformers would ask the hub for a conversion.
     os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
     parts = package.modeling

@@ -3,23 +3,25 @@
 import os
 from collections.abc import Sequence
 from functools import partial
+from importlib import import_module
 from itertools import accumulate, pairwise
 from typing import Any
 
 from corefbench.errors import CorefbenchError
 from corefbench.schema import Span, Utterance
-from corefbench.systems.option_values import from_extra
+from corefbench.systems.options import Count, typed_options
 from corefbench.systems.prefix import DocumentModel
 from corefbench.systems.published.adapters import adapted
 
 
+@typed_options
 def stanza(
     *,
     model: str = "default",
     language: str = "en",
     device: str = "",
-    offline: str = "false",
-    window: str = "",
+    offline: bool = False,
+    window: Count | None = None,
     candidates: str = "",
 ) -> object:
     """Stanza's whole-document resolver, with speakers, made online by the prefix adapter."""
@@ -28,8 +30,7 @@ def stanza(
 
 
 def _load(model: str, language: str, device: str | None) -> DocumentModel:
-    package = from_extra("stanza", "stanza")
-    from_extra("peft", "stanza")
+    package = import_module("stanza")
     is_file = model.endswith(".pt")
     may_download = os.environ.get("COREFBENCH_OFFLINE", "") in ("", "0")
     pipeline = package.Pipeline(
@@ -58,7 +59,7 @@ def _clusters(pipeline: Any, turns: Sequence[Utterance]) -> list[list[Span]]:
     document = pipeline(sentences, processors="tokenize")
     for sentence, speaker in zip(document.sentences, speakers, strict=True):
         sentence.speaker = speaker
-    with from_extra("torch", "stanza").no_grad():
+    with import_module("torch").no_grad():
         chains = pipeline(document, processors="coref").coref
     offsets = [0, *accumulate(map(len, sentences))]
     return [

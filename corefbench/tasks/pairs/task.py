@@ -17,8 +17,8 @@ from corefbench.formats.predictions import Row
 from corefbench.metrics.scores import Counts, Scores
 from corefbench.schema import Dialogue, Gold, Place, Turn, Utterance
 from corefbench.systems.answers import checked_answer, integer
-from corefbench.systems.calls import await_if_needed
 from corefbench.systems.command import CommandResolver
+from corefbench.systems.coroutines import await_if_needed
 from corefbench.systems.protocols import Resolver
 from corefbench.tasks.coverage import Coverage
 from corefbench.tasks.evaluation import AlignedRows, Evaluation, Signature

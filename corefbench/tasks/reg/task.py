@@ -14,8 +14,8 @@ from corefbench.formats import Document, PredictionFile
 from corefbench.formats.predictions import Row
 from corefbench.metrics.scores import Counts, Scores
 from corefbench.schema import Dialogue, Gold, Place
-from corefbench.systems.calls import await_if_needed
 from corefbench.systems.command import CommandResolver
+from corefbench.systems.coroutines import await_if_needed
 from corefbench.tasks.coverage import Coverage
 from corefbench.tasks.evaluation import AlignedRows, Evaluation, Signature
 from corefbench.tasks.headers import checked_header, gold_fingerprint, require_typed_mentions
