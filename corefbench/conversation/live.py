@@ -110,7 +110,7 @@ class Conversation:
         record = saving.decode(saved)
         self = cls(resolver, domain=record.domain)
         own: Any = self.resolver
-        is_same = saving.is_same_system(resolver, record.system)
+        is_same = saving.is_same_system(resolver, self._saved_spec, record.system)
         replays = not (is_same and record.state is not UNSET and _has_state(own))
         if not replays:
             own.set_state(record.state)

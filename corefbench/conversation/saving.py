@@ -32,9 +32,8 @@ def saved_spec(system: object) -> dict[str, str]:
     return {key: str(value) for key, value in fields.items() if value}
 
 
-def is_same_system(system: object, saved: dict[str, str]) -> bool:
+def is_same_system(system: object, now: dict[str, str], saved: dict[str, str]) -> bool:
     """Refuse another system. Warn, and return False, where it may be another."""
-    now = saved_spec(system)
     name, saved_name = (each.get("name", each.get("kind")) for each in (now, saved))
     differing = {key for key in now | saved if now.get(key) != saved.get(key)}
     difference = ""

@@ -47,7 +47,16 @@ class SystemSpec:
 
     def attach(self, system: object) -> None:
         with suppress(AttributeError, TypeError):  # An object with slots has no room for it.
-            object.__setattr__(system, _ATTRIBUTE, (self, _settings(system)))
+            label = _Label()
+            label.spec, label.settings = self, _settings(system)
+            object.__setattr__(system, _ATTRIBUTE, label)
+
+
+class _Label(dict[str, str]):
+    """Empty as JSON, so that a `get_state` that returns `vars(self)` saves no secret option."""
+
+    spec: SystemSpec
+    settings: list[bytes]
 
 
 def spec_of(system: object) -> SystemSpec:
@@ -59,10 +68,10 @@ def spec_of(system: object) -> SystemSpec:
         code, files = named_files(_flag_and_value(*pair) for pair in pairwise(["", *command]))
         return SystemSpec(name=type(system).__name__, command=command, code=code, files=files)
     # Not getattr, which a wrapper would pass on to the system inside it.
-    spec, settings = getattr(system, "__dict__", {}).get(_ATTRIBUTE, (None, None))
-    if not isinstance(spec, SystemSpec) or settings != _settings(system):
-        spec = SystemSpec(name=type(system).__name__)
-    return spec.loaded_as(system)
+    label = getattr(system, "__dict__", {}).get(_ATTRIBUTE)
+    if isinstance(label, _Label) and label.settings == _settings(system):
+        return label.spec.loaded_as(system)
+    return SystemSpec(name=type(system).__name__).loaded_as(system)
 
 
 def named_files(values: Iterable[tuple[str, str]]) -> tuple[str | None, tuple[Path, ...]]:

@@ -17,8 +17,8 @@ class Mine:
     def reset(self): pass
     def step(self, turn):
         return [{"start": 0, "end": 1, "entity": self.entity}]
-    def get_state(self): return 0
-    def set_state(self, state): self.step = None
+    def get_state(self): return {k: v for k, v in vars(self).items() if k != "_key"}
+    def set_state(self, state): vars(self).update(state)
 """
 
 
@@ -59,6 +59,12 @@ def test_a_description_loads_the_same_system_and_shows_no_secret(mine):
     again = load_system(pickle.loads(pickle.dumps(spec)))
     assert (again.entity, again._key, spec_of(again)) == ("b", "hunter2", spec)
     assert "hunter2" not in repr(spec)
+
+
+def test_a_state_made_of_all_attributes_holds_no_secret_option(mine):
+    saved = Conversation(load_system(mine, {"api_key": "hunter2"})).save()
+    assert "hunter2" not in saved
+    assert Conversation.restore(load_system(mine, {"api_key": "new"}), saved).save() == saved
 
 
 def test_a_conversation_that_was_saved_with_the_hash_of_its_class_is_not_replayed(mine):
