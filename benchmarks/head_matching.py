@@ -16,7 +16,7 @@ from pathlib import Path
 
 from scorer import OURS, Cost, measure
 
-from corefbench.terminal import print_table
+from corefbench.comparison.tables import Table
 
 _BRACKET = re.compile(r"\((\w+)-[^-]*-(\d+)[^()]*(\)?)|(\w+)\)")
 _NAME_START = re.compile(r"(?<=_id = )|(?<=newdoc id = )|(?<=[=()<,])(?=(?:d\d+)?e\d+[-)<,[|\n])")
@@ -99,7 +99,7 @@ def main() -> None:
             repeated = [measure(command, key, response) for _ in range(args.repeats)]
             costs.append(Cost(*map(statistics.median, zip(*repeated, strict=True))))
     first = costs[0]
-    print_table(
+    Table.from_rows(
         ["Scorer", "Copies", "CPU s", "MB", "CPU, times the first", "Memory, times the first"],
         [
             [
@@ -112,7 +112,7 @@ def main() -> None:
             ]
             for (name, _, copies), cost in zip(runs, costs, strict=True)
         ],
-    )
+    ).print()
 
 
 if __name__ == "__main__":

@@ -13,9 +13,9 @@ from pathlib import Path
 from corefbench import CorefbenchError, get_task, load_gold, load_system, run
 from corefbench.baselines.model_folder import MANIFEST, read_manifest
 from corefbench.baselines.recipes import TrainingJob, train_model
+from corefbench.comparison.tables import Table
 from corefbench.schema import SPLITS
 from corefbench.tasks.pairs.subsets import SUBSETS, Subset, entities_by_place
-from corefbench.terminal import print_table
 
 PAPER = {
     "core-core-core": (78.70, 89.64, 83.81),
@@ -70,7 +70,7 @@ def main() -> None:
         sizes = [f"{pairs:,}", f"{coreferent:,.0f}", f"{tuned:.3f}"]
         rows.append([subset, *sizes, *(f"{x:.2f}" for x in (*figures, *PAPER[subset]))])
     titles = [f"{of} {name}" for of in ("0.5", "Tuned", "Paper") for name in ("P", "R", "F1")]
-    print_table(["Subset", "Pairs", "Coreferent", "Threshold", *titles], rows)
+    Table.from_rows(["Subset", "Pairs", "Coreferent", "Threshold", *titles], rows).print()
 
 
 if __name__ == "__main__":

@@ -13,12 +13,10 @@ from numpy.typing import NDArray
 from corefbench import CorefbenchError, Scores, load_gold
 from corefbench.baselines.reg.features import PaperFeatures
 from corefbench.baselines.reg.model import DEFAULTS, Items, RegSettings, fit
-from corefbench.comparison.result import difference_table, system_table
 from corefbench.comparison.significance import compare
 from corefbench.metrics.scores import Counts
 from corefbench.schema import Dialogue
 from corefbench.tasks.evaluation import Evaluation, Signature
-from corefbench.terminal import print_table
 
 FOLDS = 10
 REPEATS = 5
@@ -68,9 +66,7 @@ def report(
 ) -> None:
     comparison = compare({name: evaluation_of(dialogues, items, c) for name, c in calls.items()})
     print(f"\n{title}: {len(items.pronoun):,} items, {items.pronoun.sum():,} pronouns")
-    for table in system_table(comparison), difference_table(comparison.differences):
-        print_table(table.header, table.rows, text_columns=table.text_columns)
-        print()
+    comparison.print()
 
 
 def main() -> None:

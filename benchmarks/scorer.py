@@ -19,8 +19,8 @@ from typing import NamedTuple
 from scorer_inputs import invented, noisy, write_copies
 
 from corefbench import load_dialogues
+from corefbench.comparison.tables import Table
 from corefbench.formats import Document
-from corefbench.terminal import print_table
 
 OURS = f"{shlex.quote(sys.executable)} -m corefbench eval {{response}} --gold {{key}}"
 LONG_DOCUMENTS = {
@@ -91,7 +91,7 @@ def main() -> None:
             row += [f"{peer.seconds / ours.seconds:.1f}x", f"{ours.megabytes / peer.megabytes:.2f}"]
         rows.append(row)
     peer_columns = ["Peer s", "Peer MB", "Speed-up", "Share of memory"] if args.peer else []
-    print_table(["Copies", "CPU s", "MB", *peer_columns], rows)
+    Table.from_rows(["Copies", "CPU s", "MB", *peer_columns], rows).print()
 
     rows = []
     for title, noise in LONG_DOCUMENTS.items():
@@ -102,7 +102,9 @@ def main() -> None:
             seconds.append(median_costs([OURS], [[key], [response]], 1, args.repeats)[0].seconds)
         rows.append([title, *(f"{s:.2f}" for s in seconds), f"{seconds[1] / seconds[0]:.1f}x"])
     print()
-    print_table(["One document", "5,000 mentions, s", "50,000 mentions, s", "Ratio"], rows)
+    Table.from_rows(
+        ["One document", "5,000 mentions, s", "50,000 mentions, s", "Ratio"], rows
+    ).print()
 
 
 if __name__ == "__main__":

@@ -18,7 +18,7 @@ from corefbench.baselines.span.settings import presets
 from corefbench.baselines.training.cpu_arithmetic import has_cpu_bf16
 from corefbench.baselines.training.encoders import training_encoder
 from corefbench.baselines.training.trainer import Trainer
-from corefbench.terminal import print_table
+from corefbench.comparison.tables import Table
 
 VARIANTS = {
     "fp32, frozen layers at every step": {"mixed_precision": False, "split_encoder": False},
@@ -55,7 +55,9 @@ def main() -> None:
         [name, f"{pieces / own[0]:.0f}", f"{pieces / own[1]:.0f}", f"{seconds[0][1] / own[1]:.2f}"]
         for name, own in zip(VARIANTS, seconds, strict=True)
     ]
-    print_table(["Pieces per CPU-second", "First epoch", "Later epochs", "Later, relative"], rows)
+    Table.from_rows(
+        ["Pieces per CPU-second", "First epoch", "Later epochs", "Later, relative"], rows
+    ).print()
     if not has_cpu_bf16():
         print("This CPU has no bf16, so every row is in fp32.")
 

@@ -1,8 +1,6 @@
 """Terminal output: results go to stdout, progress to stderr."""
 
 import re
-import sys
-from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 import msgspec
@@ -20,25 +18,6 @@ def printable(text: str) -> str:
 
 def print_json(value: object) -> None:
     print(msgspec.json.format(msgspec.json.encode(value), indent=2).decode())
-
-
-def print_table(
-    header: Sequence[str], rows: Iterable[Sequence[str]], *, text_columns: int = 1
-) -> None:
-    """Print cells as plain text, never cut short. Columns after `text_columns` align right."""
-    # rich takes longer to import than a test set takes to score, so --json never loads it.
-    from rich import box
-    from rich.console import Console
-    from rich.table import Table
-
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    for index, name in enumerate(header):
-        justify = "left" if index < text_columns else "right"
-        table.add_column(printable(name), justify=justify, overflow="fold")  # type: ignore[arg-type]
-    for row in rows:
-        table.add_row(*map(printable, row))
-    width = None if sys.stdout.isatty() else 1000
-    Console(markup=False, emoji=False, highlight=False, width=width).print(table)
 
 
 def progress_bar(*, enabled: bool = True) -> "Progress":

@@ -4,18 +4,21 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from math import comb
 from statistics import fmean
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from msgspec import Struct
 
+from corefbench.comparison.benchmark_corpora import column_title
 from corefbench.comparison.benchmark_table import Benchmark, tabulate
 from corefbench.comparison.bootstrap import SAMPLES, Interval
-from corefbench.comparison.result import Comparison
+from corefbench.comparison.figures import Figures
+from corefbench.comparison.result import SystemResult
 from corefbench.comparison.significance import compare
 from corefbench.comparison.titles import conditions
+from corefbench.harness.runner import latency_summary
 from corefbench.leaderboard.reported import Reported, reported_figures
 from corefbench.leaderboard.submission import Metadata
-from corefbench.leaderboard.validation import CACHED, CheckedResult, Latency, Validation
+from corefbench.leaderboard.validation import CheckedResult, Validation
 from corefbench.loaders import CORPORA
 from corefbench.loaders.registry import OPEN_CORPORA
 from corefbench.tasks import TASKS, get_task
@@ -24,6 +27,16 @@ from corefbench.tasks.registry import DEFAULT_TASK
 
 _Runs: TypeAlias = Mapping[str, Sequence[CheckedResult]]
 """Each system's results on one board, one for each seed."""
+_CACHED = "cached_replies"
+"""A run that counts any has the latency and the cost of its cache, so neither is shown."""
+
+
+class Latency(Struct, frozen=True):
+    """Self-reported milliseconds for each answer, at batch size 1."""
+
+    hardware: str
+    p50: float
+    p95: float
 
 
 class Entry(Struct, frozen=True, kw_only=True):
@@ -41,6 +54,12 @@ class Entry(Struct, frozen=True, kw_only=True):
     deviation: float | None = None
     usage: dict[str, int] = {}
     """Self-reported counts, such as tokens, for one run over the split."""
+
+    @property
+    def figures(self) -> Figures:
+        (_, score), *parts = self.scores.items()
+        interval, deviation = self.interval, self.deviation
+        return Figures(score=score, interval=interval, parts=dict(parts), deviation=deviation)
 
     @property
     def places(self) -> str:
@@ -88,31 +107,37 @@ class Leaderboard(Struct, frozen=True, kw_only=True):
     """The systems that have a result on each open corpus, by the names of their folders."""
 
 
+class _BoardKey(NamedTuple):
+    """What the results on one board share. Boards are shown in this order."""
+
+    unverified: bool
+    not_test: bool
+    gold_mentions: bool
+    offline: bool
+    other_rules: bool
+    signature: str
+    title: str
+    """Unverified, a signature is only a claim like the rest, which this holds."""
+
+    @property
+    def is_standard(self) -> bool:
+        return not any(self[:5])
+
+
 def arrange(validations: Sequence[Validation]) -> Leaderboard:
-    groups: dict[tuple[str, str], dict[tuple[object, ...], dict[str, list[CheckedResult]]]]
+    groups: dict[tuple[str, str], dict[_BoardKey, dict[str, list[CheckedResult]]]]
     groups = defaultdict(lambda: defaultdict(lambda: defaultdict(list)))
     # A row has the latency and usage of its first result, which must not be a further seed's.
     for validation in sorted(validations, key=lambda v: bool(v.metadata and v.metadata.seed_of)):
         system = (validation.metadata and validation.metadata.seed_of) or validation.folder.name
         for result in validation.results:
-            claim = result.claim
-            # Also the order of the boards. Unverified, a signature is only a claim like the rest.
-            key = (
-                result.status != "verified",
-                claim.split != "test",
-                claim.gold_mentions,
-                not claim.online,
-                bool(_other_rules(result)),
-                claim.signature,
-                *([] if result.evaluation else [claim.subset or "", *sorted(claim.domains)]),
-            )
-            groups[claim.task, claim.corpus][key][system].append(result)
+            groups[result.claim.task, result.claim.corpus][_key(result)][system].append(result)
     figures = reported_figures()
     sections = [
         Section(
             task=task,
             corpus=corpus,
-            boards=[_board(results) for _, results in sorted(groups[task, corpus].items())],
+            boards=[_board(key, results) for key, results in sorted(groups[task, corpus].items())],
             reported=[r for r in figures if r.task == task and corpus in r.corpora],
         )
         for corpus in CORPORA
@@ -122,118 +147,112 @@ def arrange(validations: Sequence[Validation]) -> Leaderboard:
     return Leaderboard(
         sections=sorted(shown, key=lambda section: not section.boards),
         submissions={v.folder.name: v.metadata for v in validations if v.metadata},
-        overall=_overall(
-            {corpus: [*groups[DEFAULT_TASK, corpus].values()] for corpus in OPEN_CORPORA}
-        ),
+        overall=_overall([groups[DEFAULT_TASK, corpus] for corpus in OPEN_CORPORA]),
     )
 
 
-def _overall(boards: Mapping[str, Sequence[_Runs]]) -> Benchmark | None:
-    """Each corpus brings its best-filled table of online systems under its own rules."""
-    columns = {}
-    for corpus, tables in boards.items():
-        fitting = [table for table in tables if _is_standard(next(iter(table.values()))[0])]
-        if not fitting:
-            return None
-        table = max(fitting, key=len)
-        domains = next(iter(table.values()))[0].claim.domains
-        columns[f"{corpus} ({', '.join(sorted(domains))})" if domains else corpus] = table
-    everywhere = sorted(set.intersection(*map(set, columns.values())))
-    cells = {
-        name: {title: _evaluations(table[name]) for title, table in columns.items()}
-        for name in everywhere
-    }
-    return tabulate(cells) if cells else None
-
-
-def _is_standard(result: CheckedResult) -> bool:
-    claim = result.claim
-    plain = claim.online and claim.split == "test" and not claim.gold_mentions
-    return plain and result.evaluation is not None and not _other_rules(result)
-
-
-def _other_rules(result: CheckedResult) -> dict[str, str]:
-    """The rules in its signature that are not a corpus's own, however they were asked for."""
-    signed = dict(part.partition(":")[::2] for part in result.claim.signature.split("|"))
-    if signed.get("singletons") == "drop":
-        del signed["singletons"]
-    return {n: signed[n] for n in ("singletons", "match", "zeros", "plurals") if n in signed}
-
-
-def _evaluations(runs: Sequence[CheckedResult]) -> list[Evaluation]:
-    return [run.evaluation for run in runs if run.evaluation]
-
-
-def _usage(result: CheckedResult) -> dict[str, int]:
-    usage = result.evaluation.usage if result.evaluation else {}
-    return {} if usage.pop(CACHED, 0) else usage
-
-
-def _board(results: _Runs) -> Board:
-    first = next(iter(results.values()))[0]
-    claim, evaluation = first.claim, first.evaluation
-    corpus, headline = CORPORA[claim.corpus], claim.headline
-    domains = [*evaluation.signature.domains] if evaluation else sorted(claim.domains)
-    subset = evaluation.signature.subset if evaluation else claim.subset
+def _key(result: CheckedResult) -> _BoardKey:
+    claim, evaluation, rules = result.claim, result.evaluation, result.claim.other_rules()
+    subset, domains = evaluation.signature.subset if evaluation else claim.subset, _domains(result)
+    is_given = claim.gold_mentions and not get_task(claim.task).gives_mentions
     title = [
         "online" if claim.online else "offline",
-        "gold mentions given"
-        if claim.gold_mentions and not get_task(claim.task).gives_mentions
-        else "",
+        "gold mentions given" if is_given else "",
         f"subset {subset}" if subset else "",
-        *(f"{rule} {value}" for rule, value in _other_rules(first).items()),
+        *(f"{rule} {value}" for rule, value in rules.items()),
         f"{claim.split} split",
         evaluation.signature.variant if evaluation else "unverified",
         f"only the domains {', '.join(domains)}" if domains else "",
     ]
-    if evaluation:
-        comparison = _compared(results)
-        caveat = comparison.caveat if corpus.rankable else "This corpus is a toy, and never ranked."
-        note = f"{'; '.join(conditions(comparison.signature, comparison.dialogues))}. {caveat}"
-        entries = _entries(comparison, results, ranked=corpus.rankable)
-    else:
+    return _BoardKey(
+        unverified=evaluation is None,
+        not_test=claim.split != "test",
+        gold_mentions=claim.gold_mentions,
+        offline=not claim.online,
+        other_rules=bool(rules),
+        signature=claim.signature,
+        title="; ".join(filter(None, title)).capitalize(),
+    )
+
+
+def _domains(result: CheckedResult) -> list[str]:
+    return sorted((result.evaluation.signature if result.evaluation else result.claim).domains)
+
+
+def _evaluations(results: _Runs) -> dict[str, list[Evaluation]]:
+    return {name: [r.evaluation for r in runs if r.evaluation] for name, runs in results.items()}
+
+
+def _overall(corpora: Sequence[Mapping[_BoardKey, _Runs]]) -> Benchmark | None:
+    """Each corpus brings its best-filled board of online systems under its own rules."""
+    columns = {}
+    for boards in corpora:
+        standard = [results for key, results in boards.items() if key.is_standard]
+        if not standard:
+            return None
+        systems = _evaluations(max(standard, key=len))
+        columns[column_title(next(iter(systems.values()))[0].signature)] = systems
+    everywhere = sorted(set.intersection(*map(set, columns.values())))
+    cells = {name: {title: columns[title][name] for title in columns} for name in everywhere}
+    return tabulate(cells) if cells else None
+
+
+def _board(key: _BoardKey, results: _Runs) -> Board:
+    first = next(iter(results.values()))[0]
+    corpus, headline = CORPORA[first.claim.corpus], first.claim.headline
+    ranked = corpus.rankable and not key.unverified
+    if key.unverified:
         note = f"Claimed and not ranked: {corpus.name} was not on disk to score these files again."
         entries = [
-            Entry(
-                submission=name,
-                scores={headline: fmean(r.claim.scores[headline] for r in results[name])},
-            )
-            for name in sorted(results)
+            Entry(submission=name, scores={headline: fmean(r.claim.scores[headline] for r in runs)})
+            for name, runs in sorted(results.items())
+        ]
+    else:
+        evaluations = _evaluations(results)
+        # Holm's correction asks for a p-value below 0.05 / pairs, which takes enough samples.
+        comparison = compare(evaluations, samples=max(SAMPLES, 50 * comb(len(results), 2)))
+        caveat = comparison.caveat if ranked else "This corpus is a toy, and never ranked."
+        note = f"{'; '.join(conditions(comparison.signature, comparison.dialogues))}. {caveat}"
+        entries = [
+            _entry(system, evaluations[system.name][0], comparison.systems if ranked else [])
+            for system in comparison.systems
         ]
     return Board(
-        title="; ".join(filter(None, title)).capitalize(),
+        title=key.title,
         note=note.strip(),
-        signature=claim.signature,
-        online=claim.online,
-        gold_mentions=claim.gold_mentions,
-        domains=domains,
-        verified=evaluation is not None,
-        ranked=evaluation is not None and corpus.rankable,
+        signature=key.signature,
+        online=not key.offline,
+        gold_mentions=key.gold_mentions,
+        domains=_domains(first),
+        verified=not key.unverified,
+        ranked=ranked,
         columns=[*entries[0].scores],
         entries=entries,
     )
 
 
-def _compared(results: _Runs) -> Comparison:
-    evaluations = {name: _evaluations(runs) for name, runs in results.items()}
-    # Holm's correction asks for a p-value below 0.05 / pairs, which takes enough samples.
-    return compare(evaluations, samples=max(SAMPLES, 50 * comb(len(results), 2)))
+def _entry(system: SystemResult, first_run: Evaluation, ranking: Sequence[SystemResult]) -> Entry:
+    """`ranking` is empty where the board is not ranked."""
+    usage = first_run.usage
+    is_cached = usage.pop(_CACHED, 0)
+    not_better = (other.name for other in ranking if system.name not in other.better_than)
+    return Entry(
+        submission=system.name,
+        scores={first_run.scores.headline_name: system.score, **system.parts},
+        interval=system.interval,
+        rank=system.rank if ranking else None,
+        tied_with=[name for name in not_better if name not in (system.name, *system.better_than)],
+        latency=None if is_cached else _latency(first_run),
+        runs=system.runs,
+        deviation=system.deviation,
+        usage={} if is_cached else usage,
+    )
 
 
-def _entries(comparison: Comparison, results: _Runs, *, ranked: bool) -> list[Entry]:
-    ties = {(p.first, p.second) for p in comparison.differences if ranked and not p.significant}
-    names = [system.name for system in comparison.systems]
-    return [
-        Entry(
-            submission=system.name,
-            scores={results[system.name][0].claim.headline: system.score, **system.parts},
-            interval=system.interval,
-            rank=system.rank if ranked else None,
-            tied_with=[n for n in names if (n, system.name) in ties or (system.name, n) in ties],
-            latency=results[system.name][0].latency,
-            runs=system.runs,
-            deviation=system.deviation,
-            usage=_usage(results[system.name][0]),
-        )
-        for system in comparison.systems
-    ]
+def _latency(run: Evaluation) -> Latency | None:
+    header, rows = run.header, [*run.aligned.answered] if run.aligned else []
+    times = [row.ms for row in rows if row.ms is not None]
+    if not (header and header.is_timed_alone and header.hardware) or len(times) < len(rows):
+        return None
+    summary = latency_summary(times)
+    return Latency(header.hardware, summary["p50"], summary["p95"]) if summary else None

@@ -8,30 +8,27 @@ from pathlib import Path
 from typing import Any, NamedTuple, cast
 
 import msgspec
-import tomli_w
+from msgspec.structs import asdict, replace
 
-from corefbench.errors import CorefbenchError, argument, excerpt, warn
-from corefbench.formats import Header, PredictionFile, read_predictions
+from corefbench.errors import CorefbenchError, argument, warn
+from corefbench.formats import Header, read_predictions
 from corefbench.formats.output import refuse_existing, write_chunks
 from corefbench.formats.predictions import encode_rows
-from corefbench.leaderboard.folder import PREDICTIONS_NAME, plain_files, read_file, read_offsets
-from corefbench.leaderboard.golds import Golds, same_turns
-from corefbench.leaderboard.submission import SUBMISSION_FILE, Result, checked_results, read_toml
-from corefbench.leaderboard.validation import DIGITS, main_scores
-from corefbench.loaders import CORPORA, split_name
-from corefbench.schema import Gold
-from corefbench.tasks import evaluate, get_task
-from corefbench.tasks.evaluation import Aligned, Evaluation
-from corefbench.tasks.registry import DEFAULT_TASK
+from corefbench.leaderboard.conditions import Conditions, contradictions, same_turns, stated
+from corefbench.leaderboard.folder import PREDICTIONS_NAME, plain_files, read_header, read_offsets
+from corefbench.leaderboard.golds import Golds
+from corefbench.leaderboard.submission import (
+    DIGITS,
+    SUBMISSION_FILE,
+    Result,
+    checked_results,
+    main_scores,
+    read_toml,
+)
+from corefbench.tasks.evaluation import Aligned
+from corefbench.tasks.registry import DEFAULT_TASK, get_task
 
 _FIRST_RESULT = re.compile(r"^\[\[results]]", re.MULTILINE)
-_CONDITIONS = ("task", "subset", "corpus", "split", "domains", "online", "gold_mentions")
-_DEFAULTS: dict[str, Any] = {
-    "task": DEFAULT_TASK,
-    "subset": None,
-    "domains": [],
-    "gold_mentions": None,
-}
 
 
 class _Copy(NamedTuple):
@@ -92,14 +89,14 @@ def init_submission(
             folder / name, [r for r in earlier if r.file == name], declared, rules, golds
         )
     ]
-    tables = "".join(map(_result_toml, results))
+    tables = "\n" + _toml({"results": results}) if results else ""
     write_chunks(path, [f"{_without_results(text, table).rstrip()}\n{tables}".encode()])
     return results
 
 
 def _blank(folder: Path) -> tuple[str, dict[str, Any]]:
     template = resources.files(__package__).joinpath("templates", SUBMISSION_FILE)
-    system = tomli_w.dumps({"system": folder.resolve().name}).strip()
+    system = _toml({"system": folder.resolve().name}).strip()
     text = template.read_text(encoding="utf-8").replace('system = "TODO"', system)
     return text, tomllib.loads(text)
 
@@ -109,63 +106,31 @@ def _without_results(text: str, table: Mapping[str, Any]) -> str:
     metadata = {name: value for name, value in table.items() if name != "results"}
     head = _FIRST_RESULT.split(text, maxsplit=1)[0]
     try:
-        return head if tomllib.loads(head) == metadata else tomli_w.dumps(metadata)
+        return head if tomllib.loads(head) == metadata else _toml(metadata)
     except tomllib.TOMLDecodeError:
-        return tomli_w.dumps(metadata)
+        return _toml(metadata)
 
 
-def _result_toml(result: Result) -> str:
-    fields = msgspec.to_builtins(result)
-    dotted = [
-        f"{table}.{tomli_w.dumps({name: value})}"
-        for table in ("rules", "scores")
-        for name, value in fields.pop(table, {}).items()
-    ]
-    return f"\n[[results]]\n{tomli_w.dumps(fields)}{''.join(dotted)}"
+def _toml(table: Mapping[str, Any]) -> str:
+    return msgspec.toml.encode(table).decode()
 
 
-def _conditions(path: Path, sources: Iterable[Header | Result | None]) -> dict[str, Any]:
-    """Take each condition from the first source that has it."""
-    found: dict[str, Any] = {}
-    for source in sources:
-        said = {name: getattr(source, name, None) for name in _CONDITIONS}
-        found = {name: value for name, value in said.items() if value is not None} | found
-    unsaid = {
+def _conditions(
+    path: Path, header: Header | None, fallback: Header | Result | None, rules: Mapping[Any, str]
+) -> Conditions:
+    """Take from `fallback` what the header does not say."""
+    found: dict[str, Any] = {"task": DEFAULT_TASK, "split": "test"}
+    found |= stated(fallback) | stated(header)
+    required = {
         "corpus": argument("corpus"),
         "online": f"{argument('online', True)} or {argument('online', False)}",
     }
-    if flags := [flag for name, flag in unsaid.items() if name not in found]:
+    if flags := [flag for name, flag in required.items() if name not in found]:
         raise CorefbenchError(f"{path} does not say how it was made. Pass {', and '.join(flags)}.")
-    found = _DEFAULTS | found | {"split": split_name(found.get("split", "test"))}
     if found["split"] == "train":
         raise CorefbenchError(f"{path} was made on train. Submit the test or validation split.")
-    return found
-
-
-def _own_conditions(header: Header | None) -> Header | None:
-    """A run on an export names that file, and cannot tell which corpus and split it came from."""
-    if header is None or header.corpus is None or header.corpus in CORPORA:
-        return header
-    return msgspec.structs.replace(header, corpus=None, split=None, domains=None)
-
-
-def _refuse_contradiction(path: Path, said: Mapping[str, Any], declared: Mapping[str, Any]) -> None:
-    one, other = (
-        {**c, "corpus": same_turns(c["corpus"])[0], "domains": sorted(c["domains"])}
-        for c in (said, declared)
-    )
-    for name in _CONDITIONS:
-        if one[name] != other[name]:
-            raise CorefbenchError(
-                f"{path} says that its {name} is {excerpt(said[name])}, not {declared[name]}."
-            )
-
-
-def _score(
-    file: PredictionFile, gold: Gold, conditions: Mapping[str, Any], rules: Mapping[str, Any]
-) -> Evaluation:
-    options = {name: conditions[name] for name in ("task", "subset", "gold_mentions")}
-    return evaluate(file, gold, **options, **rules)
+    found.setdefault("gold_mentions", get_task(found["task"]).gives_mentions)
+    return Conditions(**found, rules=dict(rules))
 
 
 def _absent(path: Path, corpus: str) -> str:
@@ -174,33 +139,28 @@ def _absent(path: Path, corpus: str) -> str:
 
 
 def _copy_of(
-    source: Path, declared: Header | None, rules: Mapping[str, Any], golds: Golds
+    source: Path, declared: Header | None, rules: Mapping[str, str], golds: Golds
 ) -> _Copy:
     file = read_predictions(source)
-    said = _own_conditions(file.header)
-    conditions = _conditions(source, [said, declared])
-    if said and said.max_dialogues:
-        raise CorefbenchError(f"{source} is a trial on the first dialogues. Submit a whole run.")
-    _refuse_contradiction(source, conditions, _conditions(source, [declared, said]))
-    corpus, split, task = conditions["corpus"], conditions["split"], conditions["task"]
-    gold = golds.load(corpus, split, conditions["domains"])
-    if gold is None:
-        raise CorefbenchError(_absent(source, corpus))
-    evaluation = _score(file, gold, conditions, rules)
-    signature = evaluation.signature
+    conditions = _conditions(source, file.header, declared, rules)
+    if faults := [*contradictions(str(source), file.header, declared)]:
+        raise CorefbenchError("\n".join(faults))
+    evaluation = golds.evaluate(file, conditions)
+    if evaluation is None:
+        raise CorefbenchError(_absent(source, conditions.corpus))
+    signature, task = evaluation.signature, get_task(conditions.task)
     parts = [
-        same_turns(corpus)[0],
-        "" if task == DEFAULT_TASK else task,
-        "" if signature.subset == get_task(task).subset else signature.subset,
-        split,
-        "given" if signature.gold_mentions and not get_task(task).gives_mentions else "",
+        same_turns(conditions.corpus)[0],
+        "" if task.name == DEFAULT_TASK else task.name,
+        "" if signature.subset == task.subset else signature.subset,
+        conditions.split,
+        "given" if signature.gold_mentions and not task.gives_mentions else "",
         *rules.values(),
-        "" if conditions["online"] else "offline",
+        "" if conditions.online else "offline",
     ]
     # The copy is for publication, and a command line or an option may hold a path or a key.
-    header = msgspec.structs.replace(
-        said or Header(), system=None, options=None, reading=None, **conditions
-    )
+    private = dict.fromkeys(["system", "options", "reading"])
+    header = replace(file.header or Header(), **private, **stated(conditions))
     content = encode_rows(cast(Aligned, evaluation.aligned).rows, header)
     return _Copy(source, "-".join(filter(None, parts)), [*signature.domains], content)
 
@@ -227,36 +187,32 @@ def _results(
     path: Path,
     earlier: list[Result],
     declared: Header | None,
-    rules: Mapping[str, Any],
+    rules: Mapping[str, str],
     golds: Golds,
 ) -> list[Result]:
-    header = _own_conditions(read_file(path).header)
-    conditions = _conditions(path, [header, earlier[0] if earlier else declared])
-    file = read_offsets(path, get_task(conditions["task"]).row_type)
-    rules = earlier[0].options if earlier else rules
+    first = earlier[0] if earlier else None
+    conditions = _conditions(
+        path, read_header(path), first or declared, first.rules if first else rules
+    )
+    file = read_offsets(path, conditions.get_task().row_type)
     results = []
-    for corpus in same_turns(conditions["corpus"]):
-        gold = golds.load(corpus, conditions["split"], conditions["domains"])
-        if gold is None and not earlier:
-            raise CorefbenchError(_absent(path, corpus))
-        if gold is None:
+    for corpus in same_turns(conditions.corpus):
+        evaluation = golds.evaluate(file, replace(conditions, corpus=corpus))
+        if evaluation is None:
+            if not earlier:
+                raise CorefbenchError(_absent(path, corpus))
             warn(f"{_absent(path, corpus)} Its result is kept as it was.")
             return earlier
-        evaluation = _score(file, gold, conditions, rules)
         signature = evaluation.signature
+        scored = replace(
+            conditions,
+            corpus=corpus,
+            subset=signature.subset,
+            domains=[*signature.domains],
+            gold_mentions=signature.gold_mentions,
+        )
+        scores = {name: round(value, DIGITS) for name, value in main_scores(evaluation).items()}
         results.append(
-            Result(
-                file=path.name,
-                task=signature.task,
-                subset=signature.subset,
-                corpus=corpus,
-                split=conditions["split"],
-                domains=[*signature.domains],
-                rules=cast(Any, {**rules}),
-                online=conditions["online"],
-                gold_mentions=signature.gold_mentions,
-                signature=str(signature),
-                scores={k: round(v, DIGITS) for k, v in main_scores(evaluation).items()},
-            )
+            Result(**asdict(scored), file=path.name, signature=str(signature), scores=scores)
         )
     return results

@@ -25,17 +25,6 @@ OVERALL = (
     "CoNLL F1 of the online systems that have a test result on each of these corpora. The mean "
     "weighs the corpora alike. A system may use another model for each: see its training data."
 )
-PAPERS = {
-    "Xu and Choi (2022)": "https://arxiv.org/abs/2205.10670",
-    "Martin, Poddar and Upasani (2020)": (
-        "http://www.lrec-conf.org/proceedings/lrec2020/pdf/2020.lrec-1.13.pdf"
-    ),
-}
-PARTIAL_SET = (
-    "friends-partial-train.json holds 342 of the 987 Friends training scenes: episodes 1 to 19 of "
-    "seasons 1 and 2, converted from Emory NLP's SemEval-2018 release, with no plural and almost "
-    "no generic mentions. It is not the official split, and you cannot download it."
-)
 _PARTIAL_FILE = re.compile(r"(?<=--train )\S*friends-partial-train\.json")
 
 

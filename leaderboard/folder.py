@@ -3,11 +3,13 @@
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
+
+from msgspec import Meta, Struct, defstruct
 
 from corefbench.errors import CorefbenchError, Problems, argument, excerpt
 from corefbench.formats import Header, PredictionFile
-from corefbench.formats.json_rows import convert_rows, stream_json_rows
+from corefbench.formats.json_rows import JSON_ERRORS, convert_row, json_fault, stream_json_rows
 from corefbench.formats.predictions import HEADER_KEY, Row, split_header
 from corefbench.formats.source import MIB, read_blocks
 from corefbench.leaderboard.submission import SUBMISSION_FILE
@@ -19,7 +21,21 @@ _MAX_OBJECTS = MAX_BYTES // 20
 """Objects and lists. The shortest row is one of each in 40 bytes, so no valid file has more."""
 PREDICTIONS_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._+-]*\.jsonl(\.gz)?")
 _OTHER_FILES = (SUBMISSION_FILE, "README.md", "LICENSE", ".DS_Store")
-_ID = re.compile(r"\S{0,40}")
+_Entity = int | Annotated[str, Meta(pattern=r"^\S{0,40}\Z")]
+"""A number or a short id, and not a mention's words."""
+
+
+class _StrictMention(PredictedMention, frozen=True, forbid_unknown_fields=True):
+    entity: _Entity | None = None
+    entities: list[_Entity] | None = None
+
+
+class _StrictHeader(Header, frozen=True, forbid_unknown_fields=True):
+    pass
+
+
+class _HeaderRow(Struct, forbid_unknown_fields=True, rename={"header": HEADER_KEY}):
+    header: _StrictHeader
 
 
 def plain_files(folder: Path, problems: list[str]) -> set[str]:
@@ -42,16 +58,39 @@ def plain_files(folder: Path, problems: list[str]) -> set[str]:
     return names
 
 
-def read_file(path: Path) -> PredictionFile:
-    file = split_header(path, _rows(path))
-    if not (file.header or file.rows):
-        raise CorefbenchError(f"{path} is empty.")
+def read_header(path: Path) -> Header | None:
+    return split_header(path, stream_json_rows(path, _blocks(path))).header
+
+
+def read_offsets(path: Path, row_type: type[Row]) -> PredictionFile:
+    """Read predictions, and refuse anything in them that `row_type` has no place for."""
+    file = split_header(path, _strict_rows(path, row_type))
+    if not file.rows:
+        raise CorefbenchError(f"{path} holds no predictions.")
     return file
 
 
-def _rows(path: Path) -> Iterator[tuple[int, Any]]:
+def _strict_rows(path: Path, row_type: type[Row]) -> Iterator[tuple[int, Any]]:
     """One at a time, so that a file of nothing but faults is refused after the first few."""
-    return stream_json_rows(path, _blocks(path))
+    fields = (
+        [("mentions", list[_StrictMention])] if "mentions" in row_type.__struct_fields__ else []
+    )
+    strict = defstruct("Row", fields, bases=(row_type,), kw_only=True, forbid_unknown_fields=True)
+    problems = Problems(f"{path} holds more than offsets, or rows of the wrong form")
+    for line, row in stream_json_rows(path, _blocks(path)):
+        try:
+            convert_row(row, _HeaderRow if isinstance(row, dict) and HEADER_KEY in row else strict)
+        except JSON_ERRORS as error:
+            problems.add(f"line {line}: {json_fault(error)[:200]}")
+            if problems.is_full:
+                break
+        else:
+            yield line, row
+    problems.hint(
+        "A submission holds offsets and no corpus text. To get such a copy of a file, keep it "
+        f"elsewhere and pass it to `submission init` with {argument('add')}."
+    )
+    problems.raise_if_any()
 
 
 def _blocks(path: Path) -> Iterator[bytes]:
@@ -64,53 +103,3 @@ def _blocks(path: Path) -> Iterator[bytes]:
                 f"{path} has more JSON objects and lists than the limit of {_MAX_OBJECTS:,}."
             )
         yield block
-
-
-def read_offsets(path: Path, row_type: type[Row]) -> PredictionFile:
-    """Read predictions, and refuse anything in them that `row_type` has no place for."""
-    problems = Problems(f"{path} holds more than offsets")
-
-    def answers() -> Iterator[tuple[int, Any]]:
-        for line, row in _rows(path):
-            if fault := next(_extras(row, row_type), None):
-                problems.add(f"line {line}: {fault}")
-            elif HEADER_KEY not in row:
-                yield line, row
-            if problems.is_full:
-                break
-
-    convert_rows(path, answers(), row_type)
-    problems.hint(
-        "A submission holds offsets and no corpus text. To get such a copy of a file, keep it "
-        f"elsewhere and pass it to `submission init` with {argument('add')}."
-    )
-    problems.raise_if_any()
-    return read_file(path)
-
-
-def _extras(row: Any, row_type: type[Row]) -> Iterator[str]:
-    if not isinstance(row, dict):
-        yield f"{excerpt(row)} is not an object"
-    elif row.keys() == {HEADER_KEY}:
-        yield from _unknown_keys(row[HEADER_KEY], Header.__struct_fields__)
-    elif row.get("dialogue_id") is None:
-        yield "the row has no `dialogue_id`"
-    else:
-        yield from _unknown_keys(row, row_type.__struct_fields__)
-        mentions = row.get("mentions")
-        if isinstance(mentions, dict):
-            yield "`mentions` is not a list"
-        for mention in mentions if isinstance(mentions, list) else []:
-            if not (isinstance(mention, dict) and mention):
-                yield f"{excerpt(mention)} is not a mention"
-                return
-            yield from _unknown_keys(mention, PredictedMention.__struct_fields__)
-            several = mention.get("entities")
-            for entity in [mention.get("entity"), *(several if isinstance(several, list) else [])]:
-                if isinstance(entity, str) and not _ID.fullmatch(entity):
-                    yield f"the entity {excerpt(entity)} is text, not a number or a short id"
-
-
-def _unknown_keys(value: object, known: tuple[str, ...]) -> Iterator[str]:
-    if isinstance(value, dict) and (unknown := [key for key in value if key not in known]):
-        yield f"no place for {excerpt(unknown)}"

@@ -6,20 +6,14 @@ from pathlib import Path
 
 import msgspec
 
+from corefbench.comparison.tables import markdown_text
 from corefbench.errors import CorefbenchError, counted, excerpt, warn
 from corefbench.formats.output import refuse_existing, write_chunks
+from corefbench.leaderboard import explanations
 from corefbench.leaderboard.boards import Leaderboard, arrange
-from corefbench.leaderboard.explanations import (
-    HOW_TO_READ,
-    OVERALL,
-    PAPERS,
-    PARTIAL_SET,
-    TERMS,
-    public_command,
-)
 from corefbench.leaderboard.latency_plots import latency_plots
-from corefbench.leaderboard.markdown import leaderboard_markdown
-from corefbench.leaderboard.submission import SUBMISSION_FILE, Metadata, is_web_address
+from corefbench.leaderboard.submission import SUBMISSION_FILE, Metadata
+from corefbench.leaderboard.tables import board_table, overall_table, reported_table
 from corefbench.leaderboard.validation import Validation, validate_submissions
 from corefbench.reports.pages import render_page
 
@@ -60,27 +54,31 @@ def leaderboard_page(leaderboard: Leaderboard, manual: str | None = None) -> byt
     return render_page(
         "corefbench.leaderboard",
         "leaderboard",
-        sections=leaderboard.sections,
-        submissions=leaderboard.submissions,
-        how_to_read=HOW_TO_READ,
-        overall=leaderboard.overall,
-        overall_note=OVERALL,
-        terms=TERMS,
-        papers=PAPERS,
-        partial_set=PARTIAL_SET,
-        public_command=public_command,
+        **msgspec.structs.asdict(leaderboard),
         manual=manual and manual.rstrip("/") + "/",
+        explanations=explanations,
+        overall_table=overall_table,
+        board_table=board_table,
+        reported_table=reported_table,
         latency_plots=latency_plots,
-        is_web_address=is_web_address,
-        short_count=_short_count,
     )
 
 
-def _short_count(count: float) -> str:
-    for size, letter in (10**12, "T"), (10**9, "B"), (10**6, "M"), (10**3, "k"):
-        if count >= size:
-            return f"{round(count / size, 1):g}{letter}"
-    return f"{count:.0f}"
+def leaderboard_markdown(leaderboard: Leaderboard) -> str:
+    terms = [f"- **{term}.** {markdown_text(text)}" for term, text in explanations.TERMS.items()]
+    blocks = ["# corefbench leaderboard", explanations.HOW_TO_READ, "\n".join(terms)]
+    submissions = leaderboard.submissions
+    if leaderboard.overall:
+        blocks += ["## Overall", overall_table(leaderboard.overall, submissions).to_markdown()]
+    for section in leaderboard.sections:
+        blocks.append(f"## {section.title}")
+        for board in section.boards:
+            blocks.append(f"### {markdown_text(board.title)}")
+            blocks.append(board_table(board, submissions).to_markdown())
+        for reported in section.reported:
+            blocks.append("### Reported in the paper; not ranked")
+            blocks.append(reported_table(reported).to_markdown())
+    return "\n\n".join(block.strip() for block in blocks) + "\n"
 
 
 def _folders(root: Path) -> list[Path]:

@@ -1,6 +1,5 @@
 """submission.toml: what a system is, and what it claims to score."""
 
-import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
@@ -9,68 +8,57 @@ from typing import Annotated, Any, Literal, TypeVar
 import msgspec
 from msgspec import Meta, Struct
 
+from corefbench.comparison.figures import Figures
 from corefbench.errors import CorefbenchError, argument, excerpt
 from corefbench.formats.source import MIB, read_text
-from corefbench.tasks import get_task
+from corefbench.leaderboard.conditions import Conditions, Name
+from corefbench.tasks.evaluation import Evaluation
 
 SUBMISSION_FILE = "submission.toml"
 FORMAT_VERSION = 1
 TO_DO = "TODO"
 MAX_RESULTS = 50
+DIGITS = 6
+"""To which scores are claimed, as fractions."""
 _MAX_CHARACTERS = 65_536
 _MAX_LINE = 2_000  # tomllib's memory grows with the square of a dotted key's length.
 _MAX_DEPTH = 20
-_WEB_ADDRESS = re.compile(r"https?://[^\s/<>\"][^\s<>\"]*")
 
-_Name = Annotated[str, Meta(max_length=80)]
-_Word = Annotated[str, Meta(pattern="^[a-z-]{1,40}$")]
 _Text = Annotated[str, Meta(max_length=2_000)]
-_Rule = Literal["convention", "match", "singletons", "zeros", "plurals"]
+_WebAddress = Annotated[str, Meta(max_length=2_000, pattern=r'^https?://[^\s/<>"][^\s<>"]*\Z')]
 _Record = TypeVar("_Record", bound=Struct)
 
 
 class Metadata(Struct, frozen=True, kw_only=True):
     format_version: Literal[1]
-    system: _Name
+    system: Name
     description: _Text
-    authors: Annotated[list[_Name], Meta(min_length=1)]
+    authors: Annotated[list[Name], Meta(min_length=1)]
     parameters: Annotated[int, Meta(ge=0, le=10**15)] | Literal["unknown"]
     training_data: _Text
     speaker_names: bool
     command: _Text
-    links: dict[_Name, _Text] = {}
-    seed_of: _Name | None = None
+    links: dict[Name, _WebAddress] = {}
+    seed_of: Name | None = None
     """The folder of the system of which this is one more training run."""
 
 
-class Result(Struct, frozen=True, kw_only=True, omit_defaults=True):
+class Result(Conditions, frozen=True, kw_only=True):
     """One prediction file scored on one gold."""
 
     file: str
-    task: str
-    subset: str | None = None
-    corpus: str
-    split: Literal["validation", "test"]
-    domains: list[_Name] = []
-    rules: dict[_Rule, _Word] = {}
-    """Those that were chosen in place of the corpus's own."""
-    online: bool
-    gold_mentions: bool
     signature: Annotated[str, Meta(max_length=400)]
-    scores: dict[_Name, Annotated[float, Meta(ge=0, le=1)]]
+    scores: dict[Name, Annotated[float, Meta(ge=0, le=1)]]
 
     @property
     def headline(self) -> str:
-        return get_task(self.task, **self.options).headline
-
-    @property
-    def options(self) -> dict[str, Any]:
-        """The rules, as keywords of the task."""
-        return {str(name): value for name, value in self.rules.items()}
+        return self.get_task().headline
 
 
-def is_web_address(text: str) -> bool:
-    return _WEB_ADDRESS.fullmatch(text) is not None
+def main_scores(evaluation: Evaluation) -> dict[str, float]:
+    """The figures that a result claims: the headline, and those beside it in a table."""
+    figures = Figures.of([evaluation])
+    return {evaluation.scores.headline_name: figures.score, **figures.parts}
 
 
 def read_toml(path: Path) -> tuple[str, dict[str, Any]]:
@@ -105,15 +93,7 @@ def _is_too_deep(value: object, levels: int) -> bool:
 
 def checked_metadata(table: Mapping[str, Any], problems: list[str]) -> Metadata | None:
     fields = {name: value for name, value in table.items() if name != "results"}
-    metadata = _checked(fields, Metadata, SUBMISSION_FILE, problems)
-    links = table.get("links")
-    for name, address in links.items() if isinstance(links, dict) else ():
-        if isinstance(address, str) and not is_web_address(address):
-            problems.append(
-                f"{SUBMISSION_FILE}: the link {excerpt(name)} must be an http:// or https:// "
-                f"address, not {excerpt(address)}."
-            )
-    return metadata
+    return _checked(fields, Metadata, SUBMISSION_FILE, problems)
 
 
 def checked_results(table: Mapping[str, Any], problems: list[str]) -> list[Result]:

@@ -8,41 +8,26 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from corefbench.comparison.significance import headline_parts
 from corefbench.errors import CorefbenchError, CorefbenchWarning, argument, excerpt
-from corefbench.formats import Header, PredictionFile
-from corefbench.harness.runner import latency_summary
+from corefbench.leaderboard.conditions import contradictions
 from corefbench.leaderboard.folder import PREDICTIONS_NAME, plain_files, read_offsets
-from corefbench.leaderboard.golds import Golds, same_turns
+from corefbench.leaderboard.golds import Golds
 from corefbench.leaderboard.submission import (
+    DIGITS,
     SUBMISSION_FILE,
     Metadata,
     Result,
     checked_metadata,
     checked_results,
+    main_scores,
     read_toml,
 )
-from corefbench.loaders import CORPORA, split_name
-from corefbench.tasks import evaluate, get_task
 from corefbench.tasks.evaluation import Evaluation
 from corefbench.terminal import printable
 
-DIGITS = 6
-"""To which scores are claimed, as fractions."""
-CACHED = "cached_replies"
-"""A run that counts any has the latency and the cost of its cache, so neither is shown."""
 Status = Literal["verified", "unverified", "invalid"]
 _ALLOW_MISSING = re.compile(r" Pass (--)?allow.missing.*")
 """Advice that does not hold here: a submission covers the whole split."""
-
-
-@dataclass(frozen=True)
-class Latency:
-    """Self-reported milliseconds for each answer, at batch size 1."""
-
-    hardware: str
-    p50: float
-    p95: float
 
 
 @dataclass(frozen=True)
@@ -50,7 +35,6 @@ class CheckedResult:
     claim: Result
     status: Status
     evaluation: Evaluation | None = None
-    latency: Latency | None = None
 
     def to_dict(self) -> dict[str, Any]:
         claim, found = self.claim, self.evaluation
@@ -97,12 +81,6 @@ def validate_submissions(
     """Find all the problems of each folder. `data_dirs` gives corpora's folders by name."""
     golds = Golds(data_dirs)
     return [_validate(Path(folder), golds) for folder in folders]
-
-
-def main_scores(evaluation: Evaluation) -> dict[str, float]:
-    """The figures that a result claims: the headline, and those beside it in a table."""
-    scores = evaluation.scores
-    return {evaluation.headline_name: scores.headline, **headline_parts(scores)}
 
 
 def _validate(folder: Path, golds: Golds) -> Validation:
@@ -156,52 +134,25 @@ def _repeated(claims: list[Result]) -> Iterator[str]:
 def _check(
     claim: Result, folder: Path, names: set[str], golds: Golds, problems: list[str]
 ) -> CheckedResult:
-    evaluation = latency = None
+    evaluation = None
     faults: list[str] = []
     try:
         if claim.file not in names or not PREDICTIONS_NAME.fullmatch(claim.file):
             raise CorefbenchError(f"{excerpt(claim.file)} is not a prediction file in this folder.")
-        task = get_task(claim.task, subset=claim.subset, **claim.options)
+        task = claim.get_task()
         file = read_offsets(folder / claim.file, task.row_type)
-        header = file.header or Header()
-        faults += _contradictions(claim, header)
+        faults += contradictions(claim.file, file.header, claim)
         if task.gives_mentions and not claim.gold_mentions:
             faults.append(f"{claim.file}: in the task {claim.task}, gold_mentions is always true.")
-        if claim.headline not in claim.scores:
-            faults.append(f"{claim.file}: `scores` lacks {claim.headline}.")
-        latency = _latency(file)
-        if gold := golds.load(claim.corpus, claim.split, claim.domains):
-            # The header prevails, so that a contradiction does not hide the file's other faults.
-            said = header.gold_mentions
-            given = claim.gold_mentions if said is None else said
-            evaluation = evaluate(
-                file,
-                gold,
-                task=claim.task,
-                subset=claim.subset,
-                gold_mentions=given,
-                **claim.options,
-            )
-            faults += _false_claims(claim, evaluation)
-        else:
-            faults += _faults_without_gold(claim, file)
+        if task.headline not in claim.scores:
+            faults.append(f"{claim.file}: `scores` lacks {task.headline}.")
+        evaluation = golds.evaluate(file, claim)
+        faults += _false_claims(claim, evaluation) if evaluation else _signature_faults(claim)
     except CorefbenchError as error:
         faults.append(_ALLOW_MISSING.sub("", str(error)))
     problems += faults
     status: Status = "invalid" if faults else "verified" if evaluation else "unverified"
-    return CheckedResult(claim, status, evaluation, latency)
-
-
-def _contradictions(claim: Result, header: Header) -> Iterator[str]:
-    if header.max_dialogues:
-        yield f"{claim.file} is a trial on the first dialogues. Submit a run on the whole split."
-    for name in ("online", "gold_mentions"):
-        claimed, said = getattr(claim, name), getattr(header, name)
-        if said not in (None, claimed):
-            yield (
-                f"{claim.file}: `{name}` is claimed to be {str(claimed).lower()}, but the file's "
-                f"first line says {str(said).lower()}."
-            )
+    return CheckedResult(claim, status, evaluation)
 
 
 def _false_claims(claim: Result, evaluation: Evaluation) -> Iterator[str]:
@@ -218,33 +169,11 @@ def _false_claims(claim: Result, evaluation: Evaluation) -> Iterator[str]:
             yield f"{place}: {name} is {scores[name]:.{DIGITS}f}, not the claimed {claimed}."
 
 
-def _faults_without_gold(claim: Result, file: PredictionFile) -> Iterator[str]:
-    """What scoring would refuse, as far as the file and the claim alone can show it."""
-    header = file.header or Header()
-    if not file.rows:
-        yield f"{claim.file} holds no predictions."
-    said: dict[str, object] = {"task": header.task, "subset": header.subset}
-    # Any other corpus is a user's file, which may well be an export of the claimed one.
-    if header.corpus is None or header.corpus in CORPORA:
-        said["corpus"] = None if header.corpus in same_turns(claim.corpus) else header.corpus
-        said["split"] = header.split and split_name(header.split)
-    for name, value in said.items():
-        if value not in (None, getattr(claim, name)):
-            yield f"{claim.file} was made for the {name} {excerpt(value)}, not the claimed one."
+def _signature_faults(claim: Result) -> Iterator[str]:
+    """Without the gold, a signature can only be held against the rest of the claim."""
     signed = claim.signature.split("|")
     mentions = "given" if claim.gold_mentions else "predicted"
     parts = {"task": claim.task, "corpus": claim.corpus, "split": claim.split, "mentions": mentions}
     for name, value in parts.items():
         if f"{name}:{value}" not in signed:
             yield f"{claim.file} on {claim.corpus}: the signature lacks {name}:{value}."
-
-
-def _latency(file: PredictionFile) -> Latency | None:
-    times = [row.get("ms") for _, row in file.rows]
-    header = file.header or Header()
-    if any((row.get("usage") or {}).get(CACHED) for _, row in file.rows):
-        return None
-    if not header.is_timed_alone or not header.hardware or None in times:
-        return None
-    summary = latency_summary([float(ms) for ms in times])
-    return None if summary is None else Latency(header.hardware, summary["p50"], summary["p95"])

@@ -56,6 +56,8 @@ class Corpus(Struct, frozen=True, kw_only=True):
     catalogue: str | None = None
     """The LDC catalogue number of a corpus that users bring themselves."""
     rankable: bool = True
+    turns_of: str | None = None
+    """The corpus that this one labels anew, so that predictions for either are scored on both."""
     language: str = "en"
     """Its ISO 639-1 code."""
     scheme: Scheme = "all"

@@ -54,6 +54,7 @@ FRIENDS = Corpus(
 FRIENDS_LUMPED = replace(
     FRIENDS,
     name="friends-lumped",
+    turns_of=FRIENDS.name,
     summary="The scenes of friends, with #GENERAL# and #OTHER# as one entity each",
     read=partial(_read, corpus="friends-lumped", lumped=True),
 )

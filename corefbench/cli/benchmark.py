@@ -7,15 +7,8 @@ import click
 import corefbench
 from corefbench.cli import options
 from corefbench.cli.parsing import Command, key_values, refuse_together
+from corefbench.cli.printing import format_option, print_result
 from corefbench.cli.shield import shielded
-from corefbench.comparison.benchmark_table import Benchmark
-from corefbench.terminal import print_json, print_table, printable
-
-_TEXT_FORMATS = {
-    "markdown": Benchmark.to_markdown,
-    "latex": Benchmark.to_latex,
-    "csv": Benchmark.to_csv,
-}
 
 
 @click.command(cls=Command, epilog=f"{options.SYSTEM_HELP} LABEL=SYSTEM names its row.")
@@ -56,7 +49,7 @@ _TEXT_FORMATS = {
     "DIR", "keep the predictions here; what is complete is not run again", required=True
 )
 @options.flag("--overwrite", help="run everything again")
-@click.option("--format", type=click.Choice(["table", "json", *_TEXT_FORMATS]))
+@format_option
 @options.as_json
 def command(
     systems: tuple[str, ...],
@@ -74,12 +67,4 @@ def command(
             progress=True,
             **arguments,
         )
-    if as_json or format == "json":
-        print_json(result.to_dict())
-    elif format in _TEXT_FORMATS:
-        print(_TEXT_FORMATS[format](result), end="")
-    else:
-        table = result.table()
-        print_table(table.header, table.rows)
-        signatures = [f"Signature: {signature}" for signature in result.signatures]
-        print(printable("\n".join(["", result.caption, *signatures])))
+    print_result(result, "json" if as_json else format)

@@ -9,17 +9,11 @@ import click
 import corefbench
 from corefbench.cli import options
 from corefbench.cli.parsing import Command, ListOption, positive_number, refuse_together
+from corefbench.cli.printing import format_option, print_result
 from corefbench.comparison.bootstrap import ALPHA, SAMPLES, SEED
 from corefbench.comparison.naming import names_of
-from corefbench.comparison.result import Comparison
 from corefbench.errors import CorefbenchError, excerpt
-from corefbench.terminal import print_json, printable
-
-_TEXT_FORMATS = {
-    "markdown": Comparison.to_markdown,
-    "latex": Comparison.to_latex,
-    "csv": Comparison.to_csv,
-}
+from corefbench.terminal import printable
 
 
 @click.command(cls=Command, epilog="Each FILE holds the predictions of one system.")
@@ -50,7 +44,7 @@ _TEXT_FORMATS = {
     metavar="LEVEL",
     help="over all pairs",
 )
-@click.option("--format", type=click.Choice(["table", "json", *_TEXT_FORMATS]))
+@format_option
 @options.as_json
 def command(
     files: tuple[Path, ...],
@@ -63,12 +57,7 @@ def command(
     refuse_together(format=format, json=as_json)
     gold = options.take_gold(arguments)
     comparison = corefbench.compare(_systems(files, groups), gold, **arguments)
-    if as_json or format == "json":
-        print_json(comparison.to_dict())
-    elif format in _TEXT_FORMATS:
-        print(_TEXT_FORMATS[format](comparison, metrics=metrics), end="")
-    else:
-        comparison.print(metrics=metrics)
+    print_result(comparison, "json" if as_json else format, metrics=metrics)
 
 
 def _systems(single: Sequence[Path], grouped: list[list[str]]) -> dict[str, list[Path]]:

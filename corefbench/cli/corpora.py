@@ -5,8 +5,9 @@ import click
 import corefbench
 from corefbench.cli import options
 from corefbench.cli.parsing import Command
+from corefbench.comparison.tables import Table
 from corefbench.loaders.inventory import CorpusStatus
-from corefbench.terminal import print_json, print_table
+from corefbench.terminal import print_json
 
 
 @click.command(cls=Command)
@@ -17,7 +18,7 @@ def command(as_json: bool) -> None:
         print_json(corpora)
         return
     rows = [(name, _status(c), c.licence, c.summary) for name, c in corpora.items()]
-    print_table(["Corpus", "On disk", "Licence", "Content"], rows, text_columns=4)
+    Table.from_rows(["Corpus", "On disk", "Licence", "Content"], rows, text_columns=4).print()
 
 
 def _status(corpus: CorpusStatus) -> str:

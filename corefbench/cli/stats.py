@@ -9,8 +9,9 @@ from msgspec.structs import astuple
 import corefbench
 from corefbench.cli import options
 from corefbench.cli.parsing import Command
+from corefbench.comparison.tables import Table
 from corefbench.loaders import CorpusCounts
-from corefbench.terminal import print_json, print_table
+from corefbench.terminal import print_json
 
 
 @click.command(cls=Command, epilog=f"CORPUS is {options.CORPUS_HELP}.")
@@ -25,4 +26,4 @@ def command(corpus: str, as_json: bool, **arguments: Any) -> None:
         return
     names = [name.replace("_", " ") for name in CorpusCounts.__struct_fields__]
     columns = [[f"{number:,}" for number in astuple(split)] for split in counts.values()]
-    print_table([Path(corpus).name, *counts], zip(names, *columns, strict=True))
+    Table.from_rows([Path(corpus).name, *counts], zip(names, *columns, strict=True)).print()

@@ -11,8 +11,9 @@ from corefbench.cli.parsing import Command, ListOption, refuse_together
 from corefbench.comparison.titles import metric_title, percent
 from corefbench.errors import counted
 from corefbench.formats import Header
-from corefbench.leaderboard import Validation, init_submission, validate_submissions
+from corefbench.leaderboard import init_submission, validate_submissions
 from corefbench.leaderboard.submission import SUBMISSION_FILE, Result
+from corefbench.leaderboard.validation import Validation
 from corefbench.terminal import print_json, printable
 
 command = click.Group()

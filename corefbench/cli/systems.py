@@ -5,8 +5,9 @@ import click
 import corefbench
 from corefbench.cli import options
 from corefbench.cli.parsing import Command
+from corefbench.comparison.tables import Table
 from corefbench.systems.inventory import SystemStatus
-from corefbench.terminal import print_json, print_table
+from corefbench.terminal import print_json
 
 
 @click.command(cls=Command)
@@ -20,7 +21,7 @@ def command(as_json: bool) -> None:
     for name, system in systems.items():
         names.setdefault(_cells(system), []).append(name)
     rows = [("\n".join(alike), *cells) for cells, alike in names.items()]
-    print_table(["System", "Ready", "Options", "What it is"], rows, text_columns=4)
+    Table.from_rows(["System", "Ready", "Options", "What it is"], rows, text_columns=4).print()
     print("\nA model's folder, module:name, file.py:name and --command 'prog args' run too.")
 
 

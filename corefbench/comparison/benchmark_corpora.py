@@ -8,6 +8,7 @@ from corefbench.errors import CorefbenchError, argument, excerpt, warn
 from corefbench.loaders import CORPORA, MissingDataError, is_on_disk, load_gold
 from corefbench.loaders.registry import OPEN_CORPORA
 from corefbench.schema import Gold
+from corefbench.tasks.evaluation import Signature
 
 CorpusLike: TypeAlias = str | Path | Gold
 
@@ -63,7 +64,7 @@ def load_corpora(
     return golds, left_out
 
 
-def column_title(gold: Gold) -> str:
+def column_title(gold: Gold | Signature) -> str:
     remarks = "; ".join(filter(None, [", ".join(gold.domains), gold.variant]))
     return f"{gold.corpus} ({remarks})" if remarks else gold.corpus
 

@@ -1,20 +1,16 @@
 """One table of several systems on several corpora: scores, their mean, latency and cost."""
 
-import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
 import msgspec
-import numpy as np
 
 from corefbench.comparison import bootstrap
-from corefbench.comparison.bootstrap import Estimate, Interval
-from corefbench.comparison.significance import refuse_incomparable
-from corefbench.comparison.tables import Table, markdown_text, to_csv
-from corefbench.comparison.titles import conditions, metric_title, percent, usage_title
-from corefbench.formats.document import base_name
+from corefbench.comparison.figures import Figures, usage_columns
+from corefbench.comparison.tables import CaptionedTables, Column, Table, to_csv
+from corefbench.comparison.titles import conditions, metric_title, percent
 from corefbench.harness.runner import latency_summary
 from corefbench.systems.usage import total_usage
 from corefbench.tasks.evaluation import Evaluation
@@ -24,9 +20,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Column:
-    """A corpus as it was scored."""
-
+class ScoredCorpus:
     title: str
     """Its name, with what sets it apart from the whole corpus."""
     signature: str
@@ -34,11 +28,9 @@ class Column:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Figures:
-    """Of one corpus, or of all together. Scores are fractions."""
+class BenchmarkFigures(Figures):
+    """Of one corpus, or of all together."""
 
-    score: float
-    interval: Interval | None
     latency_ms: dict[str, float] | None
     timed_alone: bool
     """False if some turns shared the system with others, in batches or concurrently."""
@@ -50,9 +42,9 @@ class BenchmarkRow:
     name: str
     options: dict[str, str]
     remarks: list[str]
-    corpora: dict[str, Figures]
+    corpora: dict[str, BenchmarkFigures]
     """By the columns' titles."""
-    mean: Figures
+    mean: BenchmarkFigures
     """The mean of the scores, the latency over all turns, and the total usage."""
 
 
@@ -61,7 +53,7 @@ class Benchmark:
     """What `benchmark` returns."""
 
     headline: str
-    corpora: list[Column]
+    corpora: list[ScoredCorpus]
     systems: list[BenchmarkRow]
     """The highest mean first."""
     left_out: list[str]
@@ -84,7 +76,7 @@ class Benchmark:
             else "",
             f"Not at hand, and left out: {'; '.join(self.left_out)}" if self.left_out else "",
             f"Latency is for a turn{machines and f', on {machines}'}",
-            "Counts are totals over the corpora" if self._counts() else "",
+            "Counts are totals over the corpora" if any(s.mean.usage for s in self.systems) else "",
             "Shared: timed with other dialogues under way" if shared else "",
         ]
         return ". ".join(filter(None, sentences)) + "."
@@ -94,20 +86,22 @@ class Benchmark:
         return [column.signature for column in self.corpora]
 
     def table(self) -> Table:
-        means = [f"Mean of {len(self.corpora)}"] if len(self.corpora) > 1 else []
-        counts = self._counts()
-        rows = [
-            [
-                f"{s.name} ({', '.join(s.remarks)})" if s.remarks else s.name,
-                *map(_score_text, [*s.corpora.values(), *(s.mean for _ in means)]),
-                _latency_text(s.mean),
-                *(f"{s.mean.usage[name]:,}" if name in s.mean.usage else "" for name in counts),
-            ]
-            for s in self.systems
+        systems, means = self.systems, [system.mean for system in self.systems]
+        scores = {c.title: [system.corpora[c.title] for system in systems] for c in self.corpora}
+        if len(scores) > 1:
+            scores[f"Mean of {len(scores)}"] = means
+        names = [f"{s.name} ({', '.join(s.remarks)})" if s.remarks else s.name for s in systems]
+        columns = [
+            Column("System", names, is_text=True),
+            *(Column(title, [*map(_score_text, cells)]) for title, cells in scores.items()),
+            Column("ms, p50 / p95", [*map(_latency_text, means)]),
+            *usage_columns([mean.usage for mean in means]),
         ]
-        titles = map(usage_title, counts)
-        corpora = [column.title for column in self.corpora]
-        return Table(["System", *corpora, *means, "ms, p50 / p95", *titles], rows)
+        return Table(columns)
+
+    def print(self) -> None:
+        """Print the table of `corefbench benchmark`."""
+        self._captioned().print()
 
     def to_dict(self) -> dict[str, Any]:
         """What `corefbench benchmark --json` prints."""
@@ -115,12 +109,11 @@ class Benchmark:
         return fields
 
     def to_markdown(self) -> str:
-        notes = f"{self.caption} Signatures: {', '.join(self.signatures)}"
-        return f"{self.table().to_markdown()}\n{markdown_text(notes)}\n"
+        return self._captioned().to_markdown()
 
     def to_latex(self) -> str:
         """A `table` environment, which needs the booktabs package."""
-        return self.table().to_latex(self.caption, f"Signatures: {', '.join(self.signatures)}")
+        return self._captioned().to_latex()
 
     def to_csv(self) -> str:
         """A row for each system and corpus, and one for each system's mean."""
@@ -132,10 +125,11 @@ class Benchmark:
 
         return pandas.DataFrame(self._records()).set_index(["system", "corpus"])
 
-    def _counts(self) -> list[str]:
-        return [*total_usage(system.mean.usage for system in self.systems)]
+    def _captioned(self) -> CaptionedTables:
+        return CaptionedTables([self.table()], self.caption, self.signatures)
 
     def _records(self) -> list[dict[str, object]]:
+        counts = total_usage(system.mean.usage for system in self.systems)
         titles = [column.title for column in self.corpora]
         places = [
             *zip(titles, self.signatures, strict=True),
@@ -145,12 +139,10 @@ class Benchmark:
             {
                 "system": system.name,
                 "corpus": corpus,
-                self.headline: figures.score,
-                "low": figures.interval and figures.interval.low,
-                "high": figures.interval and figures.interval.high,
+                **figures.to_record(self.headline),
                 **{f"{p}_ms": (figures.latency_ms or {}).get(p) for p in ("p50", "p95")},
                 "timed_alone": figures.timed_alone,
-                **{f"usage_{name}": figures.usage.get(name) for name in self._counts()},
+                **{f"usage_{name}": figures.usage.get(name) for name in counts},
                 "remarks": ", ".join(system.remarks),
                 "signature": signature,
             }
@@ -166,8 +158,6 @@ def tabulate(
     *,
     remarks: Mapping[str, Sequence[str]] | None = None,
     left_out: Sequence[str] = (),
-    samples: int = bootstrap.SAMPLES,
-    seed: int = bootstrap.SEED,
 ) -> Benchmark:
     """`cells` has each system's evaluation on each corpus, by the title of its column.
 
@@ -177,79 +167,57 @@ def tabulate(
         name: {title: [c] if isinstance(c, Evaluation) else c for title, c in row.items()}
         for name, row in cells.items()
     }
-    results = {name: {title: c[0] for title, c in row.items()} for name, row in seeds.items()}
-    first = next(iter(results.values()))
-    estimates = {}
-    for title in first:
-        column = {name: row[title] for name, row in seeds.items()}
-        refuse_incomparable(column)
-        scores = [[*map(bootstrap.in_name_order, runs)] for runs in column.values()]
-        drawn = bootstrap.resample(scores, samples=samples, seed=seed)
-        estimates[title] = dict(zip(column, drawn, strict=True))
-    standings = [
-        _standing(name, row, {t: estimates[t][name] for t in first}, (remarks or {}).get(name, []))
-        for name, row in results.items()
+    first = {title: runs[0] for title, runs in next(iter(seeds.values())).items()}
+    estimates = {title: bootstrap.resample({n: seeds[n][title] for n in seeds}) for title in first}
+    rows = [
+        _row(name, row, {t: estimates[t][name] for t in first}, (remarks or {}).get(name, []))
+        for name, row in seeds.items()
     ]
-    headers = [evaluation.header for row in results.values() for evaluation in row.values()]
+    headers = [runs[0].header for row in seeds.values() for runs in row.values()]
     return Benchmark(
-        headline=next(iter(first.values())).headline_name,
-        corpora=[
-            Column(
-                title=title,
-                signature=str(evaluation.signature),
-                conditions=[
-                    *filter(None, [evaluation.signature.split]),
-                    *conditions(evaluation.signature, evaluation.scores.dialogues),
-                ],
-            )
-            for title, evaluation in first.items()
-        ],
-        systems=sorted(standings, key=lambda standing: -standing.mean.score),
+        headline=next(iter(first.values())).scores.headline_name,
+        corpora=[_scored_corpus(title, evaluation) for title, evaluation in first.items()],
+        systems=sorted(rows, key=lambda row: -row.mean.score),
         left_out=[*left_out],
         hardware=sorted({header.hardware for header in headers if header and header.hardware}),
-        samples=samples,
-        seed=seed,
+        samples=bootstrap.SAMPLES,
+        seed=bootstrap.SEED,
     )
 
 
-def _standing(
+def _scored_corpus(title: str, evaluation: Evaluation) -> ScoredCorpus:
+    signature = evaluation.signature
+    said = [*filter(None, [signature.split]), *conditions(signature, evaluation.scores.dialogues)]
+    return ScoredCorpus(title=title, signature=str(signature), conditions=said)
+
+
+def _row(
     name: str,
-    row: Mapping[str, Evaluation],
-    estimates: Mapping[str, Estimate],
+    seeds: Mapping[str, Sequence[Evaluation]],
+    estimates: Mapping[str, bootstrap.Estimate],
     remarks: Sequence[str],
 ) -> BenchmarkRow:
-    headers = [evaluation.header for evaluation in row.values() if evaluation.header]
-    mean = _mean([(estimates[title], row[title]) for title in estimates])
+    firsts = [runs[0] for runs in seeds.values()]
+    headers = [evaluation.header for evaluation in firsts if evaluation.header]
+    mean = Figures(
+        score=fmean(estimate.value for estimate in estimates.values()),
+        interval=bootstrap.interval_of_mean([*estimates.values()]),
+    )
     return BenchmarkRow(
         name=name,
         options=next((header.options for header in headers if header.options), {}),
         remarks=[*(["offline"] if any(h.online is False for h in headers) else []), *remarks],
-        corpora={title: _figures(estimates[title], [row[title]]) for title in estimates},
-        mean=_figures(mean, [*row.values()]),
+        corpora={
+            t: _with_cost(Figures.of(seeds[t], estimates[t]), seeds[t][:1]) for t in estimates
+        },
+        mean=_with_cost(mean, firsts),
     )
 
 
-def _mean(parts: Sequence[tuple[Estimate, Evaluation]]) -> Estimate:
-    """Corpora vary apart from each other, unless they are two labellings of the same dialogues.
-
-    All were resampled from one seed, as `compare` does it, so each one's draws are shuffled.
-    """
-    value = fmean(estimate.value for estimate, _ in parts)
-    if not all(len(estimate.deviations) for estimate, _ in parts):
-        return Estimate(value, np.zeros(0))
-    deviations = []
-    for estimate, evaluation in parts:
-        names = "\n".join(sorted(map(base_name, evaluation.dialogue_ids)))
-        rng = np.random.default_rng(zlib.crc32(names.encode(errors="replace")))
-        deviations.append(rng.permutation(estimate.deviations))
-    return Estimate(value, np.mean(deviations, axis=0))
-
-
-def _figures(estimate: Estimate, evaluations: Sequence[Evaluation]) -> Figures:
+def _with_cost(figures: Figures, evaluations: Sequence[Evaluation]) -> BenchmarkFigures:
     rows = [row for e in evaluations if e.aligned for row in e.aligned.answered]
-    return Figures(
-        score=estimate.value,
-        interval=estimate.interval(),
+    return BenchmarkFigures(
+        **vars(figures),
         latency_ms=latency_summary([row.ms for row in rows if row.ms is not None]),
         timed_alone=all(e.header is not None and e.header.is_timed_alone for e in evaluations),
         usage=total_usage(row.usage for row in rows),
@@ -262,7 +230,7 @@ def _score_text(figures: Figures) -> str:
     return f"{percent(figures.score)} ({100 * interval.low:.1f} to {100 * interval.high:.1f})"
 
 
-def _latency_text(figures: Figures) -> str:
+def _latency_text(figures: BenchmarkFigures) -> str:
     if (latency := figures.latency_ms) is None:
         return ""
     return f"{latency['p50']:.2f} / {latency['p95']:.2f}{'' if figures.timed_alone else ' shared'}"

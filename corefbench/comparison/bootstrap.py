@@ -1,14 +1,14 @@
 """The paired bootstrap over dialogues: intervals, p-values and Holm's correction."""
 
 import zlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Self
+from statistics import fmean
 
 import numpy as np
 
 from corefbench.arrays import Floats, Ints
-from corefbench.errors import CorefbenchError, argument
+from corefbench.errors import CorefbenchError, argument, excerpt
 from corefbench.formats.document import base_name
 from corefbench.metrics import Counts, Scores
 from corefbench.tasks.evaluation import Evaluation
@@ -32,63 +32,87 @@ class Interval:
 
 @dataclass(frozen=True, eq=False)
 class Estimate:
-    """A figure, and how far from it each resample fell. One dialogue gives no resamples."""
+    """A system's mean headline, and how far from it each resample fell."""
 
     value: float
     deviations: Floats
+    """Empty for one dialogue, which gives no resamples."""
+    runs: Sequence[Scores]
+    dialogues: Sequence[str]
+    """Their names, sorted. The counts of `runs` are in this order."""
 
-    def __sub__(self, other: Self) -> Self:
-        return type(self)(self.value - other.value, self.deviations - other.deviations)
+    def interval(self) -> Interval | None:
+        return _interval(self.value, self.deviations)
 
-    def interval(self, *, lowest: float = 0.0) -> Interval | None:
-        if not len(self.deviations):
-            return None
-        ends = self.value + np.quantile(self.deviations, [0.025, 0.975])
-        return Interval(*ends.clip(lowest, 1.0).tolist())
+
+def _interval(value: float, deviations: Floats, *, lowest: float = 0.0) -> Interval | None:
+    if not len(deviations):
+        return None
+    return Interval(*(value + np.quantile(deviations, [0.025, 0.975])).clip(lowest, 1.0).tolist())
 
 
 def interval(
     evaluation: Evaluation, *, samples: int = SAMPLES, seed: int = SEED
 ) -> Interval | None:
     """The 95% interval of the headline score, as `compare` gives it. None for one dialogue."""
-    (estimate,) = resample([[in_name_order(evaluation)]], samples=samples, seed=seed)
-    return estimate.interval()
+    return resample({"": [evaluation]}, samples=samples, seed=seed)[""].interval()
 
 
-def in_name_order(evaluation: Evaluation) -> Scores:
-    """Equal signatures promise the same dialogues, but not in the same order."""
-    names = [base_name(name) for name in evaluation.dialogue_ids]
-    return evaluation.scores.select(sorted(range(len(names)), key=names.__getitem__))
-
-
-def resample(systems: Sequence[Sequence[Scores]], *, samples: int, seed: int) -> list[Estimate]:
+def resample(
+    systems: Mapping[str, Sequence[Evaluation]], *, samples: int = SAMPLES, seed: int = SEED
+) -> dict[str, Estimate]:
     """Estimate each system's mean headline over its runs, all from the same draws of dialogues."""
+    _refuse_incomparable(systems)
     if not FEWEST_SAMPLES <= samples <= MOST_SAMPLES:
         raise CorefbenchError(
             f"{argument('samples')} must be from {FEWEST_SAMPLES} to {MOST_SAMPLES:,}."
         )
     if seed < 0:
         raise CorefbenchError(f"{argument('seed')} must not be negative.")
-    headlines = [np.sort([run.headline for run in runs]) for runs in systems]
+    names = sorted(map(base_name, next(iter(systems.values()))[0].dialogue_ids))
+    scores = [[*map(_in_name_order, runs)] for runs in systems.values()]
+    drawn = _deviations(scores, samples, seed)
+    return {
+        name: Estimate(fmean(run.headline for run in runs), deviations, runs, names)
+        for name, runs, deviations in zip(systems, scores, drawn, strict=True)
+    }
+
+
+def _refuse_incomparable(systems: Mapping[str, Sequence[Evaluation]]) -> None:
+    if not systems or not all(systems.values()):
+        raise CorefbenchError("there is nothing to compare: each system needs a prediction file.")
+    (first, wanted), *others = ((n, run.signature) for n, runs in systems.items() for run in runs)
+    for name, signature in others:
+        if signature != wanted:
+            raise CorefbenchError(
+                "these scores cannot be compared, because their signatures differ:\n"
+                f"  {excerpt(first)}: {wanted}\n  {excerpt(name)}: {signature}"
+            )
+
+
+def _in_name_order(evaluation: Evaluation) -> Scores:
+    """Equal signatures promise the same dialogues, but not in the same order."""
+    names = [base_name(name) for name in evaluation.dialogue_ids]
+    return evaluation.scores.select(sorted(range(len(names)), key=names.__getitem__))
+
+
+def _deviations(systems: Sequence[Sequence[Scores]], samples: int, seed: int) -> list[Floats]:
     dialogues = systems[0][0].dialogues
     if dialogues < 2:
-        return [Estimate(float(values.mean()), np.zeros(0)) for values in headlines]
-
+        return [np.zeros(0)] * len(systems)
     rng = np.random.default_rng(seed)
     # The plain bootstrap is too sure of itself on a few dialogues, and GUM test has ten. This
     # factor does for it what Student's t does for the normal, and tends to 1 as dialogues grow.
-    stretch = np.sqrt(dialogues / rng.chisquare(dialogues - 1, samples))
+    widening = np.sqrt(dialogues / rng.chisquare(dialogues - 1, samples))
     resampled = np.empty((len(systems), samples))
     step = max(_DRAWS_AT_ONCE // dialogues, 64)
     for start in range(0, samples, step):
         weights = _times_drawn(rng, min(step, samples - start), dialogues)
         for row, runs in zip(resampled, systems, strict=True):
             row[start : start + step] = sum(r.weighted_headline(weights) for r in runs) / len(runs)
+    headlines = [np.sort([run.headline for run in runs]) for runs in systems]
     return [
-        Estimate(
-            float(values.mean()),
-            stretch * (row - values.mean()) + _luck_of_training(values, samples, seed),
-        )
+        widening * (row - values.mean()) + _error_between_seeds(values, samples, seed)
         for values, row in zip(headlines, resampled, strict=True)
     ]
 
@@ -100,7 +124,7 @@ def _times_drawn(rng: np.random.Generator, samples: int, dialogues: int) -> Floa
     return counts.reshape(drawn.shape).astype(np.float64)
 
 
-def _luck_of_training(headlines: Floats, samples: int, seed: int) -> Floats | float:
+def _error_between_seeds(headlines: Floats, samples: int, seed: int) -> Floats | float:
     """Draw the error of a mean over so few runs, from Student's t."""
     runs = len(headlines)
     if runs == 1:
@@ -110,13 +134,29 @@ def _luck_of_training(headlines: Floats, samples: int, seed: int) -> Floats | fl
     return rng.standard_t(runs - 1, samples) * float(headlines.std(ddof=1) / np.sqrt(runs))
 
 
-def p_value(
-    difference: Estimate, one: Sequence[Scores], other: Sequence[Scores], seed: int
-) -> float:
+def interval_of_mean(corpora: Sequence[Estimate]) -> Interval | None:
+    """Corpora vary independently, unless they are two labellings of the same dialogues.
+
+    All were resampled from one seed, as `compare` does it, so each one's draws are shuffled.
+    """
+    if not all(len(estimate.deviations) for estimate in corpora):
+        return None
+    deviations = []
+    for estimate in corpora:
+        seed = zlib.crc32("\n".join(estimate.dialogues).encode(errors="replace"))
+        deviations.append(np.random.default_rng(seed).permutation(estimate.deviations))
+    return _interval(fmean(estimate.value for estimate in corpora), np.mean(deviations, axis=0))
+
+
+def interval_of_difference(one: Estimate, other: Estimate) -> Interval | None:
+    return _interval(one.value - other.value, one.deviations - other.deviations, lowest=-1.0)
+
+
+def p_value(one: Estimate, other: Estimate, seed: int) -> float:
     """How often chance alone moves the difference as far, either way, as it lies from zero."""
-    as_far = int((np.abs(difference.deviations) >= abs(difference.value)).sum())
-    samples = len(difference.deviations)
-    return max((as_far + 1) / (samples + 1), _swap_test(one, other, samples, seed))
+    as_far = int((np.abs(one.deviations - other.deviations) >= abs(one.value - other.value)).sum())
+    samples = len(one.deviations)
+    return max((as_far + 1) / (samples + 1), _swap_test(one.runs, other.runs, samples, seed))
 
 
 def _swap_test(one: Sequence[Scores], other: Sequence[Scores], samples: int, seed: int) -> float:

@@ -1,12 +1,15 @@
-"""Splits a result: by what each dialogue is like, or by the mentions that are linked."""
+"""Scores by group: by what each dialogue is like, or by the mentions that are linked."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
-from dataclasses import replace
-from typing import Any, Literal, TypeAlias, get_args
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal, Self, TypeAlias, get_args
 
-from corefbench.comparison import breakdown
+from corefbench.comparison import bootstrap, breakdown
 from corefbench.comparison.analysis import analyse
+from corefbench.comparison.figures import Figures, interval_column, part_columns, score_column
+from corefbench.comparison.tables import Column, Table
+from corefbench.comparison.titles import group_title, metric_title
 from corefbench.errors import CorefbenchError, argument, excerpt
 from corefbench.metrics import Scores
 from corefbench.schema import Dialogue, Gold
@@ -14,6 +17,7 @@ from corefbench.tasks.coref.alignment import Alignment
 from corefbench.tasks.evaluation import Evaluation
 
 Grouping: TypeAlias = Literal["domain", "speakers", "dialogue", "mention"]
+Groupings: TypeAlias = Grouping | Sequence[Grouping]
 LINK_TABLES = {"kind": breakdown.links_by_kind, "distance": breakdown.links_by_distance}
 """What `mention` stands for."""
 _UNKNOWN = "unknown"
@@ -21,10 +25,72 @@ _EVERYONE = "#ALL#"
 """Friends' name for a line that all say together."""
 
 
-def split(
-    evaluation: Evaluation, by: Grouping | Iterable[Grouping]
-) -> dict[str, dict[str, Evaluation]]:
-    """Give the groups of each table that `by` asks for."""
+@dataclass(frozen=True, kw_only=True)
+class Group:
+    """Some of the dialogues, or some of the links."""
+
+    size: dict[str, int]
+    """The number of its `dialogues`, or of its gold `links`."""
+    headline: str
+    systems: dict[str, Figures | None]
+    """None where the group has no gold: a score of 0 would say nothing of the system."""
+
+    @classmethod
+    def of(
+        cls, systems: Mapping[str, Sequence[Evaluation]], *, samples: int | None, seed: int
+    ) -> Self:
+        """`systems` has each run's part of one group. Without `samples` there is no interval."""
+        scores = next(iter(systems.values()))[0].scores
+        figures: dict[str, Figures | None] = dict.fromkeys(systems)
+        if any(scores.counts[name].recall.denominator.any() for name in scores.headline_counts):
+            estimates = bootstrap.resample(systems, samples=samples, seed=seed) if samples else {}
+            figures |= {n: Figures.of(runs, estimates.get(n)) for n, runs in systems.items()}
+        size = {"dialogues": scores.dialogues}
+        if links := scores.counts.get("links"):
+            size = {"links": int(links.recall.denominator.sum())}
+        return cls(size=size, headline=scores.headline_name, systems=figures)
+
+
+def score_groups(
+    systems: Mapping[str, Sequence[Evaluation]],
+    by: Groupings,
+    *,
+    samples: int | None = None,
+    seed: int = bootstrap.SEED,
+) -> dict[str, dict[str, Group]]:
+    """The groups of each table that `by` asks for. Without `samples` they have no intervals."""
+    splits = {name: [split(run, by) for run in runs] for name, runs in systems.items()}
+
+    def group(table: str, label: str) -> Group:
+        parts = {name: [run[table][label] for run in runs] for name, runs in splits.items()}
+        return Group.of(parts, samples=samples, seed=seed)
+
+    tables = next(iter(splits.values()))[0]
+    return {name: {label: group(name, label) for label in table} for name, table in tables.items()}
+
+
+def group_table(name: str, groups: Mapping[str, Group], *, name_systems: bool = True) -> Table:
+    """A row for each group and system. Dialogues are many, so their systems stand side by side."""
+    first, title = next(iter(groups.values())), f"By {name}."
+    if name == "dialogue" and name_systems:
+        columns = [Column(f"{metric_title(first.headline)} of", [*groups], is_text=True)]
+        columns += [score_column(s, [g.systems[s] for g in groups.values()]) for s in first.systems]
+        return Table(columns, title)
+    labels, systems = zip(*((label, s) for label in groups for s in first.systems), strict=True)
+    figures = [own for group in groups.values() for own in group.systems.values()]
+    columns = [Column(group_title(name), labels, is_text=True, style="name")]
+    if name_systems:
+        columns.append(Column("System", systems, is_text=True))
+    for unit in first.size if name != "dialogue" else ():
+        columns.append(Column(metric_title(unit), [f"{groups[g].size[unit]:,}" for g in labels]))
+    columns += [*part_columns(figures), score_column(metric_title(first.headline), figures)]
+    if any(own and own.interval for own in figures):
+        columns.append(interval_column(figures))
+    return Table(columns, title)
+
+
+def split(evaluation: Evaluation, by: Groupings) -> dict[str, dict[str, Evaluation]]:
+    """Cut one result into the parts of each table that `by` asks for."""
     tables: dict[str, dict[str, Evaluation]] = {}
     for name in dict.fromkeys([by] if isinstance(by, str) else by):
         if name not in get_args(Grouping):
@@ -63,18 +129,6 @@ def score_by(evaluation: Evaluation, gold: Gold, by: Grouping) -> dict[str, Eval
         positions[group].append(position)
     labelled = {str(group or _UNKNOWN): positions[group] for group in sorted(positions)}
     return {label: _dialogues(evaluation, by, label, chosen) for label, chosen in labelled.items()}
-
-
-def has_gold(scores: Scores) -> bool:
-    """Without any, a score of 0 would say nothing of the system."""
-    return any(scores.counts[name].recall.denominator.any() for name in scores.headline_counts)
-
-
-def size_of(scores: Scores) -> dict[str, int]:
-    """What a group's figures rest on: its gold links, or its dialogues."""
-    if "links" in scores.counts:
-        return {"links": int(scores.counts["links"].recall.denominator.sum())}
-    return {"dialogues": scores.dialogues}
 
 
 def as_json(tables: Mapping[str, Any]) -> dict[str, Any]:

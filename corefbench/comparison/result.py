@@ -6,32 +6,25 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from corefbench.comparison import groups
 from corefbench.comparison.bootstrap import Interval
-from corefbench.comparison.tables import Table, markdown_text, to_csv
-from corefbench.comparison.titles import conditions, group_title, metric_title, percent, usage_title
+from corefbench.comparison.figures import (
+    Figures,
+    interval_column,
+    interval_text,
+    mean_text,
+    part_columns,
+    score_column,
+    usage_columns,
+)
+from corefbench.comparison.groups import Group, as_json, group_table
+from corefbench.comparison.tables import CaptionedTables, Column, Table, to_csv
+from corefbench.comparison.titles import conditions, metric_title, percent
 from corefbench.errors import counted
 from corefbench.metrics import Score
 from corefbench.tasks.evaluation import Signature
-from corefbench.terminal import print_table, printable
 
 if TYPE_CHECKING:
     import pandas
-
-_FIGURES = ("precision", "recall", "f1")
-
-
-@dataclass(frozen=True, kw_only=True)
-class Figures:
-    """Scores are fractions, and means over a system's runs."""
-
-    score: float
-    """The headline: as a rule CoNLL F1, or the F1 of another task or of links."""
-    interval: Interval | None
-    parts: dict[str, float]
-    """The three F1s behind the headline, or else precision and recall."""
-    deviation: float | None
-    """The sample standard deviation of the runs' headlines, if there are several."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,17 +44,6 @@ class SystemResult(Figures):
     metric_deviations: dict[str, Score] | None = None
     usage: dict[str, float] = field(default_factory=dict)
     """The totals of one run, such as requests and tokens, if the system reports any."""
-
-
-@dataclass(frozen=True, kw_only=True)
-class Group:
-    """Some of the dialogues, or some of the links."""
-
-    size: dict[str, int]
-    """The number of its `dialogues`, or of its gold `links`."""
-    headline: str
-    systems: dict[str, Figures | None]
-    """None where the group has no gold."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -119,12 +101,7 @@ class Comparison:
 
     def print(self, *, metrics: bool = False) -> None:
         """Print the tables of `corefbench compare`."""
-        first, *others = self._tables(metrics).values()
-        for table in first, difference_table(self.differences), *others:
-            if table.rows:
-                print_table(table.header, table.rows, text_columns=table.text_columns)
-                print()
-        print(printable(f"{self.caption}\nSignature: {self.signature}"))
+        self._captioned(metrics, self._difference_table()).print()
 
     def to_dict(self) -> dict[str, Any]:
         """What `corefbench compare --json` prints."""
@@ -134,18 +111,14 @@ class Comparison:
             for name, table in fields.pop("by").items()
         }
         fields["systems"] = [{"name": system["name"], **system} for system in fields["systems"]]
-        return fields | {"signature": str(self.signature)} | groups.as_json(tables)
+        return fields | {"signature": str(self.signature)} | as_json(tables)
 
     def to_markdown(self, *, metrics: bool = False) -> str:
-        notes = markdown_text(f"{self.caption} Signature: {self.signature}")
-        return "\n".join([*map(Table.to_markdown, self._tables(metrics).values()), f"{notes}\n"])
+        return self._captioned(metrics).to_markdown()
 
     def to_latex(self, *, metrics: bool = False) -> str:
         """A `table` environment for each table. They need the booktabs package."""
-        return "\n".join(
-            table.to_latex(title + self.caption, f"Signature: {self.signature}")
-            for title, table in self._tables(metrics).items()
-        )
+        return self._captioned(metrics).to_latex()
 
     def to_csv(self, *, metrics: bool = False) -> str:
         return to_csv(self._records(metrics))
@@ -156,13 +129,38 @@ class Comparison:
 
         return pandas.DataFrame(self._records(metrics)).set_index("system")
 
-    def _tables(self, metrics: bool) -> dict[str, Table]:
-        """Each under the words that start its caption."""
-        return {
-            "": system_table(self),
-            **({"Every metric. ": _metric_table(self.systems)} if metrics else {}),
-            **{f"By {name}. ": _group_table(name, table) for name, table in self.by.items()},
-        }
+    def _captioned(self, metrics: bool, *further: Table) -> CaptionedTables:
+        tables = [self._system_table(), *further]
+        tables += [metric_table(self.systems)] if metrics else []
+        tables += [group_table(name, groups) for name, groups in self.by.items()]
+        return CaptionedTables(tables, self.caption, [str(self.signature)])
+
+    def _system_table(self) -> Table:
+        systems = self.systems
+        numbers = {system.name: str(n) for n, system in enumerate(systems, 1)}
+        columns = [
+            Column("#", [*numbers.values()], is_text=True),
+            Column("System", [*map(_with_remarks, systems)], is_text=True),
+            *part_columns(systems),
+            score_column(metric_title(self.headline), systems),
+            interval_column(systems),
+            Column("Better than", [", ".join(numbers[n] for n in s.better_than) for s in systems]),
+            *usage_columns([system.usage for system in systems]),
+        ]
+        return Table(columns)
+
+    def _difference_table(self) -> Table:
+        pairs = self.differences
+        columns = [
+            Column("System", [pair.first for pair in pairs], is_text=True),
+            Column("Against", [pair.second for pair in pairs], is_text=True),
+            Column("Difference", [percent(pair.difference) for pair in pairs]),
+            Column("95% interval", [interval_text(pair.interval) for pair in pairs]),
+            Column("p", [f"{pair.p_value:.2g}" for pair in pairs]),
+            Column("Holm p", [f"{pair.p_adjusted:.2g}" for pair in pairs]),
+            Column("Significant", ["yes" if pair.significant else "no" for pair in pairs]),
+        ]
+        return Table(columns)
 
     def _records(self, metrics: bool) -> list[dict[str, object]]:
         signature = {"signature": str(self.signature)}
@@ -171,7 +169,8 @@ class Comparison:
             {
                 "system": system.name,
                 "rank": system.rank,
-                **_record(system, self.headline),
+                **system.parts,
+                **system.to_record(self.headline),
                 "runs": len(system.runs),
                 "deviation": system.deviation,
                 "better_than": ", ".join(system.better_than),
@@ -184,27 +183,32 @@ class Comparison:
             }
             for system in self.systems
         ]
-        records += [
+        return records + [
             {"system": system, "by": name, "group": label, **group.size, **signature}
-            | ({**_record(own, group.headline), "deviation": own.deviation} if own else {})
+            | (
+                own.parts | own.to_record(group.headline) | {"deviation": own.deviation}
+                if own
+                else {}
+            )
             for name, table in self.by.items()
             for label, group in table.items()
             for system, own in group.systems.items()
         ]
-        columns = dict.fromkeys(column for record in records for column in record)
-        return [columns | record for record in records]
 
 
-def _record(figures: Figures, headline: str) -> dict[str, object]:
-    return {
-        **figures.parts,
-        headline: figures.score,
-        "low": figures.interval and figures.interval.low,
-        "high": figures.interval and figures.interval.high,
-    }
+def metric_table(systems: Sequence[SystemResult], *, name_systems: bool = True) -> Table:
+    rows = [(metric, system) for metric in systems[0].metrics for system in systems]
+    columns = [Column("Metric", [metric_title(m) for m, _ in rows], is_text=True, style="name")]
+    if name_systems:
+        columns.append(Column("System", [system.name for _, system in rows], is_text=True))
+    for figure in "precision", "recall", "f1":
+        fields = [(_metric_record(system), f"{metric}_{figure}") for metric, system in rows]
+        cells = [mean_text(own[key], own.get(f"{key}_deviation")) for own, key in fields]
+        columns.append(Column(metric_title(figure), cells))
+    return Table(columns, "Every metric.")
 
 
-def _metric_record(system: SystemResult) -> dict[str, object]:
+def _metric_record(system: SystemResult) -> dict[str, float]:
     return {
         f"{metric}_{figure}{suffix}": value
         for suffix, scores in (("", system.metrics), ("_deviation", system.metric_deviations or {}))
@@ -213,93 +217,7 @@ def _metric_record(system: SystemResult) -> dict[str, object]:
     }
 
 
-def system_table(comparison: Comparison) -> Table:
-    systems = comparison.systems
-    numbers = {system.name: str(n) for n, system in enumerate(systems, 1)}
-    titles = map(metric_title, [*systems[0].parts, comparison.headline])
-    used = sorted({name for system in systems for name in system.usage})
-    rows = [
-        [
-            numbers[system.name],
-            _described(system),
-            *_cells(system),
-            ", ".join(numbers[name] for name in system.better_than),
-            *(_total(system.usage[name]) if name in system.usage else "" for name in used),
-        ]
-        for system in systems
-    ]
-    header = ["#", "System", *titles, "95% interval", "Better than", *map(usage_title, used)]
-    return Table(header, rows, text_columns=2)
-
-
-def difference_table(differences: Sequence[Difference]) -> Table:
-    rows = [
-        [
-            pair.first,
-            pair.second,
-            percent(pair.difference),
-            interval_text(pair.interval),
-            f"{pair.p_value:.2g}",
-            f"{pair.p_adjusted:.2g}",
-            "yes" if pair.significant else "no",
-        ]
-        for pair in differences
-    ]
-    header = ["System", "Against", "Difference", "95% interval", "p", "Holm p", "Significant"]
-    return Table(header, rows, text_columns=2)
-
-
-def _metric_table(systems: Sequence[SystemResult]) -> Table:
-    def cell(system: SystemResult, metric: str, figure: str) -> str:
-        deviations = system.metric_deviations
-        deviation = getattr(deviations[metric], figure) if deviations else None
-        return _mean(getattr(system.metrics[metric], figure), deviation)
-
-    rows = [
-        [metric_title(metric), system.name, *(cell(system, metric, f) for f in _FIGURES)]
-        for metric in systems[0].metrics
-        for system in systems
-    ]
-    return Table(["Metric", "System", *map(metric_title, _FIGURES)], rows, text_columns=2)
-
-
-def _group_table(name: str, table: dict[str, Group]) -> Table:
-    first = next(iter(table.values()))
-    if name == "dialogue":
-        rows = [
-            [label, *(_mean(f.score, f.deviation) if f else "no gold" for f in g.systems.values())]
-            for label, g in table.items()
-        ]
-        return Table([f"{metric_title(first.headline)} of", *first.systems], rows)
-    parts = next((f.parts for g in table.values() for f in g.systems.values() if f), {})
-    titles = [*map(metric_title, [*first.size, *parts, first.headline]), "95% interval"]
-    empty = ["no gold", *[""] * (len(parts) + 1)]
-    rows = [
-        [label, system, *(f"{n:,}" for n in group.size.values()), *(_cells(f) if f else empty)]
-        for label, group in table.items()
-        for system, f in group.systems.items()
-    ]
-    return Table([group_title(name), "System", *titles], rows, text_columns=2)
-
-
-def interval_text(interval: Interval | None) -> str:
-    return "none" if interval is None else f"{percent(interval.low)} to {percent(interval.high)}"
-
-
-def _cells(figures: Figures) -> list[str]:
-    headline = _mean(figures.score, figures.deviation)
-    return [*map(percent, figures.parts.values()), headline, interval_text(figures.interval)]
-
-
-def _mean(mean: float, deviation: float | None) -> str:
-    return percent(mean) + ("" if deviation is None else f" ± {percent(deviation)}")
-
-
-def _total(mean: float) -> str:
-    return f"{mean:,.1f}".removesuffix(".0")
-
-
-def _described(system: SystemResult) -> str:
+def _with_remarks(system: SystemResult) -> str:
     invalid = round(system.usage.get("invalid_answers", 0) * len(system.runs))
     remarks = [
         counted(len(system.runs), "run") if len(system.runs) > 1 else "",

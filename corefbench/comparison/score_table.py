@@ -1,9 +1,9 @@
 """The score table of `run` and `eval`."""
 
+from corefbench.comparison.tables import CaptionedTables, Table
 from corefbench.comparison.titles import conditions, metric_title, percent, usage_title
 from corefbench.errors import counted
 from corefbench.tasks.evaluation import Evaluation
-from corefbench.terminal import print_table, printable
 
 
 def print_evaluation(evaluation: Evaluation) -> None:
@@ -14,10 +14,12 @@ def print_evaluation(evaluation: Evaluation) -> None:
     ]
     if len(scores.headline_metrics) > 1:
         rows.append([metric_title(scores.headline_name), "", "", percent(scores.headline)])
-    print_table(["Metric", "Precision", "Recall", "F1"], rows)
-    if usage := evaluation.usage:
-        print()
-        print_table(["Usage", "Total"], [[usage_title(n), f"{usage[n]:,}"] for n in sorted(usage)])
+    usage = evaluation.usage
+    totals = [[usage_title(name), f"{usage[name]:,}"] for name in sorted(usage)]
+    tables = [
+        Table.from_rows(["Metric", "Precision", "Recall", "F1"], rows),
+        Table.from_rows(["Usage", "Total"], totals),
+    ]
     missing, invalid = evaluation.missing_turns, usage.get("invalid_answers")
     notes = [
         *conditions(signature, scores.dialogues),
@@ -25,5 +27,4 @@ def print_evaluation(evaluation: Evaluation) -> None:
         f"{counted(missing, 'missing turn')} scored as empty" if missing else "",
         f"{counted(invalid, 'invalid answer')} scored as empty" if invalid else "",
     ]
-    print(f"\n{'; '.join(filter(None, notes))}.")
-    print(printable(f"Signature: {signature}"))
+    CaptionedTables(tables, "; ".join(filter(None, notes)) + ".", [str(signature)]).print()

@@ -1,10 +1,17 @@
-"""Tables of text as Markdown, LaTeX and CSV. No cell can become markup, a command or a formula."""
+"""The table model, rendered for the terminal and as Markdown, LaTeX and CSV.
+
+Cells are plain text. No renderer lets one become markup, a command, a formula or an escape
+sequence. The HTML renderer is reports/templates/table.html.
+"""
 
 import csv
 import io
 import re
+import sys
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from typing import Self
+
+from msgspec import Struct
 
 from corefbench.terminal import printable
 
@@ -25,15 +32,56 @@ _LATEX = str.maketrans(
 )
 
 
-@dataclass(frozen=True)
-class Table:
-    header: Sequence[str]
-    rows: Sequence[Sequence[str]]
-    text_columns: int = 1
-    """The columns after these align right."""
+class Column(Struct, frozen=True):
+    title: str
+    cells: Sequence[str]
+    is_text: bool = False
+    """Text aligns left, and figures right. The fields below are for HTML only."""
+    style: str = ""
+    """CSS classes."""
+    values: Sequence[float | None] = ()
+    """What the cells sort by, if not their text."""
+    higher_is_better: bool = False
+    links: Sequence[str] = ()
+    tooltips: Sequence[str] = ()
+
+
+class Table(Struct, frozen=True):
+    columns: Sequence[Column]
+    title: str = ""
+    """It starts the caption in LaTeX, and names the table to a screen reader in HTML."""
+
+    @classmethod
+    def from_rows(
+        cls, header: Sequence[str], rows: Iterable[Sequence[str]], *, text_columns: int = 1
+    ) -> Self:
+        columns = enumerate(zip(header, *rows, strict=True))
+        return cls([Column(title, cells, i < text_columns) for i, (title, *cells) in columns])
+
+    @property
+    def header(self) -> list[str]:
+        return [column.title for column in self.columns]
+
+    @property
+    def rows(self) -> list[Sequence[str]]:
+        return [*zip(*(column.cells for column in self.columns), strict=True)]
+
+    def print(self) -> None:
+        """A cell that is too wide for the terminal is folded, never cut short."""
+        # rich takes longer to import than a test set takes to score, so --json never loads it.
+        from rich import box, console, table
+
+        grid = table.Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+        for c in self.columns:
+            title = printable(c.title)
+            grid.add_column(title, justify="left" if c.is_text else "right", overflow="fold")
+        for row in self.rows:
+            grid.add_row(*map(printable, row))
+        width = None if sys.stdout.isatty() else 1000
+        console.Console(markup=False, emoji=False, highlight=False, width=width).print(grid)
 
     def to_markdown(self) -> str:
-        rule = ["---" if i < self.text_columns else "--:" for i in range(len(self.header))]
+        rule = ["---" if column.is_text else "--:" for column in self.columns]
         header, *rows = ([*map(markdown_text, row)] for row in [self.header, *self.rows])
         return "".join(f"| {' | '.join(cells)} |\n" for cells in [header, rule, *rows])
 
@@ -42,18 +90,44 @@ class Table:
         header, *rows = (
             " & ".join(map(_latex_text, r)) + r" \\" for r in [self.header, *self.rows]
         )
-        columns = ("l" * self.text_columns).ljust(len(self.header), "r")
+        alignment = "".join("l" if column.is_text else "r" for column in self.columns)
         lines = [
             f"% {_one_line(comment)}",
             r"\begin{table}",
             r"\centering",
-            rf"\begin{{tabular}}{{{columns}}}",
+            rf"\begin{{tabular}}{{{alignment}}}",
             *[r"\toprule", header, r"\midrule", *rows, r"\bottomrule"],
             r"\end{tabular}",
-            rf"\caption{{{_latex_text(caption)}}}",
+            rf"\caption{{{_latex_text(f'{self.title} {caption}')}}}",
             r"\end{table}",
         ]
         return "\n".join(lines) + "\n"
+
+
+class CaptionedTables(Struct, frozen=True):
+    """Tables of scores, with the conditions and signatures that must stand under them."""
+
+    tables: Sequence[Table]
+    caption: str
+    signatures: Sequence[str] = ()
+
+    def print(self) -> None:
+        for table in self.tables:
+            if table.rows:
+                table.print()
+                print()
+        print(printable("\n".join([self.caption, *self._signature_lines()])))
+
+    def to_markdown(self) -> str:
+        notes = markdown_text(" ".join([self.caption, *self._signature_lines()]))
+        return "\n".join([*map(Table.to_markdown, self.tables), f"{notes}\n"])
+
+    def to_latex(self) -> str:
+        comment = " ".join(self._signature_lines())
+        return "\n".join(table.to_latex(self.caption, comment) for table in self.tables)
+
+    def _signature_lines(self) -> list[str]:
+        return [f"Signature: {signature}" for signature in self.signatures]
 
 
 def markdown_text(text: str) -> str:
@@ -61,13 +135,13 @@ def markdown_text(text: str) -> str:
 
 
 def to_csv(records: Sequence[Mapping[str, object]]) -> str:
-    def cells(values: Iterable[object]) -> list[object]:
-        return [_spreadsheet_text(v) if isinstance(v, str) else v for v in values]
-
+    """A column for each key of any record. Numbers stay unrounded, for programs to read."""
+    header = [*dict.fromkeys(key for record in records for key in record)]
     output = io.StringIO()
     # Some locales split at semicolons, which would start a new cell inside unquoted text.
     writer = csv.writer(output, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
-    writer.writerows([cells(records[0]), *(cells(record.values()) for record in records)])
+    for row in [header, *(map(record.get, header) for record in records)]:
+        writer.writerow(_spreadsheet_text(v) if isinstance(v, str) else v for v in row)
     return output.getvalue()
 
 

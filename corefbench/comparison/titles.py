@@ -5,7 +5,6 @@ import re
 from corefbench.errors import counted
 from corefbench.metrics.registry import METRICS
 from corefbench.tasks.evaluation import Signature
-from corefbench.tasks.registry import get_task
 
 _TITLES = {
     "conll_f1": "CoNLL F1",
@@ -40,11 +39,6 @@ def group_title(name: str) -> str:
 
 def usage_title(name: str) -> str:
     return name.replace("_", " ").capitalize()
-
-
-def headline_name(task: str) -> str:
-    """The task's own. A rule may give a result another, which is in `Scores.headline_name`."""
-    return get_task(task).headline
 
 
 def percent(fraction: float) -> str:

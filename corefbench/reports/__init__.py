@@ -1,1 +1,1 @@
-"""All that shows a result: score tables, comparisons and the error report."""
+"""The error report, and what it shares with the leaderboard's page."""

@@ -1,23 +1,22 @@
 """Puts the report together."""
 
-from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from corefbench.comparison import breakdown
 from corefbench.comparison.analysis import KINDS, LABELS, analyse, errors_under
+from corefbench.comparison.groups import group_table, score_groups
 from corefbench.comparison.naming import named, system_names
-from corefbench.comparison.result import SystemResult
+from corefbench.comparison.result import metric_table
 from corefbench.comparison.significance import compare
-from corefbench.comparison.titles import conditions, metric_title
+from corefbench.comparison.titles import conditions
 from corefbench.errors import CorefbenchError, argument, counted
 from corefbench.formats import Document, PredictionFile
 from corefbench.formats.document import documents_of
 from corefbench.formats.format import take_reading
 from corefbench.formats.output import refuse_existing, refuse_input, write_chunks
-from corefbench.metrics import Scores, Singletons
+from corefbench.metrics import Singletons
 from corefbench.reports.charts import Axes
 from corefbench.reports.pages import render_page
 from corefbench.reports.transcripts import DialogueView, dialogue_view
@@ -26,18 +25,9 @@ from corefbench.tasks.coref.alignment import Alignment
 from corefbench.tasks.coref.task import CorefTask
 from corefbench.tasks.evaluation import Evaluation
 from corefbench.tasks.gold import CorpusSpec, GoldLike, find_gold
+from corefbench.tasks.registry import with_corpus_rules
 from corefbench.tasks.scoring import Predictions, as_file, evaluate
 from corefbench.terminal import printable
-
-
-@dataclass(frozen=True, kw_only=True)
-class _System:
-    result: SystemResult
-    scores: Scores
-    errors: Counter[str]
-    by_kind: dict[str, Scores]
-    by_distance: dict[str, Scores]
-    growth: dict[int, float]
 
 
 def report(
@@ -93,39 +83,35 @@ def _scored(
     alignments = {name: _alignment(name, evaluation) for name, evaluation in evaluations.items()}
     comparison = compare(evaluations)
     results = {system.name: system for system in comparison.systems}
-    analyses = [*map(analyse, alignments.values())]
-    systems = [
-        _System(
-            result=results[name],
-            scores=evaluations[name].scores,
-            errors=breakdown.error_counts(own),
-            by_kind=breakdown.links_by_kind(own),
-            by_distance=breakdown.links_by_distance(own),
-            growth=breakdown.growth(alignments[name]),
-        )
-        for name, own in zip(files, analyses, strict=True)
-    ]
+    systems = [results[name] for name in files]
+    analyses = {name: analyse(alignment) for name, alignment in alignments.items()}
+    scores = [evaluation.scores for evaluation in evaluations.values()]
     views = [
-        dialogue_view(
-            together, [s.scores.select([index]).headline for s in systems], is_key=gold.is_key
-        )
-        for index, together in enumerate(zip(*analyses, strict=True))
+        dialogue_view(together, [s.select([index]).headline for s in scores], is_key=gold.is_key)
+        for index, together in enumerate(zip(*analyses.values(), strict=True))
     ]
-    curves = [value for system in systems for value in system.growth.values()]
+    links = score_groups({name: [run] for name, run in evaluations.items()}, "mention")
+    are_two = len(systems) > 1
+    curves = [*map(breakdown.growth, alignments.values())]
+    heights = [value for curve in curves for value in curve.values()]
     return views, {
         "comparison": comparison,
-        "headline": metric_title(comparison.headline),
         "conditions": conditions(comparison.signature, comparison.dialogues),
         "systems": systems,
-        "errors": errors_under(analyses[0][0].rules),
-        "axes": Axes.around(systems[0].growth, curves) if curves else None,
+        "errors": errors_under(next(iter(alignments.values())).rules),
+        "error_counts": {name: breakdown.error_counts(own) for name, own in analyses.items()},
+        "metric_table": metric_table(systems, name_systems=are_two),
+        "link_tables": {n: group_table(n, own, name_systems=are_two) for n, own in links.items()},
+        "curves": dict(zip(files, curves, strict=True)),
+        "axes": Axes.around(curves[0], heights) if heights else None,
     }
 
 
 def _unscored(
     files: Mapping[str, PredictionFile], gold: Gold, *, allow_missing: bool
 ) -> tuple[list[DialogueView], dict[str, Any]]:
-    task = CorefTask(singletons="keep", plurals="zhou-choi")  # These rules leave nothing out.
+    whole = CorefTask(singletons="keep", plurals="zhou-choi")  # These rules leave nothing out.
+    task = cast(CorefTask, with_corpus_rules(whole, gold))
     alignments = [task.align(f.shards, gold, allow_missing=allow_missing) for f in files.values()]
     views = [
         dialogue_view(own, None, is_key=gold.is_key)

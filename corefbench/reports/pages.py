@@ -10,7 +10,7 @@ from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from corefbench import __version__
-from corefbench.comparison.result import interval_text
+from corefbench.comparison.figures import interval_text
 from corefbench.comparison.titles import metric_title, percent
 
 

@@ -90,7 +90,7 @@ def test_add_reduces_any_format_to_offsets(cli, tmp_path, format):
 def test_add_keeps_latency_and_refuses_a_contradiction(cli, tmp_path):
     source = write_predictions(tmp_path / "p.jsonl.gz", load_gold("sample"), 0.3, online=False)
     arguments = ["submission", "init", tmp_path / "mine", "--add", source]
-    assert "its online is False" in cli(*arguments, "--online").err
+    assert "first line says False" in cli(*arguments, "--online").err
     assert cli(*arguments).status == 0
     copied = read_rows(tmp_path / "mine" / "sample-test-offline.jsonl.gz")
     assert [row.get("ms") for row in copied] == [row.get("ms") for row in read_rows(source)]

@@ -122,7 +122,9 @@ def test_sorting_by_rank_restores_the_ranking_from_the_keyboard(site):
     with opened(site[1]) as page:
         for title in "System", "System", "Rank":
             page.get_by_role("button", name=title).press("Enter")
-        assert page.locator(".system").all_inner_texts() == [e.submission for e in entries]
+        assert page.locator(".board tbody .name").all_inner_texts() == [
+            e.submission for e in entries
+        ]
 
 
 @pytest.mark.slow
@@ -132,7 +134,7 @@ def test_on_a_phone_the_names_stay_in_view(site):
             page.locator(".board .scroll").evaluate("s => (s.scrollLeft = 9999, s.scrollLeft)")
             > 200
         )
-        assert 0 <= page.locator(".system").first.bounding_box()["x"] < 40
+        assert 0 <= page.locator(".board tbody .name").first.bounding_box()["x"] < 40
 
 
 @pytest.mark.slow

@@ -6,9 +6,11 @@ from pathlib import Path
 from statistics import fmean
 
 import pytest
+from msgspec.structs import replace
 
 from corefbench.leaderboard import build_leaderboard, validate_submissions
-from tests.leaderboard.folders import FILE, edit, edit_rows, read_rows, table
+from corefbench.loaders.registry import BUILT_IN
+from tests.leaderboard.folders import FILE, METADATA, edit, edit_rows, read_rows, submit, table
 
 
 def boards(folder, tmp_path):
@@ -36,6 +38,27 @@ def test_a_rule_for_plurals_makes_a_table_of_its_own(cli, folder, tmp_path, rule
     assert other.entries[0].scores[headline] == pytest.approx(direct[headline])
 
 
+def test_a_corpus_is_ranked_under_the_rules_that_it_declares(cli, tmp_path, monkeypatch):
+    rules = {"plurals": "zhou-choi", "singletons": "keep"}
+    monkeypatch.setitem(BUILT_IN, "sample", replace(BUILT_IN["sample"], rules=rules))
+    cli("run", "rules", "--option", "plurals=true", "--corpus", "sample", "-o", tmp_path / "p")
+    folder = tmp_path / "all" / "mine"
+    for flags in [], ["--singletons", "drop"]:
+        assert cli("submission", "init", folder, "--add", tmp_path / "p", *flags).status == 0
+    edit(folder, **METADATA)
+    own, other = boards(folder, tmp_path)
+    assert (own.title, other.title) == ("Online; test split", "Online; singletons drop; test split")
+    assert "singletons:keep|plurals:zhou-choi" in own.signature
+    assert own.columns[0] == "mean_f1"
+
+
+def test_a_file_enters_the_table_of_each_labelling_of_its_turns(tmp_path, monkeypatch):
+    again = replace(BUILT_IN["sample"], name="sample-again", turns_of="sample")
+    monkeypatch.setitem(BUILT_IN, again.name, again)
+    results = table(submit(tmp_path / "mine"))["results"]
+    assert [(r["file"], r["corpus"]) for r in results] == [(FILE, "sample"), (FILE, again.name)]
+
+
 @pytest.mark.parametrize("rules", [{"allow_missing": "yes"}, {"match": "any"}, {"match": "head"}])
 def test_a_result_cannot_bend_the_rules_unseen(folder, rules):
     edit(folder, {"rules": rules})
@@ -48,7 +71,7 @@ def test_usage_is_shown_unless_a_cache_answered(folder, tmp_path, cached, shown)
     edit_rows(folder, lambda rows: [row.update(usage=usage) for row in rows[1:]])
     (entry,) = boards(folder, tmp_path)[0].entries
     assert (entry.usage, entry.latency is None) == (shown, bool(cached))
-    assert (">5.4k<" in (tmp_path / "site/index.html").read_text()) != cached
+    assert (">5,400<" in (tmp_path / "site/index.html").read_text()) != cached
 
 
 def test_a_trial_is_no_submission(cli, tmp_path):
@@ -60,7 +83,7 @@ def test_a_trial_is_no_submission(cli, tmp_path):
 def test_text_among_a_plurals_entities_is_refused(folder):
     mention = {"start": 0, "end": 1, "entities": ["a", "words of the corpus"]}
     edit_rows(folder, lambda rows: rows[1].update(mentions=[mention]))
-    assert "is text" in validate_submissions([folder])[0].problems[0]
+    assert "$.mentions[0].entities[1]" in validate_submissions([folder])[0].problems[0]
 
 
 def test_checking_stops_after_a_hundred_problems(folder):

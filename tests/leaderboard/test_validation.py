@@ -54,7 +54,7 @@ def test_all_problems_are_listed_at_once(cli, folder):
         ({"scores": {"conll_f1": float("nan")}}, "`scores` is"),
         ({"scores": {"conll_f1": 81.5}}, "<= 1.0"),
         ({"scores": {}}, "lacks conll_f1"),
-        ({"gold_mentions": True}, "first line says false"),
+        ({"gold_mentions": True}, "first line says False"),
         ({"split": "validation"}, "wrong split"),
         ({"split": "train"}, "`split` is 'train'"),
         ({"domains": ["chat"]}, "whose turns are not those"),
@@ -68,6 +68,16 @@ def test_false_claims(folder, claim, message):
     assert message in problems(folder)
 
 
+@pytest.mark.parametrize(
+    "address", ["javascript:alert(1)", "//example.org", "https://example.org\n", 'https://a"b']
+)
+def test_a_link_is_a_web_address(folder, address):
+    edit(folder, links={"code": "https://example.org/?a=1&b=2"})
+    assert validate_submissions([folder])[0].status == "verified"
+    edit(folder, links={"code": address})
+    assert "`links` is" in problems(folder)
+
+
 def test_a_claim_that_is_a_thousandth_of_a_point_high(folder):
     edit(folder, {"scores": {"conll_f1": table(folder)["results"][0]["scores"]["conll_f1"] + 1e-5}})
     assert "not the claimed" in problems(folder)
@@ -77,23 +87,23 @@ def test_a_claim_that_is_a_thousandth_of_a_point_high(folder):
     ("change", "message"),
     [
         (lambda rows: rows.pop(), "1 turn is missing"),
-        (lambda rows: rows.clear(), "is empty"),
-        (lambda rows: rows.append([1]), "not an object"),
+        (lambda rows: rows.clear(), "holds no predictions"),
+        (lambda rows: rows.append([1]), "Expected `object`"),
         (lambda rows: first_mention(rows).update(end=99), "outside its turn"),
         (lambda rows: first_mention(rows).update(entity=-5), "not the claimed"),
-        (lambda rows: first_mention(rows).update(text="I"), "no place for ['text']"),
-        (lambda rows: first_mention(rows).update(entity="old flatmate"), "is text"),
-        (lambda rows: rows[1].update(tokens=["Guess"]), "no place for ['tokens']"),
-        (lambda rows: rows[0]["corefbench"].update(text="Guess"), "no place for ['text']"),
-        (lambda rows: rows[0]["corefbench"].update(online=False), "first line says false"),
-        (lambda rows: rows[0]["corefbench"].update(gold_mentions=True), "first line says true"),
+        (lambda rows: first_mention(rows).update(text="I"), "unknown field `text`"),
+        (lambda rows: first_mention(rows).update(entity="old flatmate"), "$.mentions[0].entity"),
+        (lambda rows: rows[1].update(tokens=["Guess"]), "unknown field `tokens`"),
+        (lambda rows: rows[0]["corefbench"].update(text="Guess"), "unknown field `text`"),
+        (lambda rows: rows[0]["corefbench"].update(online=False), "first line says False"),
+        (lambda rows: rows[0]["corefbench"].update(gold_mentions=True), "first line says True"),
     ],
 )
 def test_spoiled_predictions(folder, change, message):
     edit_rows(folder, change)
     found = problems(folder)
     assert message in found
-    assert "--allow-missing" not in found
+    assert "allow_missing" not in found
 
 
 @pytest.mark.parametrize(
@@ -127,15 +137,17 @@ def test_a_file_without_a_result(folder):
 def test_nothing_outside_the_folder_is_read(cli, folder, tmp_path):
     outside = tmp_path / "outside.jsonl"
     outside.write_text("PRIVATE")
-    for claim in {"corpus": str(outside)}, {"file": str(outside)}, {"file": "../../outside.jsonl"}:
-        edit(folder, {"file": FILE, "corpus": "sample"} | claim)
-        assert "PRIVATE" not in problems(folder)
+    edit(folder, {"corpus": str(outside)})
+    assert "the leaderboard has no corpus" in problems(folder)
+    for name in str(outside), "../../outside.jsonl":
+        edit(folder, {"file": name, "corpus": "sample"})
+        assert "is not a prediction file in this folder" in problems(folder)
     edit(folder, {"file": FILE})
     for name in FILE, "submission.toml":
         (folder / name).unlink()
         (folder / name).symlink_to(outside)
         assert f"'{name}' is not a plain file" in problems(folder)
-        assert "PRIVATE" not in problems(folder)
+        assert "not valid" not in problems(folder)
     assert cli("submission", "init", folder, "--refresh").status == 1
     assert outside.read_text() == "PRIVATE"
 
@@ -158,8 +170,8 @@ def test_unpacking_is_bounded(folder):
     [
         ('{"dialogue_id":1}\n' * 850_000 + "cut off", "at least 100 problems"),
         ('{"dialogue_id":1,"turn":0,"mentions":[' + "{}," * 10**6 + "{}]}", "more JSON objects"),
-        ('{"dialogue_id":1,"turn":0,"mentions":[0]}', "0 is not a mention"),
-        ('{"dialogue_id":1,"turn":0,"mentions":{"text":["words"]}}', "`mentions` is not a list"),
+        ('{"dialogue_id":1,"turn":0,"mentions":[0]}', "Expected `object`, got `int`"),
+        ('{"dialogue_id":1,"turn":0,"mentions":{"text":["words"]}}', "unknown field `text`"),
     ],
     ids=["rows", "mentions", "number", "columns"],
 )
@@ -185,9 +197,9 @@ def test_a_licensed_corpus_that_is_absent_is_unverified_never_verified(cli, fold
 @pytest.mark.parametrize(
     ("claim", "change", "message"),
     [
-        ({}, lambda rows: rows[0]["corefbench"].update(corpus="gum"), "for the corpus 'gum'"),
-        ({}, lambda rows: rows[0]["corefbench"].update(split="dev"), "for the split 'validation'"),
-        ({}, lambda rows: rows[0]["corefbench"].update(task="reg"), "for the task 'reg'"),
+        ({}, lambda rows: rows[0]["corefbench"].update(corpus="gum"), "first line says 'gum'"),
+        ({}, lambda rows: rows[0]["corefbench"].update(split="dev"), "says 'validation'"),
+        ({}, lambda rows: rows[0]["corefbench"].update(task="reg"), "first line says 'reg'"),
         ({}, lambda rows: rows.__delitem__(slice(1, None)), "holds no predictions"),
         ({"signature": "corpus:friends"}, len, "the signature lacks corpus:bolt"),
     ],

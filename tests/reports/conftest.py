@@ -1,16 +1,5 @@
-import pytest
+"""The report is tested on the systems that comparisons are tested on."""
 
-from corefbench.loaders import load_gold
-from tests.builders import write_predictions
+from tests.comparison.conftest import files, gold
 
-
-@pytest.fixture(scope="session")
-def gold():
-    return load_gold("sample")
-
-
-@pytest.fixture(scope="session")
-def files(gold, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("systems")
-    noise = {"perfect": 0, "good": 0.2, "poor": 0.6}
-    return {name: write_predictions(folder / f"{name}.jsonl", gold, n) for name, n in noise.items()}
+__all__ = ["files", "gold"]

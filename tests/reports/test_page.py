@@ -8,8 +8,8 @@ from corefbench import evaluate
 from corefbench.loaders import load_gold
 from corefbench.reports.error_report import report
 from tests.builders import write_predictions
+from tests.comparison.toy import toy
 from tests.reports.browser import MARKUP, PHONE, opened, texts
-from tests.reports.toy import toy
 
 pytestmark = pytest.mark.slow
 WORDS_OF_CELLS = """cells => cells.map(cell => {
@@ -110,6 +110,16 @@ def test_the_title_names_the_system_and_files_only_tell_equals_apart(cli, gold, 
     paths = [write_predictions(tmp_path / f"{n}.jsonl", gold, 0, system="mine") for n in "ab"]
     assert "<title>mine on sample" in cli("report", paths[0], "-o", "-").out
     assert "<title>mine (a) and mine (b) on sample" in cli("report", *paths, "-o", "-").out
+
+
+def test_the_tables_have_the_figures_of_compare(cli, files, tmp_path):
+    pair = files["good"], files["poor"]
+    cli("report", *pair, "--name", "good", "--name", "poor", "-o", tmp_path / "r.html")
+    markdown = cli("compare", *pair, "--metrics", "--by", "mention", "--format", "markdown").out
+    with opened(tmp_path / "r.html", PHONE) as page:
+        rows = [row.split("\t") for row in page.locator("tbody tr").all_inner_texts()]
+    assert {"LEA", "third person", "same turn"} <= {row[0] for row in rows}
+    assert [row for row in rows if f"| {' | '.join(row)} |" not in markdown] == []
 
 
 def test_a_key_is_reported_on_as_it_is_scored(cli, files, gold, tmp_path):

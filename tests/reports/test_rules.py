@@ -8,8 +8,8 @@ from corefbench import CorefbenchError, Summary, compare, evaluate, report
 from corefbench.comparison.analysis import analyse
 from corefbench.comparison.breakdown import error_counts, growth
 from tests.builders import save
+from tests.comparison.toy import predicted
 from tests.reports.browser import PHONE, opened, texts
-from tests.reports.toy import predicted
 
 PLURALS = [
     "I/ann/a saw Bo/bo/b and Cy/cy/c , me/ann/a , him/bo/b , him/cy/c",

@@ -6,8 +6,8 @@ import pytest
 
 from corefbench import load_gold, report
 from tests.builders import dialogue, gold_of, perfect_rows, save
+from tests.comparison.toy import predicted
 from tests.reports.browser import PHONE, opened, texts
-from tests.reports.toy import predicted
 
 pytestmark = pytest.mark.slow
 FILLER = ["the weather turned and nothing else happened for quite a long while"] * 40
@@ -211,8 +211,13 @@ def test_wrong_links_on_friends_outline_their_gold_entity(real_data, tmp_path):
     report(file, load_gold("friends", data_dir=real_data("friends")), tmp_path / "r.html")
     with opened(tmp_path / "r.html") as page:
         page.select_option("#error", "wrong link")
+        antecedents = 0
         for _ in range(25):
             page.keyboard.press("n")
             (own,) = texts(page, f"{GOLD} .same > sub")
-            assert all(own in label.split("+") for label in texts(page, f"{GOLD} .together > sub"))
-            assert texts(page, f"{GOLD} .right-antecedent > sub") in ([own], [])
+            outlined = texts(page, f"{GOLD} .together > sub")
+            assert {own in label.split("+") for label in outlined} == {True}
+            antecedent = texts(page, f"{GOLD} .right-antecedent > sub")
+            assert antecedent in ([own], [])
+            antecedents += len(antecedent)
+        assert antecedents > 10

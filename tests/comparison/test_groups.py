@@ -9,7 +9,7 @@ import pytest
 
 from corefbench import CorefbenchError, Summary, compare, evaluate
 from tests.builders import save
-from tests.reports.toy import predicted, toy
+from tests.comparison.toy import predicted, toy
 
 
 def test_links_by_kind_and_distance(tmp_path):

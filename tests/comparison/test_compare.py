@@ -11,7 +11,7 @@ from markdown_it import MarkdownIt
 from msgspec.structs import replace
 
 from corefbench import CorefbenchWarning, compare, evaluate, export
-from corefbench.comparison import score_by
+from corefbench.comparison import interval, score_by
 from corefbench.comparison.naming import names_of
 from corefbench.loaders import load_gold
 from tests.builders import marked, save_turns, write_predictions
@@ -231,12 +231,13 @@ def test_a_name_with_bytes_that_are_no_text(cli, files):
     assert result["systems"][0]["name"] == r"caf\udce9"
 
 
-def test_plain_eval_does_not_import_the_bootstrap(files):
-    code = (
-        "import sys; from corefbench.cli import main; main(['eval', sys.argv[1], '--json']);"
-        "sys.exit('corefbench.comparison.bootstrap' in sys.modules)"
-    )
-    assert subprocess.run([sys.executable, "-c", code, files["good"]]).returncode == 0
+@pytest.mark.parametrize(("flags", "is_imported"), [([], False), (["--interval"], True)])
+def test_eval_imports_the_bootstrap_only_for_an_interval(files, flags, is_imported):
+    code = "import sys, corefbench.cli as cli; assert not cli.main(); print(*sys.modules)"
+    command = [sys.executable, "-c", code, "eval", files["good"], *flags]
+    modules = subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()
+    assert (interval.__module__ in modules) == is_imported
+    assert not {"pandas", "datasets", "jinja2"} & {*modules}
 
 
 @pytest.mark.parametrize("recipe", ["pair-plus", "pair-plus-base", "reg", "reg-plus"])
@@ -244,6 +245,6 @@ def test_the_docs_give_the_intervals_that_compare_gives(cli, real_data, recipe):
     root = Path(__file__).parents[2]
     (path,) = (root / "leaderboard" / "submissions" / recipe).glob("*.jsonl.gz")
     out = cli("compare", path, "--data-dir", real_data("mudoco"), "--format", "markdown").out
-    precision, recall, f1, interval = out.splitlines()[2].split(" | ")[2:6]
-    row = f"| `{recipe}` | {precision} | {recall} | **{f1}** | {interval} |"
+    precision, recall, f1, ends = out.splitlines()[2].split(" | ")[2:6]
+    row = f"| `{recipe}` | {precision} | {recall} | **{f1}** | {ends} |"
     assert row in (root / "docs" / "mudoco-baselines.md").read_text(encoding="utf-8")

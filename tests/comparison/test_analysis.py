@@ -10,7 +10,7 @@ from corefbench.comparison import breakdown
 from corefbench.comparison.analysis import analyse
 from corefbench.reports.charts import Axes
 from corefbench.tasks.coref.links import find_links
-from tests.reports.toy import toy
+from tests.comparison.toy import toy
 
 
 def analysed(path, gold, singletons="drop"):

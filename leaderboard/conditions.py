@@ -1,0 +1,101 @@
+"""The conditions of a result: what its predictions were made on, and how they are scored."""
+
+from collections.abc import Iterator
+from typing import Annotated, Any, Literal, cast
+
+from msgspec import Meta, Struct
+from msgspec.structs import replace
+
+from corefbench.errors import CorefbenchError, excerpt
+from corefbench.formats import Header
+from corefbench.loaders import CORPORA, Corpus, split_name
+from corefbench.loaders.registry import BUILT_IN
+from corefbench.metrics.rules import choose_rules
+from corefbench.schema import Gold
+from corefbench.tasks.protocol import Task
+from corefbench.tasks.registry import DEFAULT_TASK, get_task, with_corpus_rules
+
+Name = Annotated[str, Meta(max_length=80)]
+_Rule = Literal["convention", "match", "singletons", "zeros", "plurals"]
+_IN_HEADER = ("task", "subset", "corpus", "split", "domains", "online", "gold_mentions")
+
+
+class Conditions(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    task: str
+    subset: str | None = None
+    corpus: str
+    split: Literal["validation", "test"]
+    domains: list[Name] = []
+    rules: dict[_Rule, Annotated[str, Meta(pattern="^[a-z-]{1,40}$")]] = {}
+    """Those that were chosen in place of the corpus's own."""
+    online: bool
+    gold_mentions: bool
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """The keywords of the task."""
+        return {"subset": self.subset, **cast(dict[str, str], self.rules)}
+
+    def get_task(self) -> Task:
+        """The task as it is scored. The corpus need not be on disk."""
+        rules = named_corpus(self.corpus).rules
+        gold = Gold(corpus=self.corpus, split=self.split, dialogues=[], rules=rules)
+        return with_corpus_rules(get_task(self.task, **self.options), gold)
+
+    def other_rules(self) -> dict[str, str]:
+        """The scoring rules that are not the corpus's own, however they were asked for."""
+        if self.task != DEFAULT_TASK:
+            return {}
+        own, chosen = _all_rules(replace(self, rules={}).get_task()), _all_rules(self.get_task())
+        return {name: value for name, value in chosen.items() if value != own[name]}
+
+
+def _all_rules(task: Task) -> dict[str, str]:
+    parts = dict(vars(task))
+    return vars(choose_rules(parts.pop("convention") or "online", **parts))
+
+
+def named_corpus(name: str) -> Corpus:
+    """`load_gold` would take any other name for a path, and read that file."""
+    if name not in CORPORA:
+        raise CorefbenchError(
+            f"the leaderboard has no corpus {excerpt(name)}. It has {', '.join(CORPORA)}."
+        )
+    return CORPORA[name]
+
+
+def same_turns(corpus: str) -> list[str]:
+    """The corpora on which a file made for `corpus` is scored, the original first."""
+    first = named_corpus(corpus).turns_of or corpus
+    return [first, *(other.name for other in BUILT_IN.values() if other.turns_of == first)]
+
+
+def stated(source: Header | Conditions | None) -> dict[str, Any]:
+    """The conditions that a header or a claim gives, under their standard names."""
+    said = {
+        name: value for name in _IN_HEADER if (value := getattr(source, name, None)) is not None
+    }
+    if isinstance(source, Header) and source.corpus and source.corpus not in CORPORA:
+        # A run on an export names that file, and cannot tell which corpus and split it came from.
+        return {name: said[name] for name in said if name not in ("corpus", "split", "domains")}
+    return said | ({"split": split_name(said["split"])} if "split" in said else {})
+
+
+def contradictions(
+    file: str, header: Header | None, claim: Header | Conditions | None
+) -> Iterator[str]:
+    """Hold a file's first line against what is claimed for it. That needs no gold."""
+    if header and header.max_dialogues:
+        yield f"{file} is a trial on the first dialogues. Submit a run on the whole split."
+    said = stated(header)
+    for name, claimed in stated(claim).items():
+        value = said.get(name, claimed)
+        if name == "corpus":
+            agree = value in same_turns(claimed)
+        else:  # A claim of no domains may stand for a list of all, which only the gold can show.
+            agree = not claimed or {*value} == {*claimed} if name == "domains" else value == claimed
+        if not agree:
+            yield (
+                f"{file}: `{name}` is claimed to be {excerpt(claimed)}, but the file's first line "
+                f"says {excerpt(value)}."
+            )
