@@ -11,7 +11,6 @@ from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from corefbench import CorefbenchError, Scores, load_gold
-from corefbench.baselines.reg.features import PaperFeatures
 from corefbench.baselines.reg.model import DEFAULTS, Items, RegSettings, fit
 from corefbench.comparison.significance import compare
 from corefbench.metrics.scores import Counts
@@ -21,13 +20,13 @@ from corefbench.tasks.evaluation import Evaluation, Signature
 FOLDS = 10
 REPEATS = 5
 MODELS = {
-    "reg": ("reg", DEFAULTS["reg"]),
-    "reg, --set beta=1": ("reg", replace(DEFAULTS["reg"], beta=1.0)),
-    "reg-plus": ("reg-plus", DEFAULTS["reg-plus"]),
+    "reg": DEFAULTS["reg"],
+    "reg, --set beta=1": replace(DEFAULTS["reg"], beta=1.0),
+    "reg-plus": DEFAULTS["reg-plus"],
 }
 
 
-def out_of_fold(recipe: str, settings: RegSettings, items: Items, seed: int) -> NDArray[np.bool_]:
+def out_of_fold(settings: RegSettings, items: Items, seed: int) -> NDArray[np.bool_]:
     """Each fold is judged by trees grown on eight others, with a threshold from the ninth."""
     dialogues, dialogue = np.unique(items.dialogue, return_inverse=True)
     folds = np.random.default_rng(seed).permutation(len(dialogues))[dialogue] % FOLDS
@@ -35,13 +34,13 @@ def out_of_fold(recipe: str, settings: RegSettings, items: Items, seed: int) -> 
     for fold in range(FOLDS):
         held_out, tuning = folds == fold, folds == (fold + 1) % FOLDS
         train = items.select(~held_out & ~tuning)
-        model, _ = fit(recipe, settings, train, items.select(tuning), seed)
+        model, _ = fit(settings, train, items.select(tuning), seed)
         called[held_out] = model.decide(items.select(held_out))
     return called
 
 
 def rules(items: Items) -> dict[str, NDArray[np.bool_]]:
-    last = items.features[:, PaperFeatures._fields.index("is_last_mentioned_entity")] == 1
+    last = np.array([item.paper["is_last_mentioned_entity"] for item in items.features], bool)
     return {"always a pronoun": np.ones_like(last), "a pronoun if last mentioned": last}
 
 
@@ -80,20 +79,19 @@ def main() -> None:
         load_gold(args.corpus, split, data_dir=args.data_dir, domains=args.domains).dialogues
         for split in ("train", "validation", "test")
     )
-    pooled = {recipe: Items.of(recipe, train + validation) for recipe in DEFAULTS}
-    calls = {name: [called] for name, called in rules(pooled["reg"]).items()}
-    for name, (recipe, settings) in MODELS.items():
-        calls[name] = [out_of_fold(recipe, settings, pooled[recipe], n) for n in range(REPEATS)]
-    report(f"{FOLDS} folds, {REPEATS} times", train + validation, pooled["reg"], calls)
+    pooled = Items.of(train + validation)
+    calls = {name: [called] for name, called in rules(pooled).items()}
+    for name, settings in MODELS.items():
+        calls[name] = [out_of_fold(settings, pooled, n) for n in range(REPEATS)]
+    report(f"{FOLDS} folds, {REPEATS} times", train + validation, pooled, calls)
     if args.test:
-        held_out = Items.of("reg", test)
+        held_out = Items.of(test)
         calls = {name: [called] for name, called in rules(held_out).items()}
-        for name, (recipe, settings) in MODELS.items():
-            items = pooled[recipe]
-            in_train = items.dialogue < len(train)
-            parts = items.select(in_train), items.select(~in_train)
-            model, _ = fit(recipe, settings, *parts, seed=0)
-            calls[name] = [model.decide(Items.of(recipe, test))]
+        for name, settings in MODELS.items():
+            in_train = pooled.dialogue < len(train)
+            parts = pooled.select(in_train), pooled.select(~in_train)
+            model, _ = fit(settings, *parts, seed=0)
+            calls[name] = [model.decide(held_out)]
         report("Test", test, held_out, calls)
 
 

@@ -5,14 +5,16 @@ from typing import NamedTuple, Self
 
 import numpy as np
 import torch
+from msgspec.structs import replace
 from torch import Tensor
 from torch.nn.functional import pad
 
 from corefbench.baselines.pair.context import VECTORS_PER_MENTION, ContextEncoder
-from corefbench.baselines.pair.features import FeatureSet, Words
+from corefbench.baselines.pair.features import Features, FeatureSet, Words
 from corefbench.baselines.pair.mentions import Candidate, candidates
 from corefbench.baselines.pair.vectors import WordVectors
-from corefbench.schema import GivenMention, Utterance
+from corefbench.language.tokenizer import make_utterance
+from corefbench.schema import GivenMention
 
 
 class Inputs(NamedTuple):
@@ -48,24 +50,13 @@ class Sizes(NamedTuple):
 
     @classmethod
     def of(cls, features: FeatureSet, vectors: WordVectors, context: ContextEncoder | None) -> Self:
-        turn = Utterance(
-            turn=0,
-            domain="",
-            speakers=[],
-            text="a b",
-            tokens=["a", "b"],
-            token_offsets=[(0, 1), (2, 3)],
-            sentence_starts=[0],
-            mentions=[GivenMention(0, 1), GivenMention(1, 2)],
-        )
-        probe = candidates(turn)
-        lengths = features.words(probe[0]), features.mention(probe[0]), features.pair(probe, 0, 1)
-        sizes = cls(vectors.size, *map(len, lengths))
-        if context is None:
-            return sizes
-        return sizes._replace(
-            vector=max(sizes.vector, context.size), words=sizes.words + VECTORS_PER_MENTION
-        )
+        """Measure the inputs of one made-up pair."""
+        given = [GivenMention(0, 1), GivenMention(1, 2)]
+        mentions = candidates(replace(make_utterance("a b", [], turn=0), mentions=given))
+        read = None if context is None else torch.zeros(2, VECTORS_PER_MENTION, context.size)
+        probe = encode(mentions, [(0, 1)], features, vectors, read)
+        tables = probe.vectors, probe.words, probe.mention_features, probe.pair_features
+        return cls(*(table.shape[1] for table in tables))
 
 
 def all_pairs(start: int, stop: int, *, new_from: int = 0) -> Iterator[tuple[int, int]]:
@@ -87,7 +78,9 @@ def encode(
     `context` is `[mentions, vectors, size]`, and adds so many word features.
     """
     bags: dict[Words, int] = {}
-    words = [[bags.setdefault(bag, len(bags)) for bag in features.words(m)] for m in mentions]
+    words = [
+        [bags.setdefault(bag, len(bags)) for bag in features.words(m).values()] for m in mentions
+    ]
     table, rows = vectors.means(list(bags)), torch.tensor(words)
     if context is not None:
         added = context.flatten(0, 1)
@@ -105,5 +98,6 @@ def encode(
     )
 
 
-def _floats(rows: Sequence[Sequence[float]]) -> Tensor:
-    return torch.from_numpy(np.array(rows, dtype=np.float32))
+def _floats(rows: Sequence[Features]) -> Tensor:
+    flat = [[x for v in row.values() for x in (v if isinstance(v, tuple) else [v])] for row in rows]
+    return torch.from_numpy(np.array(flat, dtype=np.float32))

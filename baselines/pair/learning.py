@@ -1,8 +1,9 @@
 """Training the two networks."""
 
+import math
 import random
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import torch
@@ -13,14 +14,13 @@ from corefbench.baselines.pair.inputs import Inputs, all_pairs
 from corefbench.baselines.pair.mentions import Candidate, candidates
 from corefbench.baselines.pair.model import PairModel
 from corefbench.baselines.thresholds import Curve
+from corefbench.baselines.training.batches import filled_batches
 from corefbench.baselines.training.progress import Reporter
 from corefbench.errors import CorefbenchError
 from corefbench.schema import Dialogue, Utterance
 from corefbench.tasks.pairs.subsets import entities_by_place
 
 _PAIRS_READ_AT_ONCE = 20_000
-_WARMUP = 0.05
-_WEIGHT_DECAY = 0.1
 
 
 class Example(NamedTuple):
@@ -74,12 +74,11 @@ def in_context(examples: Sequence[Example], encoder: ContextEncoder, turns: int)
 def fit(model: PairModel, examples: Sequence[Example], seed: int) -> list[dict[str, Any]]:
     """Train the model's network, and return each epoch's loss and time."""
     settings, network, rng = model.settings, model.network, random.Random(seed)
-    is_plus = model.is_plus
-    epoch_batches = (_whole_dialogues if is_plus else _balanced_pairs)(model, examples, rng)
-    # Without weight decay, AdamW is the paper's Adam.
-    decay = _WEIGHT_DECAY if is_plus else 0.0
+    variant = model.variant
+    draw = _whole_dialogues if variant.whole_dialogues else _balanced_pairs
+    epoch_batches = draw(model, examples, rng)
     optimizer = torch.optim.AdamW(
-        network.parameters(), settings.learning_rate, weight_decay=decay, fused=True
+        network.parameters(), settings.learning_rate, weight_decay=variant.weight_decay, fused=True
     )
     history = []
     reporter = Reporter(0.0, enabled=True)
@@ -90,8 +89,8 @@ def fit(model: PairModel, examples: Sequence[Example], seed: int) -> list[dict[s
             status = f"epoch {epoch + 1} of {settings.epochs}"
             for step, batch in enumerate(batches):
                 done = (epoch + (step + 0.5) / len(batches)) / settings.epochs
-                if is_plus:
-                    rate = settings.learning_rate * min(done / _WARMUP, 1 - done)
+                if variant.warmup:
+                    rate = settings.learning_rate * min(done / variant.warmup, 1 - done)
                     optimizer.param_groups[0]["lr"] = rate
                 optimizer.zero_grad()
                 loss = network.loss(*batch)
@@ -135,16 +134,8 @@ def _whole_dialogues(
     return lambda: rng.sample(batches, len(batches))
 
 
-def _groups(examples: Sequence[Example], pairs_wanted: int) -> Iterator[list[Example]]:
-    group, pairs = [], 0
-    for example in examples:
-        group.append(example)
-        pairs += len(example.mentions) * (len(example.mentions) - 1) // 2
-        if pairs >= pairs_wanted:
-            yield group
-            group, pairs = [], 0
-    if group:
-        yield group
+def _groups(examples: Sequence[Example], pairs: int) -> list[list[Example]]:
+    return filled_batches(examples, lambda example: math.comb(len(example.mentions), 2), pairs)
 
 
 def _batch(

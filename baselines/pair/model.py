@@ -30,9 +30,47 @@ _TABLE = "word_vectors"
 
 
 @dataclass(frozen=True)
-class PairModel:
+class Variant:
+    """The defaults are the paper's: Adam at a constant rate, on balanced pairs."""
+
     settings: PairSettings
-    features: FeatureSet
+    features: FeatureSet = PAPER_FEATURES
+    network: type[PairNetwork | PlusNetwork] = PairNetwork
+    whole_dialogues: bool = False
+    """Whether the network needs all the pairs of a dialogue at once."""
+    weight_decay: float = 0.0
+    warmup: float = 0.0
+    """Above 0, the learning rate rises over this share of the run, and then falls to 0."""
+    threshold: float | None = 0.5
+    """None takes the best on validation."""
+
+
+VARIANTS = {
+    "pair": Variant(PairSettings()),
+    "pair-plus": Variant(
+        PairSettings(
+            context_turns=2,
+            hidden=160,
+            second_hidden=96,
+            dropout=0.4,
+            epochs=12,
+            batch_size=1000,
+            learning_rate=0.002,
+        ),
+        features=PLUS_FEATURES,
+        network=PlusNetwork,
+        whole_dialogues=True,
+        weight_decay=0.1,
+        warmup=0.05,
+        threshold=None,
+    ),
+}
+
+
+@dataclass(frozen=True)
+class PairModel:
+    variant: Variant
+    settings: PairSettings
     vectors: WordVectors
     network: PairNetwork | PlusNetwork | Ensemble
     context: ContextEncoder | None
@@ -40,22 +78,15 @@ class PairModel:
     @classmethod
     def untrained(
         cls,
-        recipe: str,
+        variant: Variant,
         settings: PairSettings,
         vectors: WordVectors,
         context: ContextEncoder | None,
     ) -> Self:
-        plus = recipe == "pair-plus"
-        features = PLUS_FEATURES if plus else PAPER_FEATURES
-        sizes = Sizes.of(features, vectors, context)
-        kind = PlusNetwork if plus else PairNetwork
-        members = [kind(sizes, settings) for _ in range(settings.networks)]
+        sizes = Sizes.of(variant.features, vectors, context)
+        members = [variant.network(sizes, settings) for _ in range(settings.networks)]
         network = Ensemble(members) if len(members) > 1 else members[0]
-        return cls(settings, features, vectors, network, context)
-
-    @property
-    def is_plus(self) -> bool:
-        return self.features is PLUS_FEATURES
+        return cls(variant, settings, vectors, network, context)
 
     def inputs(
         self,
@@ -65,7 +96,7 @@ class PairModel:
     ) -> Inputs:
         """`context` is what the context encoder, if there is one, has read for the mentions."""
         read = None if self.context is None else self.context.standardise(torch.cat([*context]))
-        return encode(mentions, pairs, self.features, self.vectors, read)
+        return encode(mentions, pairs, self.variant.features, self.vectors, read)
 
     def weights(self) -> Weights:
         if self.context is None:
@@ -93,7 +124,7 @@ class PairModel:
             table = context.encoder.word_table
         vocabulary, entries = _read_vocabulary(folder / VOCABULARY)
         vectors = WordVectors(table, vocabulary)
-        model = cls.untrained(read_manifest(folder).recipe, settings, vectors, context)
+        model = cls.untrained(VARIANTS[read_manifest(folder).recipe], settings, vectors, context)
         load_weights(model.weights(), saved, folder)
         if entries > len(table) or (isinstance(vocabulary, list) and entries != len(table)):
             raise CorefbenchError(f"{folder / VOCABULARY} is of another model. Train it again.")

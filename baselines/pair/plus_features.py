@@ -5,7 +5,7 @@ from functools import lru_cache
 from math import log1p
 from typing import NamedTuple, Self
 
-from corefbench.baselines.pair.features import FeatureSet, Words, binned
+from corefbench.baselines.pair.features import Features, FeatureSet, Words, binned
 from corefbench.baselines.pair.mentions import WINDOW, Candidate
 
 _ENTITY_TYPES = ("person", "location", "entity", "time")
@@ -19,73 +19,6 @@ _REFERENCE_TYPES = (
 )
 _COPULAS = {"is", "was", "are", "were", "'s", "be", "called", "named", "titled"}
 _MAX_RIVALS = 3
-
-
-class PlusWords(NamedTuple):
-    first: Words
-    last: Words
-    before_phrase: Words
-    two_before_phrase: Words
-    after_phrase: Words
-    left_window: Words
-    right_window: Words
-    phrase_head: Words
-    phrase_start: Words
-
-
-class PlusMention(NamedTuple):
-    speaker: bool
-    addressee: bool
-    third_person: bool
-    gendered: bool
-    plural: bool
-    is_head: bool
-    has_modifier: bool
-    by_system: bool
-    in_first_turn: bool
-    in_question: bool
-    capitalised: bool
-    length: float
-    turn: float
-    position: float
-    labels: tuple[bool, ...]
-
-    def flat(self) -> tuple[float, ...]:
-        return (*self[:-1], *self.labels)
-
-
-class PlusPair(NamedTuple):
-    """From `head_match` on, each mention stands for the head of its phrase."""
-
-    same_speaker: bool
-    same_participant: bool
-    other_participant: bool
-    exact_match: bool
-    same_phrase: bool
-    nested: bool
-    head_match: bool
-    stem_match: bool
-    contained: bool
-    shared_words: float
-    spelling: float
-    same_types: bool
-    shared_type: bool
-    same_number: bool
-    gender_clash: bool
-    same_word_before: bool
-    same_word_after: bool
-    shared_context: float
-    earlier_in_context: bool
-    later_in_context: bool
-    side_by_side: bool
-    copula_between: bool
-    rivals_of_earlier: float
-    rivals_of_later: float
-    repeated_between: bool
-    distances: tuple[bool, ...]
-
-    def flat(self) -> tuple[float, ...]:
-        return (*self[:-1], *self.distances)
 
 
 class _Form(NamedTuple):
@@ -120,47 +53,47 @@ class _Form(NamedTuple):
         )
 
 
-def word_features(mention: Candidate) -> PlusWords:
+def word_features(mention: Candidate) -> dict[str, Words]:
     start, end = mention.phrase
-    return PlusWords(
-        first=mention.tokens[:1],
-        last=mention.tokens[-1:],
-        before_phrase=mention.between(start - 1, start),
-        two_before_phrase=mention.between(start - 2, start - 1),
-        after_phrase=mention.between(end, end + 1),
-        left_window=mention.between(start - WINDOW, start),
-        right_window=mention.between(end, end + WINDOW),
-        phrase_head=mention.between(end - 1, end),
-        phrase_start=mention.between(start, start + 1),
-    )
+    return {
+        "first": mention.tokens[:1],
+        "last": mention.tokens[-1:],
+        "before_phrase": mention.between(start - 1, start),
+        "two_before_phrase": mention.between(start - 2, start - 1),
+        "after_phrase": mention.between(end, end + 1),
+        "left_window": mention.between(start - WINDOW, start),
+        "right_window": mention.between(end, end + WINDOW),
+        "phrase_head": mention.between(end - 1, end),
+        "phrase_start": mention.between(start, start + 1),
+    }
 
 
-def mention_features(mention: Candidate) -> PlusMention:
+def mention_features(mention: Candidate) -> Features:
     pronoun, utterance, given = mention.pronoun, mention.utterance, mention.mention
     person = pronoun and pronoun.person
-    return PlusMention(
-        speaker=person == 1,
-        addressee=person == 2,
-        third_person=person == 3,
-        gendered=_gender(mention) in ("male", "female"),
-        plural=_Form.of(mention).plural,
-        is_head=mention.to_head == 0,
-        has_modifier=mention.phrase[0] < given.start,
-        by_system=utterance.speakers == ["system"],
-        in_first_turn=utterance.turn == 0,
-        in_question=utterance.tokens[-1] == "?",
-        capitalised=given.start > 0 and mention.tokens[0][:1].isupper(),
-        length=log1p(len(mention.tokens) - 1),
-        turn=log1p(min(utterance.turn, 10)) / 2,
-        position=given.start / len(utterance.tokens),
-        labels=(
+    return {
+        "speaker": person == 1,
+        "addressee": person == 2,
+        "third_person": person == 3,
+        "gendered": _gender(mention) in ("male", "female"),
+        "plural": _Form.of(mention).plural,
+        "is_head": mention.to_head == 0,
+        "has_modifier": mention.phrase[0] < given.start,
+        "by_system": utterance.speakers == ["system"],
+        "in_first_turn": utterance.turn == 0,
+        "in_question": utterance.tokens[-1] == "?",
+        "capitalised": given.start > 0 and mention.tokens[0][:1].isupper(),
+        "length": log1p(len(mention.tokens) - 1),
+        "turn": log1p(min(utterance.turn, 10)) / 2,
+        "position": given.start / len(utterance.tokens),
+        "labels": (
             *(name in given.entity_types for name in _ENTITY_TYPES),
             *(name in given.reference_types for name in _REFERENCE_TYPES),
         ),
-    )
+    }
 
 
-def pair_features(mentions: Sequence[Candidate], earlier: int, later: int) -> PlusPair:
+def pair_features(mentions: Sequence[Candidate], earlier: int, later: int) -> Features:
     one, other = mentions[earlier], mentions[later]
     first, second = earlier + one.to_head, later + other.to_head
     head, other_head = mentions[first], mentions[second]
@@ -174,37 +107,38 @@ def pair_features(mentions: Sequence[Candidate], earlier: int, later: int) -> Pl
     # Between two speakers, one's "I" is the other's "you".
     same_participant = 3 not in persons and same_speaker == (len(persons) == 1)
     genders = {_gender(head), _gender(other_head)}
-    return PlusPair(
-        same_speaker=same_speaker,
-        same_participant=same_participant,
-        other_participant=3 not in persons and not same_participant,
-        exact_match=one.text == other.text,
-        same_phrase=first == second,
-        nested=not turns_apart and other.place.start < one.place.end,
-        head_match=head.text == other_head.text,
-        stem_match=form.stem == other_form.stem,
-        contained=form.words <= other_form.words or other_form.words <= form.words,
-        shared_words=_overlap(form.words, other_form.words),
-        spelling=_overlap(form.trigrams, other_form.trigrams),
-        same_types=form.types == other_form.types,
-        shared_type=not form.types.isdisjoint(other_form.types),
-        same_number=form.plural == other_form.plural,
-        gender_clash=len(genders) == 2 and None not in genders,
-        same_word_before=form.before == other_form.before,
-        same_word_after=form.after == other_form.after,
-        shared_context=_overlap(form.context, other_form.context),
-        earlier_in_context=not form.words.isdisjoint(other_form.context),
-        later_in_context=not other_form.words.isdisjoint(form.context),
-        side_by_side=gap is not None and first != second and not any(map(str.isalnum, gap)),
-        copula_between=gap is not None and len(gap) <= 3 and not _COPULAS.isdisjoint(gap),
-        rivals_of_earlier=_rivals(form, between),
-        rivals_of_later=_rivals(other_form, between),
-        repeated_between=any(rival.stem == form.stem for rival in between),
-        distances=(
+    return {
+        "same_speaker": same_speaker,
+        "same_participant": same_participant,
+        "other_participant": 3 not in persons and not same_participant,
+        "exact_match": one.text == other.text,
+        "same_phrase": first == second,
+        "nested": not turns_apart and other.place.start < one.place.end,
+        # From here on, each mention stands for the head of its phrase.
+        "head_match": head.text == other_head.text,
+        "stem_match": form.stem == other_form.stem,
+        "contained": form.words <= other_form.words or other_form.words <= form.words,
+        "shared_words": _overlap(form.words, other_form.words),
+        "spelling": _overlap(form.trigrams, other_form.trigrams),
+        "same_types": form.types == other_form.types,
+        "shared_type": not form.types.isdisjoint(other_form.types),
+        "same_number": form.plural == other_form.plural,
+        "gender_clash": len(genders) == 2 and None not in genders,
+        "same_word_before": form.before == other_form.before,
+        "same_word_after": form.after == other_form.after,
+        "shared_context": _overlap(form.context, other_form.context),
+        "earlier_in_context": not form.words.isdisjoint(other_form.context),
+        "later_in_context": not other_form.words.isdisjoint(form.context),
+        "side_by_side": gap is not None and first != second and not any(map(str.isalnum, gap)),
+        "copula_between": gap is not None and len(gap) <= 3 and not _COPULAS.isdisjoint(gap),
+        "rivals_of_earlier": _rivals(form, between),
+        "rivals_of_later": _rivals(other_form, between),
+        "repeated_between": any(rival.stem == form.stem for rival in between),
+        "distances": (
             *binned(turns_apart, (0, 1, 2, 3, 5)),
             *binned(second - first, (0, 1, 2, 3, 5, 8, 13)),
         ),
-    )
+    }
 
 
 def _gender(mention: Candidate) -> str | None:
@@ -222,8 +156,4 @@ def _rivals(form: _Form, between: Sequence[_Form]) -> float:
     return min(len(stems), _MAX_RIVALS) / _MAX_RIVALS
 
 
-PLUS_FEATURES = FeatureSet(
-    word_features,
-    lambda mention: mention_features(mention).flat(),
-    lambda *pair: pair_features(*pair).flat(),
-)
+PLUS_FEATURES = FeatureSet(word_features, mention_features, pair_features)

@@ -12,9 +12,9 @@ from tokenizers import Tokenizer
 from corefbench.baselines.model_folder import read_settings, saving_model
 from corefbench.baselines.pair.context import ContextEncoder
 from corefbench.baselines.pair.learning import Example, curve_of, examples_of, fit, in_context
-from corefbench.baselines.pair.model import PairModel
+from corefbench.baselines.pair.model import VARIANTS, PairModel
 from corefbench.baselines.pair.resolver import PairResolver
-from corefbench.baselines.pair.settings import DEFAULTS, PairSettings
+from corefbench.baselines.pair.settings import PairSettings
 from corefbench.baselines.pair.vectors import WordVectors, read_vectors
 from corefbench.baselines.recipes import TrainingJob
 from corefbench.baselines.settings import Probability, choose_settings, override
@@ -22,8 +22,6 @@ from corefbench.baselines.training.cpu_arithmetic import flushing_denormals
 from corefbench.errors import CorefbenchError, argument, warn
 from corefbench.schema import Dialogue
 from corefbench.tasks.pairs.subsets import FULL_SUBSET, Subset
-
-_PAPER_THRESHOLD = 0.5
 
 
 class Options(Struct, frozen=True, kw_only=True):
@@ -34,8 +32,8 @@ class Options(Struct, frozen=True, kw_only=True):
 
 
 def train(job: TrainingJob) -> None:
-    uses = ["encoder", "epochs", "vectors", "subset"]
-    settings = choose_settings(job, {job.recipe: DEFAULTS[job.recipe]}, uses=uses)
+    variant, uses = VARIANTS[job.recipe], ["encoder", "epochs", "vectors", "subset"]
+    settings = choose_settings(job, {job.recipe: variant.settings}, uses=uses)
     if job.vectors and job.encoder:
         raise CorefbenchError(
             f"{argument('vectors')} and {argument('encoder')} both supply the word vectors. "
@@ -57,12 +55,12 @@ def train(job: TrainingJob) -> None:
         context.calibrate(torch.cat([vectors for e in examples for vectors in e.context]))
 
     torch.manual_seed(job.seed)
-    model = PairModel.untrained(job.recipe, settings, vectors, context)
+    model = PairModel.untrained(variant, settings, vectors, context)
     with flushing_denormals():
         epochs = fit(model, examples, job.seed)
     curve = curve_of(model, validation)
     best = curve.at(curve.best_threshold())
-    threshold = best["threshold"] if job.recipe == "pair-plus" else _PAPER_THRESHOLD
+    threshold = variant.threshold or best["threshold"]
     print(
         f"validation F1 is best, {100 * best['f1']:.2f}, at the threshold {best['threshold']:.3f}. "
         f"The model uses {threshold:.3f}.",

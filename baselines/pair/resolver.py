@@ -73,7 +73,7 @@ class PairResolver:
         if not pairs:
             return {}
         inputs = self.model.inputs(self._mentions, pairs, self._context)
-        if self.model.is_plus:
+        if self.model.variant.whole_dialogues:
             inputs = self._earlier = inputs.after(self._earlier)
         logits = self.model.network(inputs)[-len(pairs) :]
         return dict(zip(pairs, logits.sigmoid().tolist(), strict=True))

@@ -27,17 +27,3 @@ class PairSettings(Struct, frozen=True, kw_only=True):
     batch_size: Count = 390
     """In pairs. `pair-plus` takes whole dialogues until it has so many."""
     learning_rate: Annotated[float, Meta(gt=0, le=1)] = 0.001
-
-
-DEFAULTS = {
-    "pair": PairSettings(),
-    "pair-plus": PairSettings(
-        context_turns=2,
-        hidden=160,
-        second_hidden=96,
-        dropout=0.4,
-        epochs=12,
-        batch_size=1000,
-        learning_rate=0.002,
-    ),
-}

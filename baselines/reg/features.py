@@ -36,49 +36,6 @@ _CLASS_OF = {word: n for n, words in enumerate(_WORD_CLASSES, 3) for word in wor
 NO_WORD, OTHER_WORD, CAPITALISED_WORD = range(3)
 
 
-class PaperFeatures(NamedTuple):
-    """Table 1 of Martin et al. (2020). Its entities are people other than "I" and "you"."""
-
-    is_last_mentioned_entity: bool
-    turns_since_mention: int
-    entities_in_thread: int
-    beginning_of_thread: int
-    cluster_size: int
-    pronoun_used_before: bool
-
-
-class PlusFeatures(NamedTuple):
-    """What `reg-plus` adds. Those that end in `_class` are categories."""
-
-    previous_word_class: int
-    second_previous_word_class: int
-    first_word_class: int
-    before_last_mention_class: int
-    after_last_mention_class: int
-    tokens_into_turn: int
-    tokens_since_mention: int
-    by_system: bool
-    same_speaker_as_last_mention: bool
-    speaker_has_named: bool
-    speaker_has_used_pronoun: bool
-    last_mention_is_pronoun: bool
-    last_mention_is_capitalised: bool
-    last_mention_length: int
-    last_mention_start: int
-    tokens_after_last_mention: int
-    introduced_by_speaker: bool
-    first_mention_length: int
-    first_mention_turn: int
-    pronouns_so_far: int
-    previous_turn_length: int
-    rivals_since_mention: int
-    rivals_in_turn_of_mention: int
-    follows_question: bool
-    echoed_before_name: int
-    echoed_before_pronoun: int
-    echoed_share: float
-
-
 class _Seen(NamedTuple):
     turn: ContextTurn
     start: int
@@ -90,20 +47,22 @@ class _Seen(NamedTuple):
         return is_third_person_pronoun(self.turn.tokens[self.start : self.end])
 
 
-def paper_features(context: RegContext) -> PaperFeatures:
+def paper_features(context: RegContext) -> dict[str, float]:
+    """Table 1 of Martin et al. (2020). Its entities are people other than "I" and "you"."""
     people, now = _people(context), context.turns[-1].turn
     own = [mention for mention in people if mention.entity == context.entity]
-    return PaperFeatures(
-        is_last_mentioned_entity=people[-1].entity == context.entity,
-        turns_since_mention=now - own[-1].turn.turn,
-        entities_in_thread=len({mention.entity for mention in people}),
-        beginning_of_thread=now,
-        cluster_size=len(own),
-        pronoun_used_before=any(mention.is_pronoun for mention in own),
-    )
+    return {
+        "is_last_mentioned_entity": people[-1].entity == context.entity,
+        "turns_since_mention": now - own[-1].turn.turn,
+        "entities_in_thread": len({mention.entity for mention in people}),
+        "beginning_of_thread": now,
+        "cluster_size": len(own),
+        "pronoun_used_before": any(mention.is_pronoun for mention in own),
+    }
 
 
-def plus_features(context: RegContext) -> PlusFeatures:
+def plus_features(context: RegContext) -> dict[str, float]:
+    """What `reg-plus` adds. Those that end in `_class` are categories."""
     people, turn = _people(context), context.turns[-1]
     own = [mention for mention in people if mention.entity == context.entity]
     last, length = own[-1], len(turn.tokens)
@@ -112,35 +71,35 @@ def plus_features(context: RegContext) -> PlusFeatures:
     heard = context.turns[-2].tokens if len(context.turns) > 1 else []
     heard_words = {token.lower() for token in heard}
     pronouns = (pronoun_of([token]) for earlier in context.turns for token in earlier.tokens)
-    return PlusFeatures(
-        previous_word_class=word_class(turn, length - 1),
-        second_previous_word_class=word_class(turn, length - 2),
-        first_word_class=word_class(turn, 0),
-        before_last_mention_class=word_class(last.turn, last.start - 1),
-        after_last_mention_class=word_class(last.turn, last.end),
-        tokens_into_turn=length,
-        tokens_since_mention=sum(len(later.tokens) for later in since) - last.end,
-        by_system=turn.speakers == ["system"],
-        same_speaker_as_last_mention=last.turn.speakers == turn.speakers,
-        speaker_has_named=any(not mention.is_pronoun for mention in by_speaker),
-        speaker_has_used_pronoun=any(mention.is_pronoun for mention in by_speaker),
-        last_mention_is_pronoun=last.is_pronoun,
-        last_mention_is_capitalised=last.turn.tokens[last.start][:1].isupper(),
-        last_mention_length=last.end - last.start,
-        last_mention_start=last.start,
-        tokens_after_last_mention=len(last.turn.tokens) - last.end,
-        introduced_by_speaker=own[0].turn.speakers == turn.speakers,
-        first_mention_length=own[0].end - own[0].start,
-        first_mention_turn=own[0].turn.turn,
-        pronouns_so_far=sum(pronoun is not None and pronoun.person == 3 for pronoun in pronouns),
-        previous_turn_length=len(heard),
-        rivals_since_mention=len({m.entity for m in people[people.index(last) + 1 :]}),
-        rivals_in_turn_of_mention=len({m.entity for m in people if m.turn is last.turn}) - 1,
-        follows_question=heard[-1:] == ["?"],
-        echoed_before_name=max((_echo(turn, m) for m in own if not m.is_pronoun), default=0),
-        echoed_before_pronoun=max((_echo(turn, m) for m in own if m.is_pronoun), default=0),
-        echoed_share=sum(token.lower() in heard_words for token in turn.tokens) / max(length, 1),
-    )
+    return {
+        "previous_word_class": word_class(turn, length - 1),
+        "second_previous_word_class": word_class(turn, length - 2),
+        "first_word_class": word_class(turn, 0),
+        "before_last_mention_class": word_class(last.turn, last.start - 1),
+        "after_last_mention_class": word_class(last.turn, last.end),
+        "tokens_into_turn": length,
+        "tokens_since_mention": sum(len(later.tokens) for later in since) - last.end,
+        "by_system": turn.speakers == ["system"],
+        "same_speaker_as_last_mention": last.turn.speakers == turn.speakers,
+        "speaker_has_named": any(not mention.is_pronoun for mention in by_speaker),
+        "speaker_has_used_pronoun": any(mention.is_pronoun for mention in by_speaker),
+        "last_mention_is_pronoun": last.is_pronoun,
+        "last_mention_is_capitalised": last.turn.tokens[last.start][:1].isupper(),
+        "last_mention_length": last.end - last.start,
+        "last_mention_start": last.start,
+        "tokens_after_last_mention": len(last.turn.tokens) - last.end,
+        "introduced_by_speaker": own[0].turn.speakers == turn.speakers,
+        "first_mention_length": own[0].end - own[0].start,
+        "first_mention_turn": own[0].turn.turn,
+        "pronouns_so_far": sum(pronoun is not None and pronoun.person == 3 for pronoun in pronouns),
+        "previous_turn_length": len(heard),
+        "rivals_since_mention": len({m.entity for m in people[people.index(last) + 1 :]}),
+        "rivals_in_turn_of_mention": len({m.entity for m in people if m.turn is last.turn}) - 1,
+        "follows_question": heard[-1:] == ["?"],
+        "echoed_before_name": max((_echo(turn, m) for m in own if not m.is_pronoun), default=0),
+        "echoed_before_pronoun": max((_echo(turn, m) for m in own if m.is_pronoun), default=0),
+        "echoed_share": sum(token.lower() in heard_words for token in turn.tokens) / max(length, 1),
+    }
 
 
 def word_features(context: RegContext) -> frozenset[str]:

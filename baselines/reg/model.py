@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Annotated, NamedTuple, Self, TypeAlias
 
 import lightgbm
@@ -11,13 +12,7 @@ from msgspec import Meta, Struct
 from numpy.typing import NDArray
 
 from corefbench.arrays import Floats
-from corefbench.baselines.reg.features import (
-    PaperFeatures,
-    PlusFeatures,
-    paper_features,
-    plus_features,
-    word_features,
-)
+from corefbench.baselines.reg.features import paper_features, plus_features, word_features
 from corefbench.baselines.thresholds import Curve
 from corefbench.schema import Dialogue
 from corefbench.tasks.reg.items import RegContext, context_before, reg_items
@@ -28,6 +23,8 @@ _MAX_WORDS = 2000
 
 
 class RegSettings(Struct, frozen=True, kw_only=True):
+    added_features: bool = False
+    """Whether the trees may use our features and the frequent words, besides the paper's six."""
     trees: _Count = 100
     leaves: Annotated[int, Meta(ge=2, le=100_000)] = 8
     learning_rate: _Share = 0.05
@@ -44,6 +41,7 @@ class RegSettings(Struct, frozen=True, kw_only=True):
 DEFAULTS = {
     "reg": RegSettings(),
     "reg-plus": RegSettings(
+        added_features=True,
         trees=500,
         leaves=12,
         learning_rate=0.025,
@@ -56,25 +54,36 @@ DEFAULTS = {
 }
 
 
+@dataclass(frozen=True)
+class Features:
+    paper: dict[str, float]
+    added: dict[str, float]
+    words: frozenset[str]
+
+    @classmethod
+    def of(cls, context: RegContext) -> Self:
+        return cls(paper_features(context), plus_features(context), word_features(context))
+
+    def row(self, names: Sequence[str], words: Sequence[str]) -> list[float]:
+        values = self.paper | self.added
+        return [*(values[name] for name in names), *(word in self.words for word in words)]
+
+
 class Items(NamedTuple):
-    features: Floats
-    words: NDArray[np.object_]
-    """A set of word features for each item."""
+    features: NDArray[np.object_]
+    """The `Features` of each item."""
     pronoun: NDArray[np.bool_]
     dialogue: NDArray[np.int64]
 
     @classmethod
-    def of(cls, recipe: str, dialogues: Iterable[Dialogue]) -> Self:
+    def of(cls, dialogues: Iterable[Dialogue]) -> Self:
         items = [(n, d, item) for n, d in enumerate(dialogues) for item in reg_items(d)]
-        described = [
-            _describe(
-                recipe, context_before(d.turns, item.place.turn, item.place.start, item.entity)
-            )
+        contexts = [
+            context_before(d.turns, item.place.turn, item.place.start, item.entity)
             for _, d, item in items
         ]
         return cls(
-            features=np.array([features for features, _ in described], np.float64),
-            words=np.array([words for _, words in described], object),
+            features=np.array([*map(Features.of, contexts)], object),
             pronoun=np.array([item.pronoun for _, _, item in items], bool),
             dialogue=np.array([number for number, _, _ in items], np.int64),
         )
@@ -85,47 +94,48 @@ class Items(NamedTuple):
 
 @dataclass(frozen=True)
 class RegClassifier:
-    recipe: str
     booster: lightgbm.Booster
     words: list[str]
     threshold: float
+
+    @cached_property
+    def names(self) -> list[str]:
+        """The features that come before the words."""
+        return self.booster.feature_name()[: self.booster.num_feature() - len(self.words)]
 
     def fork(self) -> Self:
         """Return a classifier with the same trees. Neither remembers a dialogue."""
         return replace(self)
 
     def use_pronoun(self, context: RegContext) -> bool:
-        features, words = _describe(self.recipe, context)
-        table = _table(np.array([features], np.float64), [words], self.words)
-        return bool(_probabilities(self.booster, table)[0] >= self.threshold)
+        return bool(self.probabilities([Features.of(context)])[0] >= self.threshold)
 
     def decide(self, items: Items) -> NDArray[np.bool_]:
-        table = _table(items.features, items.words, self.words)
-        return _probabilities(self.booster, table) >= self.threshold
+        return self.probabilities(items.features) >= self.threshold
+
+    def probabilities(self, items: Iterable[Features]) -> Floats:
+        table = np.array([item.row(self.names, self.words) for item in items], np.float64)
+        return np.asarray(self.booster.predict(table, num_threads=1), np.float64)
 
     def importances(self) -> dict[str, float]:
         """Each feature's share of the gain of all splits, with the words of one kind together."""
         gains = self.booster.feature_importance("gain")
-        kinds = [*column_names(self.recipe, []), *(word.partition("=")[0] for word in self.words)]
+        kinds = [*self.names, *(word.partition("=")[0] for word in self.words)]
         shares: defaultdict[str, float] = defaultdict(float)
         for kind, gain in zip(kinds, gains, strict=True):
             shares[kind] += float(gain / (gains.sum() or 1))
         return dict(sorted(shares.items(), key=lambda item: -item[1]))
 
 
-def column_names(recipe: str, words: Sequence[str]) -> list[str]:
-    """Words are numbered, since LightGBM allows few characters in a name."""
-    plus = PlusFeatures._fields if recipe == "reg-plus" else ()
-    return [*PaperFeatures._fields, *plus, *(f"word_{number}" for number in range(len(words)))]
-
-
 def fit(
-    recipe: str, settings: RegSettings, train: Items, validation: Items, seed: int
+    settings: RegSettings, train: Items, validation: Items, seed: int
 ) -> tuple[RegClassifier, Curve]:
     """Grow the trees on `train`, and choose the threshold on the curve of `validation`."""
-    counts = Counter(word for words in train.words for word in sorted(words))
-    words = [word for word, n in counts.most_common(_MAX_WORDS) if n >= settings.min_word_items]
-    names = column_names(recipe, words)
+    names, words = [*train.features[0].paper], []
+    if settings.added_features:
+        names += train.features[0].added
+        counts = Counter(word for item in train.features for word in sorted(item.words))
+        words = [word for word, n in counts.most_common(_MAX_WORDS) if n >= settings.min_word_items]
     parameters = {
         "objective": "binary",
         "num_leaves": settings.leaves,
@@ -141,30 +151,16 @@ def fit(
         "verbosity": -1,
     }
     data = lightgbm.Dataset(
-        _table(train.features, train.words, words),
+        np.array([item.row(names, words) for item in train.features], np.float64),
         train.pronoun.astype(np.float64),
-        feature_name=names,
+        # Words are numbered, since LightGBM allows few characters in a name.
+        feature_name=[*names, *(f"word_{number}" for number in range(len(words)))],
         categorical_feature=[name for name in names if name.endswith("_class")],
     )
-    booster = lightgbm.train(parameters, data, num_boost_round=settings.trees)
-    table = _table(validation.features, validation.words, words)
-    curve = Curve.of(_probabilities(booster, table), validation.pronoun)
+    model = RegClassifier(lightgbm.train(parameters, data, settings.trees), words, threshold=0.5)
+    curve = Curve.of(model.probabilities(validation.features), validation.pronoun)
     threshold = curve.best_threshold(settings.beta)
     if settings.steady_threshold:
         # With calibrated probabilities, an item raises F-beta exactly when it is above this.
         threshold = float(curve.f_scores(settings.beta).max() / (1 + settings.beta**2))
-    return RegClassifier(recipe, booster, words, threshold), curve
-
-
-def _describe(recipe: str, context: RegContext) -> tuple[tuple[float, ...], frozenset[str]]:
-    if recipe == "reg-plus":
-        return (*paper_features(context), *plus_features(context)), word_features(context)
-    return paper_features(context), frozenset()
-
-
-def _table(features: Floats, present: Iterable[frozenset[str]], words: Sequence[str]) -> Floats:
-    return np.hstack([features, [[word in found for word in words] for found in present]])
-
-
-def _probabilities(booster: lightgbm.Booster, table: Floats) -> Floats:
-    return np.asarray(booster.predict(table, num_threads=1), np.float64)
+    return replace(model, threshold=threshold), curve

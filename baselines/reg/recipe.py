@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from corefbench.baselines.model_folder import read_manifest, read_settings, saving_model
 from corefbench.baselines.recipes import TrainingJob
-from corefbench.baselines.reg.model import DEFAULTS, Items, RegClassifier, column_names, fit
+from corefbench.baselines.reg.model import DEFAULTS, Items, RegClassifier, fit
 from corefbench.baselines.settings import Probability, choose_settings, override
 from corefbench.baselines.thresholds import Curve
 from corefbench.errors import CorefbenchError, counted, warn
@@ -36,7 +36,7 @@ def train(job: TrainingJob) -> None:
     settings = choose_settings(job, {job.recipe: DEFAULTS[job.recipe]}, uses=())
     items = _items(job.recipe, job.train, "training")
     validation = _items(job.recipe, job.validation.dialogues, "validation")
-    model, curve = fit(job.recipe, settings, items, validation, job.seed)
+    model, curve = fit(settings, items, validation, job.seed)
     chosen, importances = curve.at(model.threshold), model.importances()
     if not any(importances.values()):
         warn(
@@ -57,20 +57,14 @@ def train(job: TrainingJob) -> None:
 
 
 def load(folder: Path, options: Mapping[str, str]) -> RegClassifier:
-    manifest = read_manifest(folder)
     threshold = override(read_settings(folder, Options), options).threshold
     trees, words = read_bytes(folder / TREES), read_json(folder / WORDS, list[str])
     # LightGBM ends the whole process on some kinds of damage, so it must never see any.
-    if _checksum(trees, words) != manifest.settings.get("checksum"):
+    if _checksum(trees, words) != read_manifest(folder).settings.get("checksum"):
         raise CorefbenchError(
             f"{folder / TREES} or {WORDS} is damaged or of another model. Train it again."
         )
-    booster = lightgbm.Booster(model_str=trees.decode())
-    if booster.feature_name() != column_names(manifest.recipe, words):
-        raise CorefbenchError(
-            f"{folder} has other features than {manifest.recipe}. Train it again."
-        )
-    return RegClassifier(manifest.recipe, booster, words, threshold)
+    return RegClassifier(lightgbm.Booster(model_str=trees.decode()), words, threshold)
 
 
 def _checksum(trees: bytes, words: Sequence[str]) -> str:
@@ -78,7 +72,7 @@ def _checksum(trees: bytes, words: Sequence[str]) -> str:
 
 
 def _items(recipe: str, dialogues: Sequence[Dialogue], split: str) -> Items:
-    items = Items.of(recipe, dialogues)
+    items = Items.of(dialogues)
     if items.pronoun.all() or not items.pronoun.any():
         raise CorefbenchError(
             f"the {split} data has {counted(len(items.pronoun), 'item')}, and {recipe} needs both "

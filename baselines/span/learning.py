@@ -1,10 +1,8 @@
 """What the span model is trained on, and its three losses."""
 
-import math
 import random
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
 
 import torch
 from torch import Tensor
@@ -14,10 +12,9 @@ from corefbench.baselines.span.candidates import Candidates, join, with_memory
 from corefbench.baselines.span.network import Ranking, SpanNetwork
 from corefbench.baselines.span.settings import SpanSettings
 from corefbench.baselines.span.windows import DialogueReader, Part, PieceSpan, Window
+from corefbench.baselines.training.batches import equal_runs
 from corefbench.baselines.training.pieces import WordPieces
 from corefbench.schema import Dialogue
-
-Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)
@@ -52,13 +49,15 @@ def epoch_batches(
             stride = min(settings.turn_stride, len(parts))
             latest = range(rng.randrange(stride), len(parts), stride)
             windows = [reader.latest_window(parts[: index + 1]) for index in latest]
-            for run in _runs(windows, settings.windows_per_batch):
+            for run in equal_runs(windows, settings.windows_per_batch):
                 left = parts[: run[0].parts[0].number]
                 batches.append(Batch(run, entities, _memory(reader, left, entities, settings)))
         else:
             # Segments break elsewhere from epoch to epoch, as online windows start anywhere.
             windows = reader.segments(parts, first_share=rng.uniform(0.4, 1))
-            batches += [Batch(run, entities) for run in _runs(windows, settings.windows_per_batch)]
+            batches += [
+                Batch(run, entities) for run in equal_runs(windows, settings.windows_per_batch)
+            ]
     rng.shuffle(batches)
     return batches
 
@@ -76,13 +75,6 @@ def _memory(
         windows.append(reader.latest_window(parts[: unread[0] + 1]))
         unread = [part for part in unread if part not in windows[-1].offsets]
     return windows[::-1]
-
-
-def _runs(items: Sequence[Item], longest: int) -> Iterator[Sequence[Item]]:
-    """Cut into the fewest runs, of about equal length."""
-    count = math.ceil(len(items) / longest)
-    for run in range(count):
-        yield items[run * len(items) // count : (run + 1) * len(items) // count]
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """Coarse-to-fine span ranking (Lee et al., 2018), with the paper's additions."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple, cast
 
 import torch
@@ -9,7 +9,8 @@ from torch.nn.functional import embedding, scaled_dot_product_attention
 
 from corefbench.baselines.span.candidates import Candidates, join, prune
 from corefbench.baselines.span.settings import SpanSettings
-from corefbench.baselines.span.windows import PieceSpan, Window
+from corefbench.baselines.span.windows import DialogueReader, PieceSpan, Window
+from corefbench.baselines.training.batches import similar_lengths
 from corefbench.baselines.training.encoders import BERT_TYPES, Encoder
 from corefbench.baselines.training.frozen_layers import SplitEncoder
 
@@ -18,7 +19,6 @@ _WIDTHS = 30
 _BUCKET_STARTS = (1, 2, 3, 4, 5, 8, 16, 32, 64)
 _BUCKETS = len(_BUCKET_STARTS) + 1
 _SEGMENT_DISTANCES = 3
-_MIN_FILL = 0.7
 _SHARPNESS = 4
 
 
@@ -34,7 +34,7 @@ class SpanNetwork(nn.Module):
         super().__init__()
         self.settings = settings
         self.encoder = encoder.network
-        self._pad = encoder.pieces.pad
+        self.pieces = encoder.pieces
         self._split = None
         can_split = encoder.network.config.model_type in BERT_TYPES
         if settings.split_encoder and settings.frozen_layers and can_split:
@@ -72,20 +72,23 @@ class SpanNetwork(nn.Module):
         self.speaker_scorer = nn.Linear(4 * size, 1) if settings.speaker_weight else None
         self.self_attention = SpanAttention(size) if settings.self_attention else None
 
+    def new_reader(self) -> DialogueReader:
+        return DialogueReader(self.pieces, self.settings)
+
     def integers(self, values: Sequence[object]) -> Tensor:
         return torch.tensor(values, dtype=torch.long, device=self.width.weight.device)
 
     def encode(self, windows: Sequence[Window]) -> list[Tensor]:
         """Return `[pieces, piece size]` for each window, from padded batches of like length."""
         encoded = {}
-        for group in _similar_lengths([len(window.pieces) for window in windows]):
+        for group in similar_lengths([len(window.pieces) for window in windows]):
             hidden = self._encode_batch([windows[index] for index in group])
             for index, rows in zip(group, hidden.unbind(), strict=True):
                 encoded[index] = rows[: len(windows[index].pieces)]
         return [encoded[index] for index in range(len(windows))]
 
     def _encode_batch(self, windows: Sequence[Window]) -> Tensor:
-        pieces = self._padded([window.pieces for window in windows], self._pad)
+        pieces = self._padded([window.pieces for window in windows], self.pieces.pad)
         mask = self._padded([[1] * len(window.pieces) for window in windows], 0)
         states: Tensor
         if self._split is None:
@@ -267,15 +270,3 @@ def _zero_embedding(count: int, size: int, padding_idx: int | None = None) -> nn
 
 def _bucket(distance: Tensor) -> Tensor:
     return torch.bucketize(distance, distance.new_tensor(_BUCKET_STARTS), right=True)
-
-
-def _similar_lengths(lengths: list[int]) -> Iterator[list[int]]:
-    """Group indices so that little of a padded batch is padding."""
-    group: list[int] = []
-    for index in sorted(range(len(lengths)), key=lengths.__getitem__, reverse=True):
-        if group and lengths[index] < _MIN_FILL * lengths[group[0]]:
-            yield group
-            group = []
-        group.append(index)
-    if group:
-        yield group

@@ -46,7 +46,7 @@ def train(job: TrainingJob) -> None:
         encoder,
         model,
         batches=lambda rng: epoch_batches(job.train, encoder.pieces, settings, rng),
-        resolver=lambda: SpanResolver(model, encoder.pieces),
+        resolver=lambda: SpanResolver(model),
     )
 
 
@@ -63,7 +63,7 @@ def load(folder: Path, options: Mapping[str, str]) -> SpanResolver | OfflineSpan
     network = SpanNetwork(encoder, replace(settings, memory=chosen.memory))
     load_weights(network.state_dict(), read_weights(folder), folder)
     network.to(device).eval()
-    return (OfflineSpanResolver if chosen.offline else SpanResolver)(network, encoder.pieces)
+    return (OfflineSpanResolver if chosen.offline else SpanResolver)(network)
 
 
 def _genres(job: TrainingJob) -> tuple[str, ...]:

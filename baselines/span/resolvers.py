@@ -12,7 +12,6 @@ from torch.nn.functional import pad
 from corefbench.baselines.span.candidates import Candidates, join, with_memory
 from corefbench.baselines.span.network import SpanNetwork
 from corefbench.baselines.span.windows import DialogueReader, Part, PieceSpan, Window
-from corefbench.baselines.training.pieces import WordPieces
 from corefbench.schema import PredictedMention, Utterance
 
 _SEGMENTS_PER_BATCH = 16
@@ -32,14 +31,13 @@ class _Lane:
 class SpanResolver:
     """Encodes the latest window at each turn, and never revises an earlier turn."""
 
-    def __init__(self, network: SpanNetwork, pieces: WordPieces) -> None:
+    def __init__(self, network: SpanNetwork) -> None:
         self._network = network
-        self._pieces = pieces
         self._lanes: dict[int, _Lane] = {}
 
     def fork(self) -> Self:
         """Return a resolver with the same weights and no dialogue."""
-        return type(self)(self._network, self._pieces)
+        return type(self)(self._network)
 
     def reset(self) -> None:
         self._lanes.clear()
@@ -51,7 +49,7 @@ class SpanResolver:
     def step_batch(self, turns: Mapping[int, Utterance]) -> dict[int, list[PredictedMention]]:
         for key, turn in turns.items():
             if turn.turn == 0 or key not in self._lanes:
-                self._lanes[key] = _Lane(DialogueReader(self._pieces, self._network.settings))
+                self._lanes[key] = _Lane(self._network.new_reader())
         answers: dict[int, list[PredictedMention]] = {key: [] for key in turns}
         unread = {key: self._lanes[key].reader.read(turn) for key, turn in turns.items()}
         # One round, unless a turn is longer than the window.
@@ -98,14 +96,13 @@ class SpanResolver:
 class OfflineSpanResolver:
     """Ranks the spans of a whole dialogue at once, as in the CoNLL-2012 shared task."""
 
-    def __init__(self, network: SpanNetwork, pieces: WordPieces) -> None:
+    def __init__(self, network: SpanNetwork) -> None:
         self._network = network
-        self._pieces = pieces
 
     @torch.inference_mode()
     def resolve_dialogue(self, turns: Sequence[Utterance]) -> list[list[PredictedMention]]:
         network = self._network
-        reader = DialogueReader(self._pieces, network.settings)
+        reader = network.new_reader()
         windows = reader.segments([part for turn in turns for part in reader.read(turn)])
         if not windows:
             return [[] for _ in turns]

@@ -7,13 +7,16 @@ from functools import partial
 from itertools import pairwise
 from operator import attrgetter
 from os.path import commonprefix
-from typing import NamedTuple
+from typing import TypeAlias
 
 from torch import Tensor
 
 from corefbench.baselines.stream.markables import Kind, Markable, lemma
 from corefbench.baselines.stream.memory import Entity, Memory, Occurrence
 
+Features: TypeAlias = dict[str, int]
+"""The linker knows a feature by its place, so a new one goes last."""
+FEATURE_COUNTS = {"mention": 22, "entity": 31, "pair": 15}
 VALUES = 12
 """Every feature's values lie below this. In most, 0 says that the feature does not apply."""
 _STEPS = (1, 2, 3, 4, 6, 9, 16, 32)
@@ -24,100 +27,16 @@ Described = list[tuple[Markable, Tensor]]
 """A turn's header and mentions with their vectors, in the order of resolution."""
 
 
-class MentionFeatures(NamedTuple):
-    is_vocative: int
-    is_quoted: int
-    determiner: int
-    width: int
-    turn: int
-    sentence: int
-    speakers: int
-    active_speakers: int
-    speaker_state: int
-    last_addressed: int
-    best_match: int
-    copula: int
-    ending: int
-    turn_length: int
-    act: int
-    last_ending: int
-    last_act: int
-    scheme: int
-    shape: int
-    has_capitals: int
-    keeps_floor: int
-    """Whether the speaker also spoke the last turn."""
-    best_overlap: int
-
-
-class EntityFeatures(NamedTuple):
-    speaking_rank: int = 0
-    last_spoke: int = 0
-    exchanges: int = 0
-    """How many of the latest changes of speaker were between it and the speaker."""
-    around_last_turn: int = 0
-    """Whether it spoke just before and just after the speaker's last turn."""
-    addressed_by_speaker: int = 0
-    is_speakers_addressee: int = 0
-    addressed_by_others: int = 0
-    addressed_speaker: int = 0
-    addressed_another: int = 0
-    described_by_speaker: int = 0
-    described_by_others: int = 0
-    describing_rank: int = 0
-    rank: int = 0
-    size: int = 0
-    gender: int = 0
-    gender_agreement: int = 0
-    other_pronouns: int = 0
-    nouns: int = 0
-    match: int = 0
-    agreeing_rank: int = 0
-    """Its rank among the entities that have had a mention of this kind."""
-    turns_spoken: int = 0
-    shared_words: int = 0
-    """Between this turn and its latest. The next three describe that turn too."""
-    ending: int = 0
-    turn_length: int = 0
-    act: int = 0
-    called_another_so: int = 0
-    times_addressed_by_speaker: int = 0
-    times_addressed_speaker: int = 0
-    floor_rank: int = 0
-    """Like `speaking_rank`, however long ago it spoke."""
-    overlap: int = 0
-    mentioned: int = 0
-    """When it was last mentioned."""
-
-
-class PairFeatures(NamedTuple):
-    kind: int
-    kind_if_same_speaker: int
-    kind_if_last_speaker: int
-    is_vocative: int
-    time: int
-    mentions_between: int
-    match: int
-    nesting: int
-    copula: int
-    owners: int
-    overlap: int
-    determiners: int
-    numbers: int
-    shape: int
-    prefix: int
-
-
 @dataclass(frozen=True, slots=True)
 class Question:
     """Which entity is this? Choice 0 is a new one, and choice i is `candidates[i - 1]`."""
 
     markable: Markable
     vector: Tensor
-    features: MentionFeatures
+    features: Features
     candidates: list[Entity]
-    entity_features: list[EntityFeatures]
-    pairs: list[tuple[int, Occurrence, PairFeatures]]
+    entity_features: list[Features]
+    pairs: list[tuple[int, Occurrence, Features]]
     """The remembered occurrences of the candidates, each with its choice."""
 
 
@@ -130,13 +49,13 @@ def ask(memory: Memory, markable: Markable, vector: Tensor) -> Question:
         own = [(choice, other, scene.pair(other)) for other in entity.occurrences]
         agrees = entity.kinds[markable.kind] > 0
         agreeing += agrees
-        match = max(features.match for _, _, features in own)
-        overlap = max(features.overlap for _, _, features in own)
+        match = max(features["match"] for _, _, features in own)
+        overlap = max(features["overlap"] for _, _, features in own)
         entity_features.append(scene.entity(entity, choice, match, overlap, agreeing * agrees))
         pairs += own
     features = scene.mention(
-        max((features.match for features in entity_features), default=0),
-        max((features.overlap for features in entity_features), default=0),
+        max((features["match"] for features in entity_features), default=0),
+        max((features["overlap"] for features in entity_features), default=0),
     )
     return Question(markable, vector, features, candidates, entity_features, pairs)
 
@@ -184,102 +103,114 @@ class _Scene:
             return 1 + min(abs(self.markable.sentence - other.markable.sentence), 2)
         return 3 + _bucket(self.memory.turn - other.turn)
 
-    def mention(self, best_match: int, best_overlap: int) -> MentionFeatures:
+    def mention(self, best_match: int, best_overlap: int) -> Features:
         markable, memory = self.markable, self.memory
-        return MentionFeatures(
-            is_vocative=markable.is_vocative,
-            is_quoted=markable.is_quoted,
-            determiner=markable.determiner,
-            width=_bucket(markable.span[1] - markable.span[0]),
-            turn=min(_bucket(memory.turn), 6),
-            sentence=min(markable.sentence, 3),
-            speakers=min(len(memory.speakers), 6),
-            active_speakers=self.active,
-            speaker_state=memory.speaker.is_new + 2 * memory.speaker.is_group,
-            last_addressed=self.time(self.addressees.get(self.speaker, (None, None))[0]),
-            best_match=best_match,
-            copula=markable.is_subject + 2 * markable.is_predicate,
-            ending=markable.ending,
-            turn_length=_bucket(memory.summary.length // 2),
-            act=memory.summary.act,
-            last_ending=memory.last_summary.ending,
-            last_act=memory.last_summary.act,
-            scheme=memory.scheme,
-            shape=_shape(markable) + 4 * markable.is_plural,
-            has_capitals=memory.has_capitals,
-            keeps_floor=len(memory.floor) > 1 and memory.floor[-2] == self.speaker,
-            best_overlap=best_overlap,
-        )
+        return {
+            "is_vocative": markable.is_vocative,
+            "is_quoted": markable.is_quoted,
+            "determiner": markable.determiner,
+            "width": _bucket(markable.span[1] - markable.span[0]),
+            "turn": min(_bucket(memory.turn), 6),
+            "sentence": min(markable.sentence, 3),
+            "speakers": min(len(memory.speakers), 6),
+            "active_speakers": self.active,
+            "speaker_state": memory.speaker.is_new + 2 * memory.speaker.is_group,
+            "last_addressed": self.time(self.addressees.get(self.speaker, (None, None))[0]),
+            "best_match": best_match,
+            "copula": markable.is_subject + 2 * markable.is_predicate,
+            "ending": markable.ending,
+            "turn_length": _bucket(memory.summary.length // 2),
+            "act": memory.summary.act,
+            "last_ending": memory.last_summary.ending,
+            "last_act": memory.last_summary.act,
+            "scheme": memory.scheme,
+            "shape": _shape(markable) + 4 * markable.is_plural,
+            "has_capitals": memory.has_capitals,
+            # Whether the speaker also spoke the last turn.
+            "keeps_floor": len(memory.floor) > 1 and memory.floor[-2] == self.speaker,
+            "best_overlap": best_overlap,
+        }
 
     def entity(
         self, entity: Entity, rank: int, match: int, overlap: int, agreeing_rank: int
-    ) -> EntityFeatures:
+    ) -> Features:
         who, kinds = entity.id, entity.kinds
         address, addressee = self.addressees.get(who, (None, None))
         own_address, own_addressee = self.addressees.get(self.speaker, (None, None))
         he, she = kinds[Kind.HE], kinds[Kind.SHE]
         summary = entity.summary if entity.header and who != self.speaker else None
-        return EntityFeatures(
-            speaking_rank=min(self.ranks.get(who, 6), 6) if entity.header else 0,
-            last_spoke=1 + _bucket(self.memory.turn - entity.header.turn) if entity.header else 0,
-            exchanges=min(self.exchanges.get(who, 0), 6),
-            around_last_turn=(who == self.before) + 2 * (who == self.after),
-            addressed_by_speaker=self.time(self.addressed.get((who, True))),
-            is_speakers_addressee=self.time(own_address) if own_addressee == who else 0,
-            addressed_by_others=self.time(self.addressed.get((who, False))),
-            addressed_speaker=self.time(address) if addressee == self.speaker else 0,
-            addressed_another=self.time(address) if addressee != self.speaker else 0,
-            described_by_speaker=self.time(self.described.get((who, True))),
-            described_by_others=self.time(self.described.get((who, False))),
-            describing_rank=_bucket(self.topics.get(who, 0)),
-            rank=_bucket(rank),
-            size=min(_bucket(sum(kinds) - kinds[Kind.HEADER]), 5),
-            gender=0 if he == she == 0 else 1 if he > she else 2 if she > he else 3,
-            gender_agreement=_gender_agreement(self.markable, entity),
-            other_pronouns=(kinds[Kind.IT] > 0)
+        return {
+            "speaking_rank": min(self.ranks.get(who, 6), 6) if entity.header else 0,
+            "last_spoke": 1 + _bucket(self.memory.turn - entity.header.turn)
+            if entity.header
+            else 0,
+            # How many of the latest changes of speaker were between it and the speaker.
+            "exchanges": min(self.exchanges.get(who, 0), 6),
+            # Whether it spoke just before and just after the speaker's last turn.
+            "around_last_turn": (who == self.before) + 2 * (who == self.after),
+            "addressed_by_speaker": self.time(self.addressed.get((who, True))),
+            "is_speakers_addressee": self.time(own_address) if own_addressee == who else 0,
+            "addressed_by_others": self.time(self.addressed.get((who, False))),
+            "addressed_speaker": self.time(address) if addressee == self.speaker else 0,
+            "addressed_another": self.time(address) if addressee != self.speaker else 0,
+            "described_by_speaker": self.time(self.described.get((who, True))),
+            "described_by_others": self.time(self.described.get((who, False))),
+            "describing_rank": _bucket(self.topics.get(who, 0)),
+            "rank": _bucket(rank),
+            "size": min(_bucket(sum(kinds) - kinds[Kind.HEADER]), 5),
+            "gender": 0 if he == she == 0 else 1 if he > she else 2 if she > he else 3,
+            "gender_agreement": _gender_agreement(self.markable, entity),
+            "other_pronouns": (kinds[Kind.IT] > 0)
             + 2 * (kinds[Kind.THEY] > 0)
             + 4 * (kinds[Kind.WE] > 0),
-            nouns=(kinds[Kind.NAME] > 0) + 2 * (kinds[Kind.NOMINAL] > 0),
-            match=match,
-            agreeing_rank=min(agreeing_rank, 4),
-            turns_spoken=_bucket(kinds[Kind.HEADER]),
-            shared_words=1 + min(len(summary.words & self.memory.summary.words), 3)
+            "nouns": (kinds[Kind.NAME] > 0) + 2 * (kinds[Kind.NOMINAL] > 0),
+            "match": match,
+            # Its rank among the entities that have had a mention of this kind.
+            "agreeing_rank": min(agreeing_rank, 4),
+            "turns_spoken": _bucket(kinds[Kind.HEADER]),
+            # Between this turn and its latest. The next three describe that turn too.
+            "shared_words": 1 + min(len(summary.words & self.memory.summary.words), 3)
             if summary
             else 0,
-            ending=summary.ending if summary else 0,
-            turn_length=1 + _bucket(summary.length // 2) if summary else 0,
-            act=summary.act if summary else 0,
-            called_another_so=not self.markable.is_pronoun and self.markable.stem in entity.stems,
-            times_addressed_by_speaker=min(_bucket(self.times_addressed[who]), 5),
-            times_addressed_speaker=min(_bucket(entity.addressees.count(self.speaker)), 5),
-            floor_rank=min(self.floor_ranks.get(who, 0), 6),
-            overlap=overlap,
-            mentioned=self.time(
+            "ending": summary.ending if summary else 0,
+            "turn_length": 1 + _bucket(summary.length // 2) if summary else 0,
+            "act": summary.act if summary else 0,
+            "called_another_so": not self.markable.is_pronoun
+            and self.markable.stem in entity.stems,
+            "times_addressed_by_speaker": min(_bucket(self.times_addressed[who]), 5),
+            "times_addressed_speaker": min(_bucket(entity.addressees.count(self.speaker)), 5),
+            # Like `speaking_rank`, however long ago it spoke.
+            "floor_rank": min(self.floor_ranks.get(who, 0), 6),
+            "overlap": overlap,
+            # When it was last mentioned.
+            "mentioned": self.time(
                 max((*entity.nouns, *entity.pronouns), key=_POSITION, default=None)
             ),
-        )
+        }
 
-    def pair(self, other: Occurrence) -> PairFeatures:
+    def pair(self, other: Occurrence) -> Features:
         kind, rank = other.markable.kind, self.ranks.get(other.speaker)
-        return PairFeatures(
-            kind=kind,
-            kind_if_same_speaker=1 + kind if rank == 1 else 0,
-            kind_if_last_speaker=1 + kind if rank == 2 else 0,
-            is_vocative=other.markable.is_vocative,
-            time=self.time(other),
-            mentions_between=_bucket(self.memory.position - other.position),
-            match=_match(self.markable, other.markable),
-            nesting=_nesting(self.markable, other.markable)
+        return {
+            "kind": kind,
+            "kind_if_same_speaker": 1 + kind if rank == 1 else 0,
+            "kind_if_last_speaker": 1 + kind if rank == 2 else 0,
+            "is_vocative": other.markable.is_vocative,
+            "time": self.time(other),
+            "mentions_between": _bucket(self.memory.position - other.position),
+            "match": _match(self.markable, other.markable),
+            "nesting": _nesting(self.markable, other.markable)
             if other.turn == self.memory.turn
             else 0,
-            copula=_copula(other.markable, self.markable) if other.turn == self.memory.turn else 0,
-            owners=self.owners(other),
-            overlap=_overlap(self.markable, other.markable),
-            determiners=other.markable.determiner + 4 * min(self.markable.determiner, 2),
-            numbers=other.markable.is_plural + 2 * self.markable.is_plural,
-            shape=_shape(other.markable),
-            prefix=_prefix(self.markable, other.markable),
-        )
+            "copula": _copula(other.markable, self.markable)
+            if other.turn == self.memory.turn
+            else 0,
+            "owners": self.owners(other),
+            "overlap": _overlap(self.markable, other.markable),
+            "determiners": other.markable.determiner + 4 * min(self.markable.determiner, 2),
+            "numbers": other.markable.is_plural + 2 * self.markable.is_plural,
+            "shape": _shape(other.markable),
+            "prefix": _prefix(self.markable, other.markable),
+        }
 
     def owners(self, other: Occurrence) -> int:
         """Tell "my mom" from "your mom" by whose they are, and not by the words."""

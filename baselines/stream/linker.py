@@ -8,13 +8,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from corefbench.baselines.stream.features import (
-    VALUES,
-    EntityFeatures,
-    MentionFeatures,
-    PairFeatures,
-    Question,
-)
+from corefbench.baselines.stream.features import FEATURE_COUNTS, VALUES, Features, Question
 from corefbench.baselines.stream.markables import Kind
 from corefbench.baselines.stream.memory import Occurrence
 
@@ -33,9 +27,10 @@ class _FeatureTable(nn.Module):
         general, *specific = np.arange(0, len(self.table.weight), VALUES).reshape(-1, features)
         self._starts = np.array([[general, own] for own in specific])  # [kinds, 2, features]
 
-    def forward(self, rows: Sequence[tuple[int, ...]], kinds: NDArray[np.int64]) -> Tensor:
+    def forward(self, rows: Sequence[Features], kinds: NDArray[np.int64]) -> Tensor:
         weight = self.table.weight
-        values = np.fromiter(chain.from_iterable(rows), np.int64).reshape(-1, 1, self.features)
+        flat = chain.from_iterable(row.values() for row in rows)
+        values = np.fromiter(flat, np.int64).reshape(len(rows), 1, self.features)
         entries = torch.from_numpy(self._starts[kinds] + values).flatten(1).to(weight.device)
         kept = None
         if self.training and self._dropout:
@@ -48,9 +43,9 @@ class Linker(nn.Module):
 
     def __init__(self, size: int, dropout: float, feature_dropout: float) -> None:
         super().__init__()
-        self.mention_features = _FeatureTable(len(MentionFeatures._fields), size, feature_dropout)
-        self.entity_features = _FeatureTable(len(EntityFeatures._fields), size, feature_dropout)
-        self.pair_features = _FeatureTable(len(PairFeatures._fields), size, feature_dropout)
+        self.mention_features = _FeatureTable(FEATURE_COUNTS["mention"], size, feature_dropout)
+        self.entity_features = _FeatureTable(FEATURE_COUNTS["entity"], size, feature_dropout)
+        self.pair_features = _FeatureTable(FEATURE_COUNTS["pair"], size, feature_dropout)
         self.anaphor = nn.Linear(size, 3 * size)
         self.antecedent = nn.Linear(size, 2 * size)
         self.product = nn.Linear(size, size)

@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from operator import attrgetter
 from typing import NamedTuple
 
 from corefbench.baselines.stream.augmentation import Augmenter, complete_names
@@ -14,6 +15,7 @@ from corefbench.baselines.stream.markables import Kind, markables_of
 from corefbench.baselines.stream.memory import Entity, Memory
 from corefbench.baselines.stream.reading import Reader, TurnInput
 from corefbench.baselines.stream.settings import WIDEST, StreamSettings
+from corefbench.baselines.training.batches import filled_batches
 from corefbench.schema import Dialogue, Span, Utterance
 
 _WIDTH_COVERAGE = 0.999
@@ -78,15 +80,7 @@ def _speaker_entities(
 def make_batches(
     passages: Sequence[Passage], pieces: int, rng: random.Random
 ) -> list[list[Passage]]:
-    batches: list[list[Passage]] = []
-    room = 0
-    for passage in rng.sample(passages, len(passages)):
-        if room <= 0:
-            batches.append([])
-            room = pieces
-        batches[-1].append(passage)
-        room -= passage.pieces
-    return batches
+    return filled_batches(rng.sample(passages, len(passages)), attrgetter("pieces"), pieces)
 
 
 def usual_max_width(dialogues: Iterable[Dialogue]) -> int:

@@ -3,6 +3,7 @@ from math import log
 import pytest
 
 from corefbench.baselines.pair import features, plus_features
+from corefbench.baselines.pair.inputs import _floats
 from corefbench.baselines.pair.mentions import candidates
 from tests.builders import marked, utterances
 
@@ -29,12 +30,12 @@ def pair(module, names):
 
 
 def test_the_embedded_words():
-    assert features.word_features(mention("Ann_Lee")) == (
-        ("Ann",),
-        ("Lee",),
-        ("want", "the", "third", "song", "by", "on", "my", "list"),
-    )
-    assert features.word_features(mention("I")).window == ("want", "the", "third", "song", "by")
+    assert features.word_features(mention("Ann_Lee")) == {
+        "start": ("Ann",),
+        "end": ("Lee",),
+        "window": ("want", "the", "third", "song", "by", "on", "my", "list"),
+    }
+    assert features.word_features(mention("I"))["window"] == ("want", "the", "third", "song", "by")
 
 
 @pytest.mark.parametrize(
@@ -51,7 +52,12 @@ def test_the_embedded_words():
     ],
 )
 def test_the_mention_features_of_the_paper(name, animacy, plurality, pronominality, person):
-    assert features.mention_features(mention(name)) == (animacy, plurality, pronominality, person)
+    assert tuple(features.mention_features(mention(name)).values()) == (
+        animacy,
+        plurality,
+        pronominality,
+        person,
+    )
 
 
 @pytest.mark.parametrize(
@@ -67,18 +73,18 @@ def test_the_mention_features_of_the_paper(name, animacy, plurality, pronominali
     ],
 )
 def test_the_pair_features_of_the_paper(name, holds, fails):
-    assert getattr(pair(features, holds), name) is True
-    assert getattr(pair(features, fails), name) is False
+    assert pair(features, holds)[name] is True
+    assert pair(features, fails)[name] is False
 
 
 def test_the_bins_of_the_paper():
     turns = utterances(marked(*["user: it=x/p"] * 13))
     mentions = [mention for turn in turns for mention in candidates(turn)]
     pairs = [features.pair_features(mentions, 0, later) for later in range(1, 13)]
-    assert [p.turn_difference.index(True) for p in pairs[:7]] == [1, 2, 2, 2, 2, 3, 3]
-    assert [p.intervening_mentions.index(True) for p in pairs] == [0, 1, *[2] * 4, *[3] * 5, 4]
-    assert pair(features, "I my").turn_difference == (True, False, False, False)
-    assert len(pairs[0].flat()) == 5 + 4 + 5
+    assert [p["turn_difference"].index(True) for p in pairs[:7]] == [1, 2, 2, 2, 2, 3, 3]
+    assert [p["intervening_mentions"].index(True) for p in pairs] == [0, 1, *[2] * 4, *[3] * 5, 4]
+    assert pair(features, "I my")["turn_difference"] == (True, False, False, False)
+    assert _floats(pairs).shape[1] == 5 + 4 + 5
 
 
 def test_phrases_are_runs_of_reference_mentions():
@@ -87,9 +93,7 @@ def test_phrases_are_runs_of_reference_mentions():
 
 
 def test_the_added_words():
-    words = {
-        k: " ".join(v) for k, v in plus_features.word_features(mention("third"))._asdict().items()
-    }
+    words = {k: " ".join(v) for k, v in plus_features.word_features(mention("third")).items()}
     assert words == {
         "first": "third",
         "last": "third",
@@ -101,7 +105,7 @@ def test_the_added_words():
         "phrase_head": "song",
         "phrase_start": "the",
     }
-    assert plus_features.word_features(mention("I")).two_before_phrase == ()
+    assert plus_features.word_features(mention("I"))["two_before_phrase"] == ()
 
 
 PLUS_MENTION = {
@@ -151,19 +155,19 @@ PLUS_PAIR = {
 }
 
 
-@pytest.mark.parametrize("name", plus_features.PlusMention._fields)
+@pytest.mark.parametrize("name", plus_features.mention_features(mention("I")))
 def test_each_added_mention_feature(name):
     for key, value in PLUS_MENTION[name].items():
-        assert getattr(plus_features.mention_features(mention(key)), name) == pytest.approx(value)
+        assert plus_features.mention_features(mention(key))[name] == pytest.approx(value)
 
 
-@pytest.mark.parametrize("name", plus_features.PlusPair._fields)
+@pytest.mark.parametrize("name", pair(plus_features, "I my"))
 def test_each_added_pair_feature(name):
-    found = {key: getattr(pair(plus_features, key), name) for key in PLUS_PAIR[name]}
+    found = {key: pair(plus_features, key)[name] for key in PLUS_PAIR[name]}
     assert found == PLUS_PAIR[name]
 
 
 def test_nested_mentions():
     (turn,) = utterances(marked("user: my_old_list=l/E"))
     turn.mentions.append(type(turn.mentions[0])(0, 1))
-    assert plus_features.pair_features(candidates(turn), 0, 1).nested
+    assert plus_features.pair_features(candidates(turn), 0, 1)["nested"]

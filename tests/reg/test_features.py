@@ -7,8 +7,6 @@ from corefbench.baselines.reg.features import (
     CAPITALISED_WORD,
     NO_WORD,
     OTHER_WORD,
-    PaperFeatures,
-    PlusFeatures,
     paper_features,
     plus_features,
     word_class,
@@ -82,20 +80,20 @@ PLUS = {
 }
 
 
-@pytest.mark.parametrize("name", PaperFeatures._fields)
+@pytest.mark.parametrize("name", paper_features(FRESH))
 def test_each_feature_of_the_paper(name):
-    assert tuple(getattr(paper_features(c), name) for c in (FRESH, CONTESTED)) == PAPER[name]
+    assert tuple(paper_features(c)[name] for c in (FRESH, CONTESTED)) == PAPER[name]
 
 
-@pytest.mark.parametrize("name", PlusFeatures._fields)
+@pytest.mark.parametrize("name", plus_features(FRESH))
 def test_each_added_feature(name):
-    assert tuple(getattr(plus_features(c), name) for c in (FRESH, CONTESTED)) == PLUS[name]
+    assert tuple(plus_features(c)[name] for c in (FRESH, CONTESTED)) == PLUS[name]
 
 
 def test_a_speaker_who_named_the_person():
     features = plus_features(contexts("user: Ann=a/P said she=a/Pp")[0])
-    assert (features.speaker_has_named, features.introduced_by_speaker) == (True, True)
-    assert (features.before_last_mention_class, features.previous_turn_length) == (NO_WORD, 0)
+    assert (features["speaker_has_named"], features["introduced_by_speaker"]) == (True, True)
+    assert (features["before_last_mention_class"], features["previous_turn_length"]) == (NO_WORD, 0)
 
 
 def test_word_classes():

@@ -103,14 +103,14 @@ def test_the_curve_and_its_thresholds():
 
 def test_the_default_threshold_gives_up_recall_for_precision():
     ambiguous = [marked(RIVALS[0], ALONE[1])] * 12
-    items = Items.of("reg", TALKS + ambiguous)
+    items = Items.of(TALKS + ambiguous)
     for settings, called in [(RegSettings(), 20), (RegSettings(beta=2), 52)]:
-        assert fit("reg", settings, items, items, 0)[0].decide(items).sum() == called
+        assert fit(settings, items, items, 0)[0].decide(items).sum() == called
 
 
 def test_cross_validation_keeps_dialogues_apart():
     benchmark = runpy.run_path(str(BENCHMARK))["out_of_fold"]
-    items, judged = Items.of("reg", [marked(*ALONE, *RIVALS)] * 20), []
+    items, judged = Items.of([marked(*ALONE, *RIVALS)] * 20), []
 
     class Spy:
         def __init__(self, train, tuning):
@@ -121,6 +121,6 @@ def test_cross_validation_keeps_dialogues_apart():
             judged.extend(held_out.dialogue)
             return held_out.pronoun
 
-    benchmark.__globals__["fit"] = lambda _, __, train, tuning, seed: (Spy(train, tuning), None)
-    assert np.array_equal(benchmark("reg", RegSettings(), items, 0), items.pronoun)
+    benchmark.__globals__["fit"] = lambda _, train, tuning, seed: (Spy(train, tuning), None)
+    assert np.array_equal(benchmark(RegSettings(), items, 0), items.pronoun)
     assert sorted(judged) == items.dialogue.tolist()

@@ -109,7 +109,7 @@ def test_online_examples_have_gold_history_and_learn_the_latest_turn_only(bert):
 @pytest.mark.parametrize("memory", [0, 3, 50])
 def test_every_training_turn_has_the_history_that_decoding_offers(bert, memory):
     dialogue = tiny.dialogue(tiny.SCRIPTS[0] * 3)
-    model, batches, encoder = build(
+    model, batches, _ = build(
         "span-or", bert, [dialogue], window=24, windows_per_batch=3, memory=memory
     )
     taught = {}
@@ -117,7 +117,7 @@ def test_every_training_turn_has_the_history_that_decoding_offers(bert, memory):
         for example in model._turn_examples(batch, model.encode(batch.windows)):
             spans = example.candidates.spans
             taught[spans[-1].turn] = spans[: example.first_new]
-    resolver = SpanResolver(model, encoder.pieces)
+    resolver = SpanResolver(model)
     for turn in dialogue.turns:
         resolver.step(Utterance.of(turn, gold_mentions=True))
         offered = [span for span in resolver._lanes[0].entities if span.turn < turn.turn]
@@ -216,11 +216,11 @@ def test_fresh_self_attention_leaves_span_vectors_alone():
 @pytest.mark.parametrize("span_size", [0, 32])
 def test_the_model_keeps_to_its_device_and_survives_half_precision(bert, recipe, span_size):
     """Stands in for a GPU: a tensor made on the default device, not the model's, fails here."""
-    model, batches, encoder = build(recipe, bert, span_size=span_size)
+    model, batches, _ = build(recipe, bert, span_size=span_size)
     with torch.device("meta"):
         with torch.autocast("cpu", torch.bfloat16):
             loss = model(batches[0])
-        resolver = SpanResolver(model, encoder.pieces)
+        resolver = SpanResolver(model)
         for turn in tiny.DIALOGUES[0].turns:
             resolver.step(Utterance.of(turn))
     loss.backward()

@@ -76,7 +76,9 @@ def test_old_weights_keep_their_meaning_and_new_inputs_have_none(version, old):
         row = tuple(at % VALUES for at in range(module.features))
         rows = saved[f"linker.{table}_features.table.weight"].unflatten(0, (-1, features, VALUES))
         expected = sum(rows[k, at, row[at]] for k in (0, 1 + Kind.YOU) for at in range(features))
-        torch.testing.assert_close(module([row], np.array([Kind.YOU]))[0], expected)
+        torch.testing.assert_close(
+            module([dict(enumerate(row))], np.array([Kind.YOU]))[0], expected
+        )
 
 
 def test_an_old_model_can_be_a_warm_start(bert, old, tmp_path):
