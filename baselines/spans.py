@@ -1,4 +1,6 @@
-"""Choosing among scored spans."""
+"""What several models ask of a span of tokens."""
+
+from collections.abc import Container, Sequence
 
 
 class NestedSpans:
@@ -18,3 +20,14 @@ class NestedSpans:
         ends[start] = max(end, ends.get(start, end))
         starts[end] = min(start, starts.get(end, start))
         return True
+
+
+def is_set_off(tokens: Sequence[str], start: int, end: int, openers: Container[str]) -> bool:
+    """Whether a span stands apart from its clause, as the name does in "Thanks, Ann."
+
+    A word among `openers`, such as "hey", serves in place of the punctuation before it.
+    """
+    before = tokens[start - 1].lower() if start else ""
+    after = tokens[end] if end < len(tokens) else ""
+    is_open = before in openers or not any(map(str.isalnum, before))
+    return is_open and not any(map(str.isalnum, after))

@@ -15,7 +15,7 @@ from pathlib import Path
 import torch
 
 from corefbench.baselines.stream import recipe
-from corefbench.baselines.stream.passages import follow_gold, make_passages
+from corefbench.baselines.stream.passages import make_passages, teacher_force
 from corefbench.loaders import load_gold
 
 
@@ -41,7 +41,7 @@ def main() -> None:
             for markable, _ in markables
             if markable.span in gold and sizes[gold[markable.span]] == 1
         }
-        examples = list(follow_gold(passage, described, model.new_memory()))
+        examples = list(teacher_force(passage, described, model.new_memory()))
         choices = model.linker([example.question for example in examples]).argmax(1).tolist()
         for (question, answer), choice in zip(examples, choices, strict=True):
             if question.markable in alone:

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
-from corefbench.baselines.pair.mentions import Candidate
+from corefbench.baselines.pair.features import Candidate
 from corefbench.schema import Utterance
 
 if TYPE_CHECKING:
@@ -65,22 +65,28 @@ class ContextEncoder(nn.Module):
 
     def _lay_out(self, turns: Sequence[Utterance]) -> tuple[list[list[int]], list[int]]:
         """Return the encoder's inputs, one unless the last turn is too long, and its bounds."""
-        cutter, room = self.encoder.pieces, self.encoder.max_pieces - 2
-        latest, bounds = cutter.of_tokens(turns[-1].tokens)
-        before = [p for turn in turns[:-1] for p in (*cutter.of_tokens(turn.tokens)[0], cutter.sep)]
+        word_pieces, room = self.encoder.pieces, self.encoder.max_pieces - 2
+        latest, bounds = word_pieces.of_tokens(turns[-1].tokens)
+        before = [
+            p
+            for turn in turns[:-1]
+            for p in (*word_pieces.of_tokens(turn.tokens)[0], word_pieces.sep)
+        ]
         pieces = (before + latest)[-max(room, len(latest)) :]
         return [pieces[start : start + room] for start in range(0, len(pieces), room)], bounds
 
     def _encode(self, inputs: Sequence[list[int]]) -> list[Tensor]:
         """Average the upper half of the layers, since the last alone is bent to its own task."""
-        cutter = self.encoder.pieces
+        word_pieces = self.encoder.pieces
         order = sorted(range(len(inputs)), key=lambda index: len(inputs[index]))
         encoded = {}
         for first in range(0, len(order), _BATCH):
             batch = order[first : first + _BATCH]
-            rows = [torch.tensor([cutter.cls, *inputs[index], cutter.sep]) for index in batch]
+            rows = [
+                torch.tensor([word_pieces.cls, *inputs[index], word_pieces.sep]) for index in batch
+            ]
             layers = self.network(
-                input_ids=pad_sequence(rows, batch_first=True, padding_value=cutter.pad),
+                input_ids=pad_sequence(rows, batch_first=True, padding_value=word_pieces.pad),
                 attention_mask=pad_sequence([torch.ones_like(r) for r in rows], batch_first=True),
                 output_hidden_states=True,
             ).hidden_states

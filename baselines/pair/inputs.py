@@ -10,8 +10,7 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from corefbench.baselines.pair.context import VECTORS_PER_MENTION, ContextEncoder
-from corefbench.baselines.pair.features import Features, FeatureSet, Words
-from corefbench.baselines.pair.mentions import Candidate, candidates
+from corefbench.baselines.pair.features import Candidate, Features, FeatureSet, Words, candidates
 from corefbench.baselines.pair.vectors import WordVectors
 from corefbench.language.tokenizer import make_utterance
 from corefbench.schema import GivenMention

@@ -10,12 +10,12 @@ import torch
 from torch import Tensor
 
 from corefbench.baselines.pair.context import ContextEncoder, Passage
+from corefbench.baselines.pair.features import Candidate, candidates
 from corefbench.baselines.pair.inputs import Inputs, all_pairs
-from corefbench.baselines.pair.mentions import Candidate, candidates
 from corefbench.baselines.pair.model import PairModel
 from corefbench.baselines.thresholds import Curve
 from corefbench.baselines.training.batches import filled_batches
-from corefbench.baselines.training.progress import Reporter
+from corefbench.baselines.training.progress import TrainingProgress
 from corefbench.errors import CorefbenchError
 from corefbench.schema import Dialogue, Utterance
 from corefbench.tasks.pairs.subsets import entities_by_place
@@ -81,9 +81,9 @@ def fit(model: PairModel, examples: Sequence[Example], seed: int) -> list[dict[s
         network.parameters(), settings.learning_rate, weight_decay=variant.weight_decay, fused=True
     )
     history = []
-    reporter = Reporter(0.0, enabled=True)
+    progress = TrainingProgress(0.0, enabled=True)
     network.train()
-    with reporter.showing():
+    with progress.bar:
         for epoch in range(settings.epochs):
             start, batches, total = time.process_time(), epoch_batches(), 0.0
             status = f"epoch {epoch + 1} of {settings.epochs}"
@@ -97,11 +97,11 @@ def fit(model: PairModel, examples: Sequence[Example], seed: int) -> list[dict[s
                 loss.backward()
                 optimizer.step()
                 total += loss.item() / len(batches)
-                reporter.advance(status, done)
+                progress.advance(status, done)
             if not total < torch.inf:
                 raise CorefbenchError(f"the loss is not finite in {status}. Lower learning_rate.")
             history.append({"loss": total, "train_cpu_seconds": time.process_time() - start})
-            reporter.say(f"{status}: loss {total:.4f}", (epoch + 1) / settings.epochs)
+            progress.log(f"{status}: loss {total:.4f}", (epoch + 1) / settings.epochs)
     network.eval()
     return history
 

@@ -12,9 +12,8 @@ from torch import Tensor
 
 from corefbench.baselines.model_folder import read_manifest, read_settings
 from corefbench.baselines.pair.context import ContextEncoder
-from corefbench.baselines.pair.features import PAPER_FEATURES, FeatureSet
+from corefbench.baselines.pair.features import PAPER_FEATURES, Candidate, FeatureSet
 from corefbench.baselines.pair.inputs import Inputs, Sizes, encode
-from corefbench.baselines.pair.mentions import Candidate
 from corefbench.baselines.pair.networks import Ensemble, PairNetwork, PlusNetwork
 from corefbench.baselines.pair.plus_features import PLUS_FEATURES
 from corefbench.baselines.pair.settings import PairSettings

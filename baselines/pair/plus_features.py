@@ -5,8 +5,14 @@ from functools import lru_cache
 from math import log1p
 from typing import NamedTuple, Self
 
-from corefbench.baselines.pair.features import Features, FeatureSet, Words, binned
-from corefbench.baselines.pair.mentions import WINDOW, Candidate
+from corefbench.baselines.pair.features import (
+    WINDOW,
+    Candidate,
+    Features,
+    FeatureSet,
+    Words,
+    binned,
+)
 
 _ENTITY_TYPES = ("person", "location", "entity", "time")
 _REFERENCE_TYPES = (

@@ -7,8 +7,8 @@ from typing import Self
 import torch
 
 from corefbench.baselines.pair.context import Passage
+from corefbench.baselines.pair.features import Candidate, candidates
 from corefbench.baselines.pair.inputs import Inputs, all_pairs
-from corefbench.baselines.pair.mentions import Candidate, candidates
 from corefbench.baselines.pair.model import PairModel
 from corefbench.errors import CorefbenchError, argument
 from corefbench.schema import Place, PredictedMention, Utterance

@@ -33,10 +33,6 @@ class WordVectors:
             vocabulary.no_truncation()
         self.rows = lru_cache(_CACHED_WORDS)(self._rows)
 
-    @property
-    def size(self) -> int:
-        return self.table.shape[1]
-
     def means(self, bags: Sequence[Words]) -> Tensor:
         """Average each bag's words, and each word's pieces. An unknown word is all zeros."""
         rows: list[int] = []

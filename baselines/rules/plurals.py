@@ -21,7 +21,7 @@ def plural_person(words: Sequence[str], index: int) -> int | None:
     return pronoun.person if is_group or pronoun.number == "plural" else None
 
 
-class Company:
+class Participants:
     """Who has spoken in one dialogue, and who was last named together. People are numbers."""
 
     def __init__(self) -> None:
@@ -29,7 +29,7 @@ class Company:
         self._pair: list[int] = []
         self._age = 0
 
-    def hear(self, speaker: int) -> None:
+    def add_speaker(self, speaker: int) -> None:
         others = (other for other in self._present if other != speaker)
         self._present = [speaker, *others][:_MOST_PRESENT]
         self._age += 1

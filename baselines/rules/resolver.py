@@ -4,8 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
 
+import msgspec
+
 from corefbench.baselines.rules import lexicon
-from corefbench.baselines.rules.plurals import Company, plural_person
+from corefbench.baselines.rules.plurals import Participants, plural_person
 from corefbench.baselines.rules.spans import find_spans, is_vocative
 from corefbench.errors import CorefbenchError, excerpt
 from corefbench.language.pronouns import Pronoun, pronoun_of
@@ -34,13 +36,16 @@ class RuleResolver:
     """
 
     def __init__(self, plurals: bool | str = False) -> None:
-        if (value := str(plurals).lower()) not in ("true", "false"):
-            raise CorefbenchError(f"the option plurals is true or false, not {excerpt(plurals)}.")
-        self._plurals = value == "true"
+        try:
+            self._plurals = msgspec.convert(plurals, bool, strict=False)
+        except msgspec.ValidationError as error:
+            raise CorefbenchError(
+                f"the option plurals is true or false, not {excerpt(plurals)}."
+            ) from error
         self.reset()
 
     def fork(self) -> Self:
-        return type(self)(plurals=True) if self._plurals else type(self)()
+        return type(self)(self._plurals)
 
     def reset(self) -> None:
         self._count = 0
@@ -48,9 +53,9 @@ class RuleResolver:
         self._names: dict[str, _Entity] = {}
         self._groups: dict[_Entity, _Entity] = {}
         self._talked_about: list[_Entity] = []
-        self._speaker = self._previous = self._addressee = self._new()
+        self._speaker = self._addressee = self._new()
         self._awaited: _Entity | None = None
-        self._company = Company()
+        self._participants = Participants()
 
     def step(self, turn: Utterance) -> list[PredictedMention]:
         self._take_floor(" & ".join(turn.speakers))
@@ -77,16 +82,16 @@ class RuleResolver:
         plurals = {(i, i + 1) for i in range(len(words)) if plural_person(words, i)}
         is_given = turn.mentions is not None
         ending_at: dict[int, int] = {}
-        self._company.hear(self._speaker.number)
+        self._participants.add_speaker(self._speaker.number)
         for start, end in spans if is_given else sorted({*spans, *plurals}):
             is_pronoun = lexicon.GROUP_WORDS.issuperset(words[start + 1 : end])
-            group = self._company.referents(words, start, self._addressee.number)
+            group = self._participants.referents(words, start, self._addressee.number)
             if is_pronoun and len(group) > 1:
                 yield PredictedMention(start, end, entities=group)
             elif is_given or (start, end) not in plurals:
                 ending_at[end] = entity = self._resolve(turn, start, end).number
                 if start - 1 in ending_at and words[start - 1] == "and":
-                    self._company.join(ending_at[start - 1], entity)
+                    self._participants.join(ending_at[start - 1], entity)
                 yield PredictedMention(start, end, entity)
 
     def _new(self, *, is_person: bool = True) -> _Entity:
@@ -108,9 +113,9 @@ class RuleResolver:
         speaker.has_spoken = True
         if len(self._speakers) == 1 and self._awaited is None:
             # Whoever the first speaker calls "you" is likely the next to speak.
-            self._previous = self._addressee = self._awaited = self._new()
+            self._addressee = self._awaited = self._new()
         elif speaker is not self._speaker:
-            self._previous = self._addressee = self._speaker
+            self._addressee = self._speaker
         self._speaker = speaker
 
     def _by_name(self, word: str) -> _Entity | None:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 
 from corefbench.baselines.rules import lexicon
+from corefbench.baselines.spans import is_set_off
 from corefbench.language.pronouns import PRONOUNS
 from corefbench.schema import Utterance
 
@@ -26,10 +27,7 @@ def find_spans(turn: Utterance, is_known_name: Callable[[str], bool]) -> Iterato
 
 
 def is_vocative(turn: Utterance, start: int, end: int) -> bool:
-    """Whether a span stands apart from its clause, as in "Thanks, Ann." """
-    before = turn.tokens[start - 1].lower() if start else "."
-    after = turn.tokens[end] if end < len(turn.tokens) else "."
-    return (_is_punctuation(before) or before in lexicon.GREETINGS) and _is_punctuation(after)
+    return is_set_off(turn.tokens, start, end, lexicon.GREETINGS)
 
 
 def _is_one_person(words: list[str], index: int) -> bool:
@@ -60,7 +58,3 @@ def _looks_new(turn: Utterance, index: int) -> bool:
         following = "".join(turn.tokens[index + 1 : index + 2])
         return following in lexicon.VERBS or (following.islower() and following.endswith("ed"))
     return before not in ("the", "a", "in", "at")
-
-
-def _is_punctuation(token: str) -> bool:
-    return not any(character.isalnum() for character in token)

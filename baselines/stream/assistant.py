@@ -18,13 +18,14 @@ from itertools import count
 from pathlib import Path
 
 from corefbench.baselines.stream.augmentation import word_lists
+from corefbench.formats import markup
 from corefbench.language.pronouns import pronoun_of
 from corefbench.language.tokenizer import make_utterance
 from corefbench.schema import Dialogue, Mention, Turn, span_text
 
 _CHOICE = re.compile(r"\{([^{}]*)\}")
 _SLOT = re.compile(r"\$([A-Za-z_]+)(\d?)(?:\.(he|him|his|s|last)\b)?")
-_MARKUP = re.compile(r"(?P<open>\[)|(?:\|(?P<entity>\w+))?\]|(?P<text>[^\[\]|]+)")
+_MENTION_END = re.compile(r"(\|\w+)?\]")
 _SENTENCE_START = re.compile(r"(?:^|[.?!] )\[*[a-z]")
 _PRONOUNS = {
     "male": {"he": "he", "him": "him", "his": "his"},
@@ -101,21 +102,16 @@ def _turn(
     marked_up: str, pair: tuple[str, str], dialogue: str, number: int, task: str, people_only: bool
 ) -> Turn:
     """`pair` has the speaker and the hearer."""
-    text, starts, labelled, singles = "", [], [], count()
-    for piece in _MARKUP.finditer(marked_up):
-        if piece["text"]:
-            text += piece["text"]
-        elif piece["open"]:
-            starts.append(len(text))
-        else:
-            entity = piece["entity"] or f"{number}.{next(singles)}"
-            labelled.append((starts.pop(), len(text), entity))
+    singletons = (f"|{number}.{index}]" for index in count())
+    text, labelled = markup.parse(
+        _MENTION_END.sub(lambda end: end[0] if end[1] else next(singletons), marked_up)
+    )
     said = make_utterance(text, pair[:1], turn=number)
     spans: dict[tuple[int, int], str] = {}
-    for first, stop, entity in labelled:
+    for first, stop, (entity,) in labelled.values():
         start, end = said.token_span(first, stop)
         if people_only:
-            # As in Friends, which marks "mom" and not "my mom's".
+            # That scheme marks "mom" and not "my mom's".
             end -= said.tokens[end - 1] == "'s"
             start += end - start > 1 and said.tokens[start].lower() in ("my", "your", "the")
         if entity.isupper() or not people_only:

@@ -263,12 +263,12 @@ def _shape(markable: Markable) -> int:
 
 def _gender_agreement(markable: Markable, entity: Entity) -> int:
     """Grade the agreement from 1 (a clear clash) over 5 (no evidence) to 9."""
-    own = _GENDERS.get(markable.kind, 0 if markable.is_pronoun else markable.lean)
+    own = _GENDERS.get(markable.kind, 0 if markable.is_pronoun else markable.gender_score)
     if not own:
         return 5
     pronouns = entity.kinds[Kind.HE] - entity.kinds[Kind.SHE]
     words = sum(
-        other.markable.lean for other in entity.occurrences if not other.markable.is_pronoun
+        other.markable.gender_score for other in entity.occurrences if not other.markable.is_pronoun
     )
     return 5 + own * max(-2, min(words + 2 * pronouns, 2))
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 from itertools import accumulate
 
+from corefbench.baselines.spans import is_set_off
 from corefbench.baselines.stream.reading import TurnInput, ending_of
 from corefbench.language.pronouns import PRONOUNS, Pronoun
 from corefbench.schema import Span
@@ -76,7 +77,7 @@ class Markable:
     is_possessed: bool = False
     ending: int = 0
     """Of its sentence."""
-    lean: int = 0
+    gender_score: int = 0
     """How male (up to 2) or female (down to -2) its head word is to the pretrained encoder."""
     lemmas: frozenset[str] = frozenset()
     """Its content words, without a plural's ending."""
@@ -135,7 +136,7 @@ def _markable(
     before = words[start - 1] if start else ""
     after = words[end] if end < len(words) else ""
     kind = _PRONOUNS.get(words[start]) if end - start == 1 else None
-    is_vocative = kind is None and end - start <= 3 and _is_set_off(before, after)
+    is_vocative = kind is None and end - start <= 3 and is_set_off(words, start, end, _GREETINGS)
     if kind is None:
         kind = Kind.NAME if turn.tokens[head][:1].isupper() else Kind.NOMINAL
     inside = end - start > 1 and any(words[start] in group for group in _DETERMINERS)
@@ -193,10 +194,3 @@ def _head(words: Sequence[str], span: Span) -> int:
 
 def lemma(word: str) -> str:
     return word[:-1] if len(word) > 3 and word[-1] == "s" and word[-2] not in "sui" else word
-
-
-def _is_set_off(before: str, after: str) -> bool:
-    def is_pause(word: str) -> bool:
-        return not any(map(str.isalnum, word))
-
-    return (is_pause(before) or before in _GREETINGS) and is_pause(after)

@@ -23,7 +23,7 @@ from corefbench.baselines.stream.features import Described
 from corefbench.baselines.stream.linker import Linker
 from corefbench.baselines.stream.markables import markables_of
 from corefbench.baselines.stream.memory import Memory
-from corefbench.baselines.stream.passages import Passage, follow_gold
+from corefbench.baselines.stream.passages import Passage, teacher_force
 from corefbench.baselines.stream.reading import Reader, TurnInput
 from corefbench.baselines.stream.settings import SCHEMES, Scheme, StreamSettings
 from corefbench.baselines.training.encoders import Encoder
@@ -37,7 +37,7 @@ _GENDERED = (
     ("he", "him", "man", "boy", "father", "John", "David", "Michael"),
     ("she", "her", "woman", "girl", "mother", "Mary", "Susan", "Sarah"),
 )
-_LEAN_STEPS = (-0.1, -0.04, 0.04, 0.1)
+_GENDER_STEPS = (-0.1, -0.04, 0.04, 0.1)
 
 
 @dataclass(frozen=True)
@@ -121,21 +121,21 @@ class StreamModel(nn.Module):
             embedded = embedded * (torch.rand_like(embedded[:, :1]) >= self.settings.vector_dropout)
         meanings = [normalize(inside.detach().float()), normalize(words.detach())]
         vectors = iter(torch.cat([embedded, *meanings], dim=1).unbind())
-        leans = iter(self._leans(words))
+        genders = iter(self._gender_scores(words))
         return [
             [
-                (replace(markable, lean=next(leans) * bool(markable.head)), next(vectors))
+                (replace(markable, gender_score=next(genders) * bool(markable.head)), next(vectors))
                 for markable in own
             ]
             for own in markables
         ]
 
     @torch.no_grad()
-    def _leans(self, words: Tensor) -> list[int]:
+    def _gender_scores(self, words: Tensor) -> list[int]:
         """Place word embeddings on the line from female to male, in steps from -2 to 2."""
         male, female = normalize(self.encoder.network.get_input_embeddings()(self._gendered), dim=2)
         cosines = cosine_similarity(words, (male - female).sum(0)[None]).tolist()
-        return [bisect(_LEAN_STEPS, cosine) - 2 for cosine in cosines]
+        return [bisect(_GENDER_STEPS, cosine) - 2 for cosine in cosines]
 
     def encode(self, passages: Sequence[Passage]) -> Tensor:
         """Return the states of all turns' pieces, from one pass."""
@@ -169,7 +169,7 @@ class StreamModel(nn.Module):
         examples = [
             example
             for passage in passages
-            for example in follow_gold(
+            for example in teacher_force(
                 passage, list(islice(described, len(passage.turns))), self.new_memory()
             )
         ]

@@ -121,7 +121,7 @@ class Example(NamedTuple):
     answer: int
 
 
-def follow_gold(
+def teacher_force(
     passage: Passage, described: Sequence[Described], memory: Memory
 ) -> Iterator[Example]:
     """Ask each question as if all before it had been answered well."""

@@ -11,7 +11,7 @@ from huggingface_hub import hf_hub_download
 
 from corefbench.baselines.settings import override
 from corefbench.baselines.stream.model import StreamModel
-from corefbench.baselines.stream.recipe import for_use
+from corefbench.baselines.stream.recipe import optimise_for_inference
 from corefbench.baselines.stream.resolver import StreamResolver
 from corefbench.baselines.stream.settings import READY, Options
 from corefbench.baselines.stream.shipping import read_trained_part
@@ -64,7 +64,9 @@ def _options(chosen: Mapping[str, str]) -> Options:
 def _model(encoder: Path, device: torch.device, packed: bool) -> StreamModel:
     """However often it is loaded, a process has one copy of the weights."""
     with torch.random.fork_rng(devices=[]):  # Building the head draws from the caller's seed.
-        return for_use(read_trained_part(WEIGHTS, pretrained_encoder(str(encoder))), device, packed)
+        return optimise_for_inference(
+            read_trained_part(WEIGHTS, pretrained_encoder(str(encoder))), device, packed
+        )
 
 
 def _downloaded_encoder() -> Path:

@@ -95,7 +95,7 @@ def read_model(folder: Path) -> StreamModel:
     return model.eval()
 
 
-def for_use(model: StreamModel, device: torch.device, packed: bool) -> StreamModel:
+def optimise_for_inference(model: StreamModel, device: torch.device, packed: bool) -> StreamModel:
     """Make the model as fast as it can be. It can then no longer be trained or saved."""
     replace_layers(model, AdaptedLinear, AdaptedLinear.merged)
     model.encoder.join_projections()
@@ -109,4 +109,4 @@ def for_use(model: StreamModel, device: torch.device, packed: bool) -> StreamMod
 def load(folder: Path, options: Mapping[str, str]) -> StreamResolver:
     chosen = override(Options(), options)
     device = choose_device(chosen.device)
-    return StreamResolver(for_use(read_model(folder), device, chosen.packed), chosen)
+    return StreamResolver(optimise_for_inference(read_model(folder), device, chosen.packed), chosen)

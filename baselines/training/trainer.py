@@ -23,7 +23,7 @@ from corefbench.baselines.training.cpu_arithmetic import (
 )
 from corefbench.baselines.training.encoders import Encoder
 from corefbench.baselines.training.processes import start_accelerator
-from corefbench.baselines.training.progress import Reporter
+from corefbench.baselines.training.progress import TrainingProgress
 from corefbench.baselines.training.settings import TrainerSettings
 from corefbench.baselines.training.weights import Weights, warm_start, write_weights
 from corefbench.errors import CorefbenchError, argument
@@ -166,7 +166,7 @@ class Trainer(Generic[Batch]):
             self.identity.pop(key, None)
         self.position = Position()
         self.best_weights: Weights = {}
-        self.reporter: Reporter | None = None
+        self.progress: TrainingProgress | None = None
         self.last_checkpoint = time.monotonic()
 
     def train_epoch(self, batches: Sequence[Batch]) -> None:
@@ -174,11 +174,11 @@ class Trainer(Generic[Batch]):
             raise CorefbenchError("the training data has no tokens to learn from.")
         at, epochs = self.position, self.settings.epochs
         steps = math.ceil(len(batches) / self.step_size)
-        self.reporter = self.reporter or Reporter(
+        self.progress = self.progress or TrainingProgress(
             (at.epoch + at.step / steps) / epochs, enabled=self.accelerator.is_main_process
         )
         self.loss.train()
-        with self.reporter.showing():
+        with self.progress.bar:
             while at.step < steps:
                 started = time.process_time()
                 self._set_learning_rates((at.epoch + (at.step + 0.5) / steps) / epochs)
@@ -187,7 +187,7 @@ class Trainer(Generic[Batch]):
                 at.all_steps += 1
                 self.average.update()
                 at.train_cpu_seconds += time.process_time() - started
-                self.reporter.advance(
+                self.progress.advance(
                     f"epoch {at.epoch + 1}/{epochs}: step {at.step}/{steps}, "
                     f"loss {at.loss_sum / at.step:.3f}",
                     (at.epoch + at.step / steps) / epochs,
@@ -249,8 +249,8 @@ class Trainer(Generic[Batch]):
         if (epochs - record.epoch) % self.settings.validate_every == 0:
             status += self._validate(resolver, record)
         at.epoch, at.step, at.loss_sum, at.train_cpu_seconds = record.epoch, 0, 0.0, 0.0
-        if self.reporter:
-            self.reporter.say(status, at.epoch / epochs)
+        if self.progress:
+            self.progress.log(status, at.epoch / epochs)
         self._checkpoint()
 
     def _validate(self, resolver: Callable[[], Resolver], record: EpochRecord) -> str:

@@ -31,9 +31,9 @@ def read_weights(folder: Path) -> Weights:
 
 def load_weights(wanted: Weights, saved: Weights, folder: Path) -> None:
     """Copy what was saved in `folder` into a model's `state_dict()`."""
-    if misfits := _other_shapes(saved, wanted) + sorted(saved.keys() ^ wanted.keys()):
+    if mismatches := _other_shapes(saved, wanted) + sorted(saved.keys() ^ wanted.keys()):
         raise CorefbenchError(
-            f"the weights in {folder} do not fit at {misfits[0]}. Train it again."
+            f"the weights in {folder} do not fit at {mismatches[0]}. Train it again."
         )
     for name, weight in wanted.items():
         weight.copy_(saved[name])
@@ -60,9 +60,9 @@ def warm_start(model: nn.Module, network: nn.Module, folder: Path) -> None:
             f"only one of {folder} and the new model has the setting standardise=true. "
             "A warm start needs the same value in both."
         )
-    if misfits := _other_shapes(saved, wanted) + missing:
+    if mismatches := _other_shapes(saved, wanted) + missing:
         raise CorefbenchError(
-            f"the weights in {folder} do not fit at {misfits[0]}. "
+            f"the weights in {folder} do not fit at {mismatches[0]}. "
             "A warm start needs the same preset and sizes."
         )
     model.load_state_dict(saved, strict=False)

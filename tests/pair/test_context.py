@@ -2,7 +2,7 @@ import pytest
 import torch
 
 from corefbench.baselines.pair.context import ContextEncoder, Passage
-from corefbench.baselines.pair.mentions import candidates
+from corefbench.baselines.pair.features import candidates
 from corefbench.baselines.training.encoders import pretrained_encoder
 from tests.builders import marked, utterances
 

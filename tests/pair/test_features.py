@@ -3,8 +3,8 @@ from math import log
 import pytest
 
 from corefbench.baselines.pair import features, plus_features
+from corefbench.baselines.pair.features import candidates
 from corefbench.baselines.pair.inputs import _floats
-from corefbench.baselines.pair.mentions import candidates
 from tests.builders import marked, utterances
 
 TALK = marked(

@@ -3,6 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import torch
+from msgspec.structs import replace
 
 from corefbench import harness
 from corefbench.baselines.recipes import load_model, train_model
@@ -38,12 +39,15 @@ def spans(mentions):
 
 
 @pytest.mark.parametrize("recipe", ["span-bl", "span-sr", "span-or-sg-sa"])
-def test_later_turns_do_not_change_earlier_answers(recipe, trained):
+def test_nothing_is_carried_over_from_the_last_dialogue(recipe, trained):
     resolver = load_model(trained(recipe))
-    first = answers(resolver, tiny.DIALOGUES[1])
-    other = answers(resolver, tiny.dialogue(tiny.SCRIPTS[1][:3] + tiny.SCRIPTS[0]))
-    assert any(first[:3])
-    assert other[:3] == first[:3]
+    fresh = answers(resolver, tiny.DIALOGUES[1])
+    answers(resolver, tiny.DIALOGUES[0])
+    resolver.reset()
+    # Not from turn 0, which would start a new dialogue even if `reset` did nothing.
+    renumbered = [replace(turn, turn=turn.turn + 1) for turn in utterances(tiny.DIALOGUES[1])]
+    assert any(fresh)
+    assert [resolver.step(turn) for turn in renumbered] == fresh
 
 
 def test_only_singleton_recovery_keeps_a_mention_that_is_still_alone(trained):
@@ -112,7 +116,7 @@ def test_a_folder_without_the_later_settings_is_read_as_it_was_built(bert, tmp_p
     (tmp_path / "corefbench.json").write_text(json.dumps(manifest))
     after = load_model(tmp_path)
     assert after._network.settings == before._network.settings
-    assert answers(after, AWKWARD) == answers(before, AWKWARD)
+    assert answers(after, AWKWARD, True) == answers(before, AWKWARD, True)
 
 
 def test_the_end_of_a_turn_longer_than_the_window_is_read(trained):

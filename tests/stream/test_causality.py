@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from corefbench.baselines.recipes import load_model
 from corefbench.baselines.stream.encoding import Window
-from corefbench.baselines.stream.passages import follow_gold, make_passages
+from corefbench.baselines.stream.passages import make_passages, teacher_force
 from corefbench.baselines.stream.resolver import StreamResolver
 from corefbench.baselines.stream.settings import Options
 from tests.stream import toys
@@ -81,7 +81,7 @@ def test_one_pass_over_a_longer_dialogue_predicts_the_same_for_its_start(trained
         (passage,) = make_passages(tiny.dialogue(lines), model.new_reader, 10_000)
         states = model.encoder(model.new_window(1).extend(turn.pieces for turn in passage.turns))
         mentions = model.detect(states, passage.turns).mentions(0)
-        examples = follow_gold(
+        examples = teacher_force(
             passage, model.describe(states, passage.turns, mentions), model.new_memory()
         )
         return mentions, model.linker([question for question, _ in examples]).argmax(1).tolist()

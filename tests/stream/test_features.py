@@ -6,7 +6,7 @@ import torch
 from corefbench.baselines.stream.detector import _cases
 from corefbench.baselines.stream.features import FEATURE_COUNTS, VALUES
 from corefbench.baselines.stream.markables import Kind, markables_of
-from corefbench.baselines.stream.passages import follow_gold, make_passages
+from corefbench.baselines.stream.passages import make_passages, teacher_force
 from corefbench.baselines.stream.reading import Act
 from tests.stream import toys
 from tests.training import tiny
@@ -31,7 +31,7 @@ def examples(bert):
             [(markable, torch.zeros(1)) for markable in markables_of(turn, entities)]
             for turn, entities in zip(passage.turns, passage.entities, strict=True)
         ]
-        return list(follow_gold(passage, described, model.new_memory()))
+        return list(teacher_force(passage, described, model.new_memory()))
 
     return of
 

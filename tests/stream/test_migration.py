@@ -114,6 +114,21 @@ def test_the_scheme_that_was_named_after_a_corpus_is_other(trained, tmp_path):
     assert load_model(path.parent, {"scheme": "other"})._model.new_reader("other").scheme == 2
 
 
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"format_version": FORMAT_VERSION + 1}, "Upgrade corefbench"),
+        ({"settings": None}, r"corefbench\.json is damaged"),
+        ({"settings": {"schemes": 3}}, r"corefbench\.json is damaged"),
+    ],
+)
+def test_a_later_or_damaged_manifest_is_refused(trained, tmp_path, change, message):
+    path = shutil.copytree(trained("stream"), tmp_path / "copy") / "corefbench.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | change))
+    with pytest.raises(CorefbenchError, match=message):
+        load_model(path.parent)
+
+
 def test_an_old_table_of_the_wrong_shape_is_named(old):
     weights = load_file(old / "model.safetensors")
     weights["linker.pair_features.table.weight"] = torch.zeros(7, 24)

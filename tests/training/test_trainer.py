@@ -240,7 +240,7 @@ train_model(job(recipe, bert, Path(folder), settings=settings))
 assert "datasets" not in sys.modules
 backend = torch.distributed.group.WORLD._get_backend(torch.device("cpu"))
 assert backend.options._timeout.days >= 1
-sys.exit(main(["run", folder, "--corpus", turns, "-o", predictions]))
+sys.exit(main(["run", folder, "--corpus", turns, "--gold-mentions", "-o", predictions]))
 """
 
 
@@ -279,8 +279,12 @@ def test_two_processes_train_and_predict_as_one_does(
     torch.testing.assert_close(
         weights(tmp_path / "two"), weights(tmp_path / "one"), atol=2e-3, rtol=0
     )
-    alone = cli("run", tmp_path / "two", "--corpus", turns, "-o", tmp_path / "one.jsonl")
+    # So short a training finds no mention itself, and would leave nothing to compare.
+    alone = cli(
+        "run", tmp_path / "two", "--corpus", turns, "--gold-mentions", "-o", tmp_path / "one.jsonl"
+    )
     assert alone.status == 0
+    assert any(mentions(tmp_path / "one.jsonl").values())
     assert mentions(tmp_path / "two.jsonl") == mentions(tmp_path / "one.jsonl")
 
 

@@ -43,6 +43,12 @@ def test_a_span_model_lends_its_encoder_to_a_stream_model(bert, tmp_path):
     torch.testing.assert_close(encoder_weights(continued), encoder_weights(start))
 
 
+def test_a_span_model_starts_only_from_a_span_model(bert, tmp_path):
+    start = train("stream", bert, tmp_path / "stream")
+    with pytest.raises(CorefbenchError, match="holds stream, which is not a span model"):
+        train("span-sr", bert, tmp_path / "next", start)
+
+
 @pytest.mark.parametrize("settings", [{"adapter_rank": 0}, {"adapter_rank": 2, "frozen_layers": 1}])
 def test_adapters_that_are_no_longer_trained_keep_their_effect(bert, tmp_path, settings):
     start = train("stream", bert, tmp_path / "start", adapter_rank=2)
