@@ -20,7 +20,7 @@ from scorer_inputs import invented, noisy, write_copies
 
 from corefbench import load_dialogues
 from corefbench.comparison.tables import Table
-from corefbench.formats import Document
+from corefbench.formats import Document, documents_of
 
 OURS = f"{shlex.quote(sys.executable)} -m corefbench eval {{response}} --gold {{key}}"
 LONG_DOCUMENTS = {
@@ -78,7 +78,7 @@ def main() -> None:
 
     rng = random.Random(0)
     if args.corpus:
-        keys = [Document.of(dialogue) for dialogue in load_dialogues(args.corpus, split="test")]
+        keys = documents_of(load_dialogues(args.corpus, split="test"))
     else:
         keys = [invented(f"scene{number}", 33, 7, rng) for number in range(192)]
     pair = [keys, [noisy(key, rng, stray=0.2) for key in keys]]

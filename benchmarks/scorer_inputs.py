@@ -6,7 +6,8 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from corefbench.formats import Document, conll
+from corefbench.formats import Document
+from corefbench.formats.conll import conll2012
 from corefbench.formats.document import mention_table, pack_words
 
 _TURN_LENGTH = 14
@@ -48,7 +49,7 @@ def noisy(key: Document, rng: random.Random, *, stray: float, local: bool = Fals
 
 def write_copies(path: Path, documents: Sequence[Document], copies: int) -> None:
     """Write the documents several times over, each copy under other names."""
-    text = "".join(conll.write(documents))
+    text = "".join(conll2012.write(documents))
     parts: Iterable[str] = (
         text.replace("#begin document (", f"#begin document (c{copy}/") for copy in range(copies)
     )

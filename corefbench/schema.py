@@ -2,12 +2,14 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
-from typing import Any, Literal, NamedTuple, Self, TypeAlias
+from typing import Annotated, Any, Literal, NamedTuple, Self, TypeAlias
 
-from msgspec import Struct
-from msgspec.structs import force_setattr
+from msgspec import Meta, Struct, field
+from msgspec.structs import force_setattr, replace
 
 SPLITS = ("train", "validation", "test")
+MAX_EMPTY_RUN = 511
+"""The most empty nodes that may follow one word."""
 
 Scheme: TypeAlias = Literal["people", "all"]
 """What a corpus marks: mentions of people only, or of anything."""
@@ -26,22 +28,62 @@ class Place(NamedTuple):
     end: int
 
 
-class Mention(Struct, frozen=True):
-    """A gold mention: tokens `[start, end)` of its turn. A plural one has several entities."""
+class EmptyNode(Struct, frozen=True):
+    """A word that is understood but not said, such as CoNLL-U's `5.2`. It is no token."""
+
+    position: int
+    """How many of the turn's tokens stand before it."""
+    number: Annotated[int, Meta(ge=1, le=MAX_EMPTY_RUN)]
+    """The 2 of `5.2`."""
+    sentence: int
+    """The token that starts its sentence."""
+    dependencies: str = "_"
+    """Its parents in that sentence with their relations, as in `3:nsubj|5:obl:to`."""
+
+    def moved(self, tokens: int) -> Self:
+        return replace(self, position=self.position + tokens, sentence=self.sentence + tokens)
+
+
+class Mention(Struct, frozen=True, omit_defaults=True, repr_omit_defaults=True):
+    """A gold mention: tokens `[start, end)` of its turn. A plural one has several entities.
+
+    A zero has no tokens, only `empty_nodes`.
+    """
 
     start: int
     end: int
     text: str
     entities: list[str]
-    entity_types: list[str] = []
-    reference_types: list[str] = []
+    # msgspec writes these two even when empty, as stored fingerprints need, for their factories.
+    entity_types: list[str] = field(default_factory=lambda: [])
+    reference_types: list[str] = field(default_factory=lambda: [])
+    head: Span | None = None
+    """One token, or CoNLL-UA's minimal span. If it is empty, the first of `empty_nodes`."""
+    parts: list[Span] = []
+    """Set if it has a gap. They may run on into later turns, where `end` does not follow."""
+    empty_nodes: list[EmptyNode] = []
+    split_antecedents: list[str] = []
+    """The entities that its one entity is made of, as CorefUD's `SplitAnte` gives them."""
+    group: str | None = None
+    """The source's own id for the several `entities` together."""
 
     @property
     def is_plural(self) -> bool:
         return len(self.entities) > 1
 
+    def moved(self, tokens: int) -> Self:
+        """The same mention, with so many more tokens before it."""
+        return replace(
+            self,
+            start=self.start + tokens,
+            end=self.end + tokens,
+            head=self.head and (self.head[0] + tokens, self.head[1] + tokens),
+            parts=[(start + tokens, end + tokens) for start, end in self.parts],
+            empty_nodes=[node.moved(tokens) for node in self.empty_nodes],
+        )
 
-class Turn(Struct, frozen=True, kw_only=True):
+
+class Turn(Struct, frozen=True, kw_only=True, omit_defaults=True, repr_omit_defaults=True):
     """One row of a corpus."""
 
     corpus: str
@@ -55,14 +97,26 @@ class Turn(Struct, frozen=True, kw_only=True):
     token_offsets: list[tuple[int, int]]
     sentence_starts: list[int]
     mentions: list[Mention]
+    empty_nodes: list[EmptyNode] = []
+    minimal_spans: bool = False
+    """Whether heads are CoNLL-UA's `Min`, so that a mention without one must be found whole."""
+
+    @property
+    def plain_mentions(self) -> list[Mention]:
+        """The mentions that a system can find: runs of tokens, each run once."""
+        runs: dict[Span, Mention] = {}
+        for mention in self.mentions:
+            if mention.start < mention.end and not mention.parts:
+                runs.setdefault((mention.start, mention.end), mention)
+        return [*runs.values()]
 
     @property
     def singular_mentions(self) -> list[Mention]:
-        """The mentions with exactly one entity, which are those that are scored by default."""
-        return [mention for mention in self.mentions if not mention.is_plural]
+        """The plain mentions with exactly one entity. Plurals are not scored by default."""
+        return [mention for mention in self.plain_mentions if not mention.is_plural]
 
 
-class Dialogue(Struct, frozen=True, dict=True, omit_defaults=True, repr_omit_defaults=True):
+class Dialogue(Struct, frozen=True, omit_defaults=True, repr_omit_defaults=True):
     corpus: str
     dialogue_id: str
     turns: list[Turn]
@@ -143,7 +197,7 @@ class Utterance(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
         Plural mentions are among the given ones only with `plurals`: where they are scored.
         """
-        shown = turn.mentions if plurals else turn.singular_mentions
+        shown = turn.plain_mentions if plurals else turn.singular_mentions
         given = [*map(GivenMention.of, shown)] if gold_mentions else None
         return cls(
             turn=turn.turn,

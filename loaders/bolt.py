@@ -10,9 +10,9 @@ from pathlib import Path
 
 from corefbench.errors import CorefbenchError, Problems, counted, excerpt, warn
 from corefbench.formats.format import Source
-from corefbench.formats.ldc_coref import COREF_SUFFIX, document_name, read_coref_files
 from corefbench.formats.source import read_text
 from corefbench.loaders.corpus import Corpus, Loaded, Request, Sources
+from corefbench.loaders.ldc_coref import COREF_SUFFIX, document_name, read_coref_files
 from corefbench.loaders.licensed import locate_licensed
 from corefbench.schema import SPLITS
 

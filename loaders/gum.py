@@ -4,7 +4,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from corefbench.formats import read_documents
+from corefbench.formats import dialogue_of, read_documents
 from corefbench.loaders.corpus import Corpus, Loaded, Request, Sources
 from corefbench.loaders.download import Pin
 from corefbench.loaders.locate import locate_pinned
@@ -40,7 +40,7 @@ def _read(paths: list[Path], request: Request) -> Loaded:
                 for labels in document.speakers or []
             ]
             spoken = replace(document, speakers=speakers)
-            dialogues.append(spoken.to_dialogue(corpus="gum", domain=_genre(path.name)))
+            dialogues.append(dialogue_of(spoken, "gum", _genre(path.name)))
     return Loaded(dialogues)
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from corefbench.errors import CorefbenchError, counted, warn
-from corefbench.formats import Document, read_documents
+from corefbench.formats import Document, dialogue_of, read_documents
 from corefbench.formats.source import read_blocks
 from corefbench.loaders.corpus import Corpus, Loaded, Request, Sources
 from corefbench.loaders.licensed import locate_licensed
@@ -127,7 +127,7 @@ def _read(paths: list[Path], request: Request) -> Loaded:
             f"and coreference are real, but a system needs the words, which are in {_CATALOGUE}."
         )
     dialogues = [
-        replace(d, words=_ESCAPE.sub(rb"\1", d.words)).to_dialogue(corpus=_NAME, domain=genre)
+        dialogue_of(replace(d, words=_ESCAPE.sub(rb"\1", d.words)), _NAME, genre)
         for d in documents
         if (genre := d.name.partition("/")[0]) in request.domains
     ]

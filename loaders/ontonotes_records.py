@@ -12,8 +12,8 @@ from corefbench.errors import CorefbenchError, Problems
 from corefbench.formats import Document
 from corefbench.formats.document import split_speakers
 from corefbench.formats.json_rows import json_rows
-from corefbench.formats.sentences import Sentence, to_documents
 from corefbench.formats.source import read_blocks
+from corefbench.loaders.sentences import Sentence, to_documents
 
 _JSON_SUFFIXES = (".json", ".jsonl", ".json.gz", ".jsonl.gz")
 RECORD_SUFFIXES = (*_JSON_SUFFIXES, ".parquet", ".arrow")

@@ -4,7 +4,6 @@ from typing import TYPE_CHECKING, Literal
 
 import msgspec
 
-from corefbench.formats.document import warn_of_lost_mentions
 from corefbench.schema import Gold
 
 if TYPE_CHECKING:
@@ -18,6 +17,8 @@ def to_table(gold: Gold, rows: Rows) -> "pa.Table":
     import pyarrow as pa
 
     text, number = pa.string(), pa.int32()
+    span = pa.list_(number)
+    node = {"position": number, "number": number, "sentence": number, "dependencies": text}
     mention = {
         "start": number,
         "end": number,
@@ -25,6 +26,11 @@ def to_table(gold: Gold, rows: Rows) -> "pa.Table":
         "entities": pa.list_(text),
         "entity_types": pa.list_(text),
         "reference_types": pa.list_(text),
+        "head": span,
+        "parts": pa.list_(span),
+        "empty_nodes": pa.list_(pa.struct(node)),
+        "split_antecedents": pa.list_(text),
+        "group": text,
     }
     turn = {
         "corpus": text,
@@ -35,11 +41,12 @@ def to_table(gold: Gold, rows: Rows) -> "pa.Table":
         "speakers": pa.list_(text),
         "text": text,
         "tokens": pa.list_(text),
-        "token_offsets": pa.list_(pa.list_(number)),
+        "token_offsets": pa.list_(span),
         "sentence_starts": pa.list_(number),
         "mentions": pa.list_(pa.struct(mention)),
+        "empty_nodes": pa.list_(pa.struct(node)),
+        "minimal_spans": pa.bool_(),
     }
-    warn_of_lost_mentions(gold.dialogues)
     if rows == "dialogues":
         dialogue = {"corpus": text, "dialogue_id": text, "turns": pa.list_(pa.struct(turn))}
         return pa.Table.from_pylist(msgspec.to_builtins(gold.dialogues), pa.schema(dialogue))

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from corefbench.errors import CorefbenchError
-from corefbench.formats import read_documents
+from corefbench.formats import dialogue_of, read_documents
 from corefbench.schema import Dialogue, Mention, Turn
 
 SPOKEN = ("conversation", "court", "interview", "podcast", "vlog")
@@ -41,7 +41,7 @@ def with_singletons(dialogue: Dialogue, gum: Path) -> Dialogue:
     (document,) = read_documents(path, skip_unsupported=True)
     if document.turn_lengths != [len(turn.tokens) for turn in dialogue.turns]:
         raise CorefbenchError(f"{path} has other tokens than OntoGUM's. Is it of the same version?")
-    rich = document.to_dialogue(corpus=dialogue.corpus)
+    rich = dialogue_of(document, corpus=dialogue.corpus)
     turns = [_merged(*same) for same in zip(dialogue.turns, rich.turns, _trees(path), strict=True)]
     return replace(dialogue, turns=turns)
 

@@ -9,7 +9,7 @@ import corefbench
 from corefbench.cli import options
 from corefbench.cli.parsing import Command, refuse_together
 from corefbench.errors import warn
-from corefbench.formats import conllu
+from corefbench.formats.conll import conllu
 from corefbench.formats.format import Source
 from corefbench.formats.output import refuse_existing, refuse_input
 from corefbench.formats.predictions import HEADER_KEY

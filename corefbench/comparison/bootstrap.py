@@ -9,7 +9,7 @@ import numpy as np
 
 from corefbench.arrays import Floats, Ints
 from corefbench.errors import CorefbenchError, argument, excerpt
-from corefbench.formats.document import base_name
+from corefbench.formats.ids import base_name
 from corefbench.metrics import Counts, Scores
 from corefbench.tasks.evaluation import Evaluation
 

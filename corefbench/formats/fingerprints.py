@@ -10,6 +10,7 @@ from functools import partial
 
 import msgspec
 
+from corefbench.formats.conversion import spans_of
 from corefbench.schema import Dialogue, Utterance
 
 
@@ -20,8 +21,8 @@ def fingerprint(parts: Iterable[bytes]) -> str:
 
 
 def data_fingerprint(dialogues: Iterable[Dialogue]) -> str:
-    """Cover every field, labels included: the data that a model was trained on."""
-    return fingerprint(msgspec.json.encode(dialogue) for dialogue in dialogues)
+    """Cover the turns and their labelled spans: the data that a model was trained on."""
+    return fingerprint(msgspec.json.encode(spans_of(dialogue)) for dialogue in dialogues)
 
 
 def input_fingerprint(

@@ -138,3 +138,5 @@ class Format:
     recognises: Callable[[Source], object]
     read: Callable[[Source, ReadOptions], Contents]
     write: Callable[[Sequence[Dialogue]], Iterable[str]] | None = None
+    rewrite: Callable[[Path, Sequence[Document]], Iterable[bytes]] | None = None
+    """Copies a file with only its coreference replaced by that of these, its documents."""

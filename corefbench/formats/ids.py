@@ -22,6 +22,11 @@ def name_in_header(header: str, default: str = "") -> str:
     return f"{name}_{int(part[1])}" if part else name
 
 
+def base_name(name: str) -> str:
+    """The name without the `_0` that a trip through CoNLL's `part 000` adds."""
+    return name.removesuffix("_0")
+
+
 def plain_name(name: str) -> str:
     """Reduce an id to what its spellings share: no case, punctuation, extension or part 0.
 

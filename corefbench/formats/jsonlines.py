@@ -8,10 +8,10 @@ import msgspec
 import numpy as np
 
 from corefbench.errors import Problems, excerpt, warn
+from corefbench.formats.conversion import flatten
 from corefbench.formats.document import (
     Document,
     deduplicate_mentions,
-    flatten,
     join_speakers,
     mention_table,
     pack_words,

@@ -1,8 +1,8 @@
-"""Gives documents the mentions that a CoNLL-U or CoNLL-UA file marks on its nodes."""
+"""Gives documents their mentions from a table of nodes, which may have gaps and repeats."""
 
 from bisect import bisect_right
-from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -12,7 +12,8 @@ from msgspec.structs import replace
 from corefbench.arrays import Flags, Ints, first_occurrence, pair_keys
 from corefbench.errors import counted, warn
 from corefbench.formats.document import Document, deduplicate_mentions
-from corefbench.formats.nodes import STRIDE, EmptyNode, Nodes, Part, word_spans
+from corefbench.formats.nodes import STRIDE, Nodes, Part, word_spans
+from corefbench.schema import EmptyNode
 
 
 @dataclass(kw_only=True)
@@ -22,7 +23,8 @@ class NodeMentions:
     table: Ints
     """Rows as in `Nodes.mentions`."""
     documents: Ints
-    lines: Ints
+    place: Callable[[int], str]
+    """Says where a row stands."""
     entity_names: Sequence[str]
     parts: Mapping[int, Sequence[Part]]
     """Of each row that the file gives in pieces."""
@@ -36,34 +38,29 @@ class NodeMentions:
     """The document of each."""
     skipped: list[int] = field(default_factory=list)
     """Likewise."""
+    splits_are_plurals: bool = False
     has_minimal_spans: bool = False
 
     def onto(
-        self, path: Path, documents: Sequence[Document], *, skip_unsupported: bool
+        self, source: Path | str, documents: Sequence[Document], *, skip_unsupported: bool = False
     ) -> list[Document]:
         """With `skip_unsupported`, only runs of words are kept."""
         spans = word_spans(self.table)
-        in_pieces = np.zeros(len(spans), dtype=np.bool_)
-        in_pieces[[*self.parts]] = True
-        kept = np.ones(len(spans), dtype=np.bool_)
+        kept, is_run = np.ones(len(spans), dtype=np.bool_), spans[:, 0] < spans[:, 1]
         if skip_unsupported:
-            kept &= self._leave_out(path, "discontinuous mention", in_pieces)
-            wordless = (spans[:, 0] == spans[:, 1]) & ~in_pieces
-            kept &= self._leave_out(path, "empty-node mention", wordless)
+            in_pieces = np.isin(np.arange(len(spans)), [*self.parts])
+            kept &= self._leave_out(source, "discontinuous mention", in_pieces)
+            kept &= self._leave_out(source, "empty-node mention", ~is_run & ~in_pieces)
+        empty = {document: [*nodes] for document, nodes in self.empty.items()}
         self.parts = {
             row: joined
             for row, parts in self.parts.items()
-            if len(joined := _joined(parts, self.empty.get(int(self.documents[row]), {}))) > 1
+            if len(joined := _joined(parts, empty.get(int(self.documents[row]), []))) > 1
         }
-        is_run = spans[:, 0] < spans[:, 1]
         is_run[[*self.parts]] = False
-        splits = self._splits()
-        skipped, strays = (
-            np.bincount(np.array(owners, dtype=np.int64), minlength=len(documents)).tolist()
-            for owners in (self.skipped, self.stray_heads)
-        )
+        splits, skipped, strays = self._splits(), Counter(self.skipped), Counter(self.stray_heads)
         finished = []
-        for index, rows in enumerate(self._distinct(path, np.flatnonzero(kept), len(documents))):
+        for index, rows in enumerate(self._distinct(source, np.flatnonzero(kept), len(documents))):
             runs, others = _plain_runs(rows, spans, is_run)
             rows = np.concatenate([runs, others])
             parts = {
@@ -71,30 +68,31 @@ class NodeMentions:
                 for place, row in enumerate(others.tolist(), len(runs))
                 if row in self.parts
             }
-            empty = self.empty.get(index, {})
+            own = self.empty.get(index, {})
             finished.append(
                 replace(
                     documents[index],
                     mentions=np.column_stack([spans[runs], self.table[runs, 2]]),
                     entity_names=self.entity_names,
-                    entity_types=[self.entity_types[row] for row in runs if self.entity_types],
-                    split_antecedents=splits.get(index, {}),
+                    entity_types=self.entity_types and [self.entity_types[row] for row in rows],
+                    split_antecedents=_resolved(splits[index]),
+                    splits_are_plurals=self.splits_are_plurals,
                     nodes=Nodes(
-                        self.table[rows], parts, empty, self.has_minimal_spans, strays[index]
+                        self.table[rows], parts, own, self.has_minimal_spans, strays[index]
                     ),
-                    skipped=skipped[index],
+                    skipped=documents[index].skipped + skipped[index],
                 )
             )
         return finished
 
-    def _leave_out(self, path: Path, kind: str, unwanted: Flags) -> Flags:
-        if unwanted.any():
-            lines = self.lines[unwanted]
-            warn(f"{path}: left out {counted(len(lines), kind)}, the first on line {lines[0]}.")
+    def _leave_out(self, source: Path | str, kind: str, unwanted: Flags) -> Flags:
+        if rows := np.flatnonzero(unwanted).tolist():
+            count = counted(len(rows), kind)
+            warn(f"{source}: left out {count}, the first on {self.place(rows[0])}.")
             self.skipped += self.documents[unwanted].tolist()
         return ~unwanted
 
-    def _distinct(self, path: Path, rows: Ints, document_count: int) -> list[Ints]:
+    def _distinct(self, source: Path | str, rows: Ints, document_count: int) -> list[Ints]:
         """Each document's rows, with each set of nodes once."""
         shapes: dict[tuple[Part, ...], int] = {}
         shape = np.zeros(len(self.table), dtype=np.int64)
@@ -103,19 +101,33 @@ class NodeMentions:
         first, last, entity = self.table[rows, :3].T
         extent = np.unique(pair_keys(last - first, shape[rows]), return_inverse=True)[1]
         distinct = deduplicate_mentions(
-            path,
+            source,
             np.column_stack([first, first + extent, entity, rows]),
             self.documents[rows],
             document_count,
-            lambda index: f"line {self.lines[rows[index]]}",
+            lambda index: self.place(rows[index]),
         )
         return [table[:, 3] for table in distinct]
 
     def _splits(self) -> dict[int, dict[int, list[int]]]:
         splits: dict[int, dict[int, list[int]]] = defaultdict(dict)
         for document, entity, antecedent in self.split_antecedents:
-            splits[document].setdefault(entity, []).append(antecedent)
+            if antecedent != entity:
+                splits[document].setdefault(entity, []).append(antecedent)
         return splits
+
+
+def _resolved(splits: Mapping[int, Sequence[int]]) -> dict[int, list[int]]:
+    """Follow each entity's antecedents down to those that have none. A circle has no such."""
+    resolved = {}
+    for entity in splits:
+        seen, waiting = {entity}, [entity]
+        for current in waiting:
+            waiting += [a for a in dict.fromkeys(splits.get(current, ())) if a not in seen]
+            seen.update(splits.get(current, ()))
+        if referents := [antecedent for antecedent in waiting if antecedent not in splits]:
+            resolved[entity] = referents
+    return resolved
 
 
 def _plain_runs(rows: Ints, spans: Ints, is_run: Flags) -> tuple[Ints, Ints]:
@@ -127,15 +139,14 @@ def _plain_runs(rows: Ints, spans: Ints, is_run: Flags) -> tuple[Ints, Ints]:
     return runs[is_first][np.argsort(keys[is_first])], others
 
 
-def _joined(parts: Sequence[Part], empty: Iterable[int]) -> list[Part]:
-    """Join pieces between which no node lies."""
-    nodes = sorted(empty)
+def _joined(parts: Sequence[Part], empty: Sequence[int]) -> list[Part]:
+    """Join pieces between which no node lies. The `empty` nodes are sorted."""
     joined: list[Part] = []
     for first, last in sorted(parts):
         if joined:
             end = joined[-1][1]
-            following = nodes[bisect_right(nodes, end) :][:1]
-            if first <= min([(end // STRIDE + 1) * STRIDE, *following]):
+            following = bisect_right(empty, end)
+            if first <= min([(end // STRIDE + 1) * STRIDE, *empty[following : following + 1]]):
                 joined[-1] = (joined[-1][0], max(end, last))
                 continue
         joined.append((first, last))

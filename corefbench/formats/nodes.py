@@ -5,33 +5,21 @@ the same words, whatever empty nodes each has.
 """
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias, TypeVar
 
 import numpy as np
 from msgspec import Struct
 
 from corefbench.arrays import Ints
+from corefbench.schema import MAX_EMPTY_RUN, EmptyNode
 
-STRIDE = 1024
+STRIDE = 2 * (MAX_EMPTY_RUN + 1)
 """Word `w` is node `(w + 1) * STRIDE`. The numbers in between are those of empty nodes."""
-MAX_EMPTY_RUN = STRIDE // 2 - 1
 NO_HEAD = -1
 
 Part: TypeAlias = tuple[int, int]
 """The first and the last node of a run."""
-
-
-class EmptyNode(NamedTuple):
-    sentence: int
-    """The first word of its sentence."""
-    dependencies: frozenset[tuple[str, str]]
-    """Its parents in that sentence, each with the relation."""
-
-    @classmethod
-    def of(cls, sentence: int, deps: str) -> "EmptyNode":
-        """Read a DEPS column, such as `3:nsubj|5:obl:to`."""
-        pairs = (dependency.partition(":") for dependency in deps.split("|") if dependency != "_")
-        return cls(sentence, frozenset((parent, relation) for parent, _, relation in pairs))
+_Words = TypeVar("_Words", int, Ints)
 
 
 class Nodes(Struct, frozen=True, eq=False):
@@ -45,6 +33,7 @@ class Nodes(Struct, frozen=True, eq=False):
     parts: Mapping[int, Sequence[Part]]
     """Of each row that is discontinuous."""
     empty: Mapping[int, EmptyNode]
+    """In order. Their tokens count over the document."""
     has_minimal_spans: bool = False
     """Whether its heads are CoNLL-UA's `Min`, for which no first node stands in."""
     stray_heads: int = 0
@@ -55,16 +44,22 @@ class Nodes(Struct, frozen=True, eq=False):
         return bool((self.mentions[:, 3] != NO_HEAD).any())
 
 
-def word_node(word: int) -> int:
+def word_node(word: _Words) -> _Words:
     return (word + 1) * STRIDE
 
 
-def empty_node(words_before: int, number: int, *, starts_sentence: bool) -> int:
-    """`number` is the 2 of `5.2`. A `0.1` differs from the node that ends the sentence before."""
-    return words_before * STRIDE + starts_sentence * (STRIDE // 2) + number
+def empty_node(node: EmptyNode) -> int:
+    """A `0.1` differs from the node that ends the sentence before."""
+    return node.position * STRIDE + (node.position == node.sentence) * (STRIDE // 2) + node.number
 
 
-def word_spans(runs: Ints) -> Ints:
+def dependencies(node: EmptyNode) -> frozenset[tuple[str, str]]:
+    """Each of its parents, with the relation."""
+    pairs = (pair.partition(":") for pair in node.dependencies.split("|") if pair != "_")
+    return frozenset((parent, relation) for parent, _, relation in pairs)
+
+
+def word_spans(runs: Ints | Sequence[Part]) -> Ints:
     """Turn rows that begin with a first and a last node into the words `[start, end)`."""
-    spans: Ints = (runs[:, :2] - np.array([1, 0])) // STRIDE
+    spans: Ints = (np.asarray(runs)[:, :2] - np.array([1, 0])) // STRIDE
     return spans

@@ -10,14 +10,15 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from corefbench.errors import CorefbenchError, warn
-from corefbench.formats.document import UNNAMED, Document, documents_of, refuse_repeated_names
+from corefbench.errors import CorefbenchError, counted, warn
+from corefbench.formats.conversion import dialogue_of, document_of, documents_of
+from corefbench.formats.document import UNNAMED, Document
 from corefbench.formats.folders import data_files, data_name, is_folder
 from corefbench.formats.format import Contents, ReadOptions, Source, reading_options
 from corefbench.formats.predictions import PredictionFile, merge_headers
 from corefbench.formats.registry import recognise
 from corefbench.formats.source import MAX_BYTES
-from corefbench.formats.turn_grouping import dialogues_of, regrouped
+from corefbench.formats.turn_grouping import regrouped
 from corefbench.schema import Dialogue
 
 _LONG_SENTENCE = 100
@@ -27,7 +28,7 @@ def read_documents(path: str | Path, *, speakers: bool = True, **options: Any) -
     """Read gold. Scoring needs no `speakers`, and CoNLL is read faster without."""
     path = Path(path)
     if options.get("turns"):
-        return [*documents_of(read_dialogues(path, **options))]
+        return documents_of(read_dialogues(path, **options))
     reading = ReadOptions(
         role="corpus" if speakers else "key", corpus=data_name(path), **reading_options(options)
     )
@@ -38,7 +39,7 @@ def read_documents(path: str | Path, *, speakers: bool = True, **options: Any) -
 
 def read_dialogues(
     path: str | Path, *, corpus: str | None = None, **options: Any
-) -> Sequence[Dialogue]:
+) -> list[Dialogue]:
     """Read a user's own corpus."""
     found = [*_dialogues(Path(path), corpus, options)]
     _refuse_repeats((file, dialogue.dialogue_id) for file, dialogue in found)
@@ -89,9 +90,21 @@ def _dialogues(
                 f"{file} has no sentence breaks, so each document is one turn and nothing is "
                 "online."
             )
-        made = dialogues_of(file, contents.documents, reading.corpus)
+        made = _dialogues_of(file, contents.documents, reading.corpus)
         for dialogue in chain(made, contents.dialogues):
             yield file, regrouped(dialogue, reading.turns)
+
+
+def _dialogues_of(path: Path, documents: Sequence[Document], corpus: str) -> Iterator[Dialogue]:
+    joined = []
+    for document in documents:
+        yield (dialogue := dialogue_of(document, corpus))
+        joined += [document.name] * (len(document.turn_lengths) - len(dialogue.turns))
+    if joined:
+        warn(
+            f"{path}: {counted(len(joined), 'turn')} joined to the one before, since a mention "
+            f"runs across both; the first in {joined[0]}."
+        )
 
 
 def _read(
@@ -100,7 +113,7 @@ def _read(
     for file in data_files(path):
         source = Source(file, max_bytes=max_bytes)
         contents = recognise(source).read(source, reading)
-        refuse_repeated_names(file, contents.documents)
+        _refuse_repeated_documents(file, contents.documents)
         yield file, contents if file == path else _named_after(file.relative_to(path), contents)
 
 
@@ -123,6 +136,16 @@ def _named_after(file: Path, contents: Contents) -> Contents:
     )
 
 
+def _refuse_repeated_documents(path: Path, documents: Sequence[Document]) -> None:
+    first: dict[str, Document] = {}
+    for document in documents:
+        if (other := first.setdefault(document.name, document)) is not document:
+            raise CorefbenchError(
+                f"{path} line {document.line}: the document {document.name} is repeated (first "
+                f"on line {other.line})."
+            )
+
+
 def _refuse_repeats(names: Iterable[tuple[Path, str]]) -> None:
     first: dict[str, Path] = {}
     for file, name in names:
@@ -133,4 +156,4 @@ def _refuse_repeats(names: Iterable[tuple[Path, str]]) -> None:
 
 
 def _documents(contents: Contents) -> list[Document]:
-    return [*contents.documents, *map(Document.of, contents.dialogues)]
+    return [*contents.documents, *map(document_of, contents.dialogues)]

@@ -6,31 +6,30 @@ from collections.abc import Iterator
 from corefbench.errors import CorefbenchError, excerpt
 from corefbench.formats.format import Format, Source
 
-FORMATS = (
-    "conll",
-    "conllua",
-    "conllu",
-    "chats.messages",
-    "chats.tables",
-    "turns",
-    "jsonlines",
-    "friends",
-    "mudoco",
-    "ldc_coref",
-    "chats.subtitles",
-    "chats.csv",
-    "chats.transcripts",
-)
-"""Each is a module here with a `FORMAT`. They are imported, and tried on a file, in this order."""
+FORMATS = {
+    "conll": "formats.conll.conll2012",
+    "conllua": "formats.conll.conllua",
+    "conllu": "formats.conll.conllu",
+    "messages": "formats.chats.messages",
+    "table": "formats.chats.tables",
+    "turns": "formats.turns",
+    "jsonlines": "formats.jsonlines",
+    "friends": "loaders.friends",
+    "mudoco": "loaders.mudoco",
+    "ldc": "loaders.ldc_coref",
+    "subtitles": "formats.chats.subtitles",
+    "csv": "formats.chats.csv",
+    "marked": "formats.chats.transcripts",
+}
+"""Each module has a `FORMAT`. They are imported, and tried on a file, in this order."""
 
 
 def _formats() -> Iterator[tuple[str, Format]]:
-    return ((n, importlib.import_module(f"corefbench.formats.{n}").FORMAT) for n in FORMATS)
+    return ((n, importlib.import_module(f"corefbench.{m}").FORMAT) for n, m in FORMATS.items())
 
 
 def writable_formats() -> dict[str, Format]:
-    names = {"chats.csv": "csv", "chats.transcripts": "marked"}
-    return {names.get(name, name): format for name, format in _formats() if format.write}
+    return {name: format for name, format in _formats() if format.write}
 
 
 def recognise(source: Source) -> Format:

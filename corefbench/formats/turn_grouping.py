@@ -1,31 +1,17 @@
 """Makes a dialogue's turns anew: one for each sentence, or for each run of one speaker."""
 
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise
-from pathlib import Path
 from typing import Literal, TypeAlias
 
 from msgspec.structs import replace
 
-from corefbench.errors import CorefbenchError, argument, counted, warn
-from corefbench.formats.document import Document, source_document, with_source
-from corefbench.schema import Dialogue, Mention, Turn
+from corefbench.errors import CorefbenchError, argument
+from corefbench.schema import Dialogue, Mention, Turn, span_text
 
 Grouping: TypeAlias = Literal["sentence", "speaker"]
-
-
-def dialogues_of(path: Path, documents: Sequence[Document], corpus: str) -> Iterator[Dialogue]:
-    """Keep the file's turns, except that a mention must lie within one."""
-    joined = []
-    for document in documents:
-        dialogue = document.to_dialogue(corpus=corpus)
-        joined += [document.name] * (len(document.turn_lengths) - len(dialogue.turns))
-        yield dialogue
-    if joined:
-        warn(
-            f"{path}: {counted(len(joined), 'turn')} joined to the one before, since a mention "
-            f"runs across both; the first in {joined[0]}."
-        )
 
 
 def regrouped(dialogue: Dialogue, by: Grouping | None) -> Dialogue:
@@ -39,41 +25,56 @@ def regrouped(dialogue: Dialogue, by: Grouping | None) -> Dialogue:
         turns = [_joined([*run]) for _, run in runs]
     else:
         raise CorefbenchError(f"{argument('turns')} must be sentence or speaker, not {by!r}.")
-    result = replace(dialogue, turns=[replace(t, turn=number) for number, t in enumerate(turns)])
-    if source := source_document(dialogue):
-        lengths, speakers = [len(t.tokens) for t in turns], [t.speakers for t in turns]
-        return with_source(result, replace(source, turn_lengths=lengths, speakers=speakers))
-    return result
+    return replace(dialogue, turns=[replace(t, turn=number) for number, t in enumerate(turns)])
 
 
 def _sentences(turn: Turn) -> Iterator[Turn]:
-    cuts = [
-        start
-        for start in turn.sentence_starts
-        if start and not any(m.start < start < m.end for m in turn.mentions)
-    ]
-    if not cuts:
-        yield turn
-        return
-    for start, end in pairwise([0, *cuts, len(turn.tokens)]):
-        first, last = turn.token_offsets[start][0], turn.token_offsets[end - 1][1]
-        yield replace(
+    inside = {token for m in turn.plain_mentions for token in range(m.start + 1, m.end)}
+    cuts = [start for start in turn.sentence_starts if start and start not in inside]
+    return cut(turn, [0, *cuts, len(turn.tokens)]) if cuts else iter([turn])
+
+
+def cut(turn: Turn, bounds: Sequence[int]) -> Iterator[Turn]:
+    """Make a turn from each of these tokens to the next. A zero goes with its sentence."""
+
+    def piece_of(token: int) -> int:
+        return max(bisect_right(bounds, min(token, bounds[-1] - 1)) - 1, 0)
+
+    mentions, empty, starts = defaultdict(list), defaultdict(list), turn.sentence_starts
+    for m in turn.mentions:
+        mentions[piece_of(m.start if m.start < m.end else m.empty_nodes[0].sentence)].append(m)
+    for node in turn.empty_nodes:
+        empty[piece_of(node.sentence)].append(node)
+    for number, (start, end) in enumerate(pairwise(bounds)):
+        offsets = turn.token_offsets[start:end]
+        first, last = (offsets[0][0], offsets[-1][1]) if offsets else (0, 0)
+        sentences = starts[bisect_left(starts, start) : bisect_left(starts, end)]
+        piece = replace(
             turn,
             text=turn.text[first:last],
             tokens=turn.tokens[start:end],
-            token_offsets=[(a - first, b - first) for a, b in turn.token_offsets[start:end]],
-            sentence_starts=[s - start for s in turn.sentence_starts if start <= s < end],
-            mentions=[_moved(m, -start) for m in turn.mentions if start <= m.start < end],
+            token_offsets=[(a - first, b - first) for a, b in offsets],
+            sentence_starts=[token - start for token in sentences],
+            empty_nodes=[node.moved(-start) for node in empty[number]],
         )
+        yield replace(piece, mentions=[_within(piece, m.moved(-start)) for m in mentions[number]])
+
+
+def _within(turn: Turn, mention: Mention) -> Mention:
+    end = min(mention.end, len(turn.tokens))
+    has_words = mention.start < end
+    text = span_text(turn.text, turn.token_offsets, mention.start, end) if has_words else ""
+    return replace(mention, end=end, text=text)
 
 
 def _joined(turns: Sequence[Turn]) -> Turn:
     tokens: list[str] = []
-    offsets, starts, mentions, position = [], [], [], 0
+    offsets, starts, mentions, empty, position = [], [], [], [], 0
     for turn in turns:
         offsets += [(a + position, b + position) for a, b in turn.token_offsets]
         starts += [start + len(tokens) for start in turn.sentence_starts]
-        mentions += [_moved(mention, len(tokens)) for mention in turn.mentions]
+        mentions += [mention.moved(len(tokens)) for mention in turn.mentions]
+        empty += [node.moved(len(tokens)) for node in turn.empty_nodes]
         tokens += turn.tokens
         position += len(turn.text) + 1
     return replace(
@@ -83,8 +84,5 @@ def _joined(turns: Sequence[Turn]) -> Turn:
         token_offsets=offsets,
         sentence_starts=starts,
         mentions=mentions,
+        empty_nodes=empty,
     )
-
-
-def _moved(mention: Mention, tokens: int) -> Mention:
-    return replace(mention, start=mention.start + tokens, end=mention.end + tokens)

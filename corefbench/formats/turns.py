@@ -1,7 +1,7 @@
 """The turn schema as JSON Lines, a turn a line. Our predictions are such rows too."""
 
 from collections.abc import Iterable, Iterator
-from itertools import pairwise
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -10,12 +10,24 @@ from msgspec.structs import replace
 
 from corefbench.errors import CorefbenchError, Problems, counted, excerpt
 from corefbench.formats.chats.tables import read_records
+from corefbench.formats.conversion import documents_of
 from corefbench.formats.format import Contents, Format, ReadOptions, Source
 from corefbench.formats.json_rows import JSON_ERRORS, convert_row, json_fault
-from corefbench.formats.predictions import HEADER_KEY, split_header
+from corefbench.formats.predictions import HEADER_KEY, PredictionFile, split_header
 from corefbench.formats.spool import by_dialogue
 from corefbench.language.tokenizer import align_tokens, make_utterance
-from corefbench.schema import Dialogue, Mention, Turn, join_tokens, span_text, token_span
+from corefbench.schema import (
+    Dialogue,
+    EmptyNode,
+    Mention,
+    Span,
+    Turn,
+    join_tokens,
+    span_text,
+    token_span,
+)
+
+_NODE_FIELDS = ("head", "parts", "empty_nodes", "split_antecedents")
 
 
 class _Mention(msgspec.Struct):
@@ -26,6 +38,11 @@ class _Mention(msgspec.Struct):
     text: str | None = None
     entity_types: list[str] = []
     reference_types: list[str] = []
+    head: Span | None = None
+    parts: list[Span] | None = None
+    empty_nodes: list[EmptyNode] | None = None
+    split_antecedents: list[str] | None = None
+    group: str | None = None
 
 
 class _Row(msgspec.Struct):
@@ -43,6 +60,8 @@ class _Row(msgspec.Struct):
     text: str | None = None
     token_offsets: list[tuple[int, int]] | None = None
     sentence_starts: list[int] | None = None
+    empty_nodes: list[EmptyNode] | None = None
+    minimal_spans: bool | None = None
 
 
 def read(source: Source, reading: ReadOptions) -> Contents:
@@ -107,11 +126,43 @@ def _dialogues(path: Path, rows: Iterable[tuple[int, Any]], corpus: str) -> Iter
         gap = next((number for number in range(len(turns)) if number not in turns), None)
         if gap is not None:
             problems.add(f"{name} has no turn {gap}. Turns count from 0, without gaps.")
+        ordered = [turn for _, turn in sorted(turns.items()) if turn]
+        if not problems.count and _runs_past_its_end(ordered):
+            problems.add(f"{name} has `parts` or `empty_nodes` past the dialogue's end")
         if problems.is_full:
             break
         if not problems.count:
-            yield Dialogue(corpus, name, [turn for _, turn in sorted(turns.items()) if turn])
+            yield Dialogue(corpus, name, ordered)
     problems.raise_if_any()
+
+
+def _runs_past_its_end(turns: list[Turn]) -> bool:
+    before, total = 0, sum(len(turn.tokens) for turn in turns)
+    for turn in turns:
+        nodes = [*turn.empty_nodes, *(node for m in turn.mentions for node in m.empty_nodes)]
+        places = [node.position for node in nodes] + [
+            m.parts[-1][1] for m in turn.mentions if m.parts
+        ]
+        if not all(0 <= before + place <= total for place in places):
+            return True
+        before += len(turn.tokens)
+    return False
+
+
+def with_nodes(file: PredictionFile) -> PredictionFile:
+    """Read predictions as whole turns if they are such, and say more than a row of spans can."""
+
+    def says_more(mention: Any) -> bool:
+        return isinstance(mention, dict) and any(
+            isinstance(value := mention.get(name), list | tuple) and value for name in _NODE_FIELDS
+        )
+
+    rows = (row for _, row in file.rows if isinstance(row, dict) and row.get("tokens"))
+    if not any(
+        isinstance(m := row.get("mentions"), list) and any(map(says_more, m)) for row in rows
+    ):
+        return file
+    return replace(file, rows=[], documents=documents_of(_dialogues(file.path, file.rows, "")))
 
 
 def write(dialogues: Iterable[Dialogue]) -> Iterator[str]:
@@ -133,6 +184,8 @@ def _tokenized(row: _Row) -> _Row:
         raise ValueError("it has neither `text` nor `tokens`")
     if row.token_offsets or row.sentence_starts:
         raise ValueError("`token_offsets` and `sentence_starts` go with `tokens`")
+    if row.empty_nodes or any(m.head or m.parts or m.empty_nodes for m in row.mentions or []):
+        raise ValueError("`head`, `parts` and `empty_nodes` go with `tokens`")
     utterance = make_utterance(row.text, row.speakers, turn=row.turn)
     return replace(
         row,
@@ -173,7 +226,7 @@ def _turn(row: _Row, corpus: str) -> Turn:
         raise ValueError("`sentence_starts` must be rising token positions, the first of them 0")
     mentions = [_mention(mention, text, offsets) for mention in row.mentions or []]
     mentions.sort(key=lambda mention: (mention.start, mention.end))
-    for one, other in pairwise(mentions):
+    for one, other in pairwise(m for m in mentions if not (m.parts or m.empty_nodes)):
         if (one.start, one.end) == (other.start, other.end):
             raise ValueError(
                 f"mention [{one.start}, {one.end}) is listed twice. "
@@ -191,21 +244,41 @@ def _turn(row: _Row, corpus: str) -> Turn:
         token_offsets=offsets,
         sentence_starts=starts if tokens else [],
         mentions=mentions,
+        empty_nodes=row.empty_nodes or [],
+        minimal_spans=bool(row.minimal_spans),
     )
 
 
 def _mention(mention: _Mention, text: str, offsets: list[tuple[int, int]]) -> Mention:
     span = f"mention [{mention.start}, {mention.end})"
-    if not 0 <= mention.start < mention.end <= len(offsets):
+    start, end, nodes = mention.start, mention.end, mention.empty_nodes or []
+    if not 0 <= start < end + bool(nodes) <= len(offsets) + bool(nodes):
         size = counted(len(offsets), "token")
         raise ValueError(f"{span} is not a span of its {size}. Ends are exclusive.")
     referents = mention.entities or ([] if mention.entity is None else [mention.entity])
     if not referents:
         raise ValueError(f"{span} has no entity")
-    covered = span_text(text, offsets, mention.start, mention.end)
+    covered = span_text(text, offsets, start, end) if start < end else ""
     if mention.text is not None and "".join(mention.text.split()) != "".join(covered.split()):
         raise ValueError(f"{span} covers {excerpt(covered)}, not {excerpt(mention.text)}")
-    entities = list(dict.fromkeys(map(str, referents)))
+    parts, head = mention.parts or [], mention.head
+    if parts and (parts[0][0] != start or any(a > b for a, b in pairwise(chain(*parts)))):
+        raise ValueError(f"{span} has `parts` that are not in order from its start")
+    if head and not any(
+        first <= head[0] < head[1] + bool(nodes) <= stop + bool(nodes)
+        for first, stop in parts or [(start, end)]
+    ):
+        raise ValueError(f"{span} has the `head` {[*head]}, which is no span within it")
     return Mention(
-        mention.start, mention.end, covered, entities, mention.entity_types, mention.reference_types
+        start,
+        end,
+        covered,
+        list(dict.fromkeys(map(str, referents))),
+        mention.entity_types,
+        mention.reference_types,
+        head,
+        parts,
+        nodes,
+        mention.split_antecedents or [],
+        mention.group,
     )

@@ -6,7 +6,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from corefbench.errors import CorefbenchError
-from corefbench.formats.document import warn_of_lost_mentions
+from corefbench.formats.conversion import spans_only
 from corefbench.formats.output import refuse_existing, write_chunks
 from corefbench.formats.registry import writable_formats
 from corefbench.schema import Dialogue
@@ -25,11 +25,9 @@ def export(
     if format not in formats or not (write := formats[format].write):
         raise CorefbenchError(f"unknown format {format!r}. Choose from {', '.join(formats)}.")
     refuse_existing(Path(path), overwrite=overwrite)
-    dialogues = [*dialogues]
-    if labels:
-        warn_of_lost_mentions(dialogues)
     chosen = [
         d if labels else replace(d, turns=[replace(turn, mentions=[]) for turn in d.turns])
         for d in dialogues
     ]
-    write_chunks(Path(path), (line.encode() for line in write(chosen)))
+    lines = write(chosen if format == "turns" else spans_only(chosen, format))
+    write_chunks(Path(path), map(str.encode, lines))

@@ -12,8 +12,7 @@ import msgspec
 import numpy as np
 
 from corefbench.errors import CorefbenchError, argument, counted, warn
-from corefbench.formats import Header, PredictionFile
-from corefbench.formats.document import documents_of
+from corefbench.formats import Header, PredictionFile, documents_of
 from corefbench.formats.fingerprints import input_fingerprint
 from corefbench.formats.output import refuse_input, write_chunks
 from corefbench.formats.predictions import FORMAT_VERSION, Row, encode_rows

@@ -12,8 +12,7 @@ from corefbench.comparison.result import metric_table
 from corefbench.comparison.significance import compare
 from corefbench.comparison.titles import conditions
 from corefbench.errors import CorefbenchError, argument, counted
-from corefbench.formats import Document, PredictionFile
-from corefbench.formats.document import documents_of
+from corefbench.formats import Document, PredictionFile, documents_of
 from corefbench.formats.format import take_reading
 from corefbench.formats.output import refuse_existing, refuse_input, write_chunks
 from corefbench.metrics import Singletons

@@ -7,8 +7,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 from corefbench.errors import CorefbenchError, Problems, argument, counted, excerpt, warn
 from corefbench.formats import Document, PredictionFile
-from corefbench.formats.document import base_name
-from corefbench.formats.ids import plain_name
+from corefbench.formats.ids import base_name, plain_name
 from corefbench.formats.json_rows import convert_rows
 from corefbench.formats.predictions import Row
 

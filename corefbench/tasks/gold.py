@@ -3,16 +3,16 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeAlias, cast
+from typing import Any, TypeAlias
 
 from corefbench.errors import CorefbenchError, argument, warn
 from corefbench.formats import Header, PredictionFile, read_documents
-from corefbench.formats.document import DocumentDialogues
+from corefbench.formats.conversion import lazy_dialogue
 from corefbench.formats.folders import data_name
 from corefbench.formats.format import RESPONSE_OPTIONS, reading_options
 from corefbench.formats.unlabelled import labelled_part
-from corefbench.schema import Dialogue, Gold
-from corefbench.tasks.sentence_turns import with_turns_of
+from corefbench.schema import Gold
+from corefbench.tasks.migration import with_turns_of
 from corefbench.tasks.trial import first_dialogues
 
 
@@ -54,11 +54,10 @@ def _load(gold: GoldLike, files: Sequence[PredictionFile], reading: dict[str, An
         if _is_corpus_of(header, gold):
             reading = _recorded_reading(header) | reading
         documents = read_documents(gold, speakers=False, **reading)
-        dialogues = cast(list[Dialogue], DocumentDialogues(documents, name))
         key = Gold(
             corpus=name,
             split=None,
-            dialogues=dialogues,
+            dialogues=[lazy_dialogue(document, name) for document in documents],
             path=str(gold),
             is_key=True,
             reading=reading,

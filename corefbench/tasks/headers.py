@@ -5,11 +5,10 @@ from collections.abc import Iterable, Sequence
 from msgspec.structs import replace
 
 from corefbench.errors import CorefbenchError, argument
-from corefbench.formats import Document, Header, PredictionFile
-from corefbench.formats.document import base_name, documents_of
+from corefbench.formats import Document, Header, PredictionFile, documents_of
 from corefbench.formats.fingerprints import fingerprint
 from corefbench.formats.frames import restored
-from corefbench.formats.ids import plain_name
+from corefbench.formats.ids import base_name, plain_name
 from corefbench.formats.predictions import merge_headers
 from corefbench.schema import Gold
 from corefbench.tasks.trial import refuse_other_extent

@@ -14,7 +14,7 @@ def first_dialogues(gold: Gold, count: int | None) -> Gold:
     if count is None or count >= len(gold.dialogues):
         return gold
     variant = "+".join(filter(None, [gold.variant, f"first-{count}"]))
-    return replace(gold, dialogues=[gold.dialogues[i] for i in range(count)], variant=variant)
+    return replace(gold, dialogues=gold.dialogues[:count], variant=variant)
 
 
 def refuse_other_extent(name: str, header: Header, gold: Gold) -> None:

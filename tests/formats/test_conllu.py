@@ -92,4 +92,4 @@ def test_lost_heads_and_split_antecedents_are_told(tmp_path):
     )
     path = save(tmp_path / "file", text)
     with pytest.warns(corefbench.CorefbenchWarning, match="heads and `SplitAnte` links are left"):
-        corefbench.export(read_dialogues(path), tmp_path / "out")
+        corefbench.export(read_dialogues(path), tmp_path / "out", format="conll")

@@ -215,6 +215,36 @@ def test_a_speaker_before_the_word_is_read_only_if_named(tmp_path):
 
 def test_an_id_with_a_letter_in_several_sentences_is_an_entity(tmp_path):
     path = _two_sentences(tmp_path / "d.conll", "{word}", mia="(1a)", her="(1a)")
-    with pytest.warns(CorefbenchWarning, match="'1a' is read as an entity of its own"):
-        (dialogue,) = read_dialogues(path)
+    (dialogue,) = read_dialogues(path)
     assert [m.entities for t in dialogue.turns for m in t.mentions] == [["1"], ["1a"], ["1a"]]
+
+
+@pytest.mark.parametrize("cells", [("(1_(2)", "1)"), ("(2)_(1", "1)")])
+def test_brackets_joined_by_an_underscore(tmp_path, cells):
+    path = save(tmp_path / "f", conll("0 his {} / 1 kiln {} / 2 he (2)".format(*cells)))
+    assert entities(read_documents(path)) == [[[(0, 1), (2, 3)], [(0, 2)]]]
+
+
+def test_an_underscore_within_an_id_joins_nothing(tmp_path):
+    path = save(tmp_path / "f", conll("a (1_2) / b (1_2 / c 1_2) / d (1)"))
+    assert entities(read_documents(path)) == [[[(0, 1), (1, 3)], [(3, 4)]]]
+
+
+def test_a_name_tag_is_no_speaker(tmp_path):
+    path = save(
+        tmp_path / "f", conll("d 0 0 Zorp N * z sg - (PER*) (1) / d 0 1 ran V * r sg - - -")
+    )
+    with pytest.raises(CorefbenchError, match="not certain which holds the speakers"):
+        shown(path)
+    assert shown(path, columns="word=4") == [([], "Zorp ran")]
+
+
+def test_between_tabs_a_cell_may_hold_many_spaces(tmp_path):
+    path = save(tmp_path / "f", conll("all Ann (P1)~|~(P2)~|~(P3) (1) / here Ann - -"))
+    assert shown(path, columns="word=1,speaker=2") == [(["Ann"], "all here")]
+
+
+@pytest.mark.parametrize("separator", ["\t\t", " \t", "\t "])
+def test_tabs_that_only_set_columns_apart(tmp_path, separator):
+    text = conll("d 0 0 I - - - - - Ann * (1) / d 0 1 won - - - - - Ann * -", separator)
+    assert shown(save(tmp_path / "f", text)) == [(["Ann"], "I won")]

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import corefbench
 from corefbench import CorefbenchError
-from corefbench.formats import Document, export, read_dialogues, read_documents
+from corefbench.formats import document_of, export, read_dialogues, read_documents
 from tests.builders import TOKEN_FORMATS, TOY, dialogue, entities
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*plural mention")
@@ -40,7 +40,7 @@ def crosses(document, format):
 @given(source=dialogues())
 @pytest.mark.slow
 def test_what_is_written_reads_back(tmp_path_factory, format, source):
-    path, before = tmp_path_factory.getbasetemp() / f"round-trip.{format}", Document.of(source)
+    path, before = tmp_path_factory.getbasetemp() / f"round-trip.{format}", document_of(source)
     if format.startswith("conll") and crosses(before, format):
         with pytest.raises(CorefbenchError, match="cross"):
             export([source], path, format=format, overwrite=True)

@@ -3,7 +3,7 @@
 import pytest
 
 from corefbench.errors import CorefbenchError
-from corefbench.formats import Document
+from corefbench.formats import document_of
 from corefbench.loaders import load_gold
 from tests.loaders.sources import COREF, check_schema, load_noting, mentions_of, turns_of, write
 
@@ -142,7 +142,7 @@ def test_gum_written_as_bolt_reads_back(real_data, tmp_path):
     bolt, _ = load_noting("bolt", data_dir=tmp_path)
     check_schema(bolt)
     assert mentions_of(bolt) == mentions_of(gum)
-    for one, other in zip(map(Document.of, bolt.dialogues), gum.dialogues, strict=True):
+    for one, other in zip(map(document_of, bolt.dialogues), gum.dialogues, strict=True):
         assert one.speakers == [turn.speakers[:1] for turn in other.turns]
-        assert one.words == Document.of(other).words
-        assert one.mentions.tolist() == Document.of(other).mentions.tolist()
+        assert one.words == document_of(other).words
+        assert one.mentions.tolist() == document_of(other).mentions.tolist()

@@ -9,7 +9,6 @@ import numpy as np
 import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
-from msgspec.structs import replace
 from scipy.optimize import linear_sum_assignment
 
 import corefbench
@@ -117,7 +116,7 @@ def test_a_tie_goes_to_the_earlier_mention(folder):
         assert evaluated(folder, key, response, match="head").scores.metrics["muc"].recall == linked
 
 
-def test_a_corpus_keeps_what_its_turns_cannot_hold(tmp_path):
+def test_a_corpus_scores_its_zeros_and_discontinuous_mentions(tmp_path):
     text = conllu("(e1[1/2]-x-2) _ (e1[2/2]-x-2) ~1:obj~(e1-x-1) (e2-x-2", "e2) (e2-x-1)")
     path = save(tmp_path / "corpus", text)
     with pytest.warns(CorefbenchWarning, match="1 turn joined"):
@@ -125,8 +124,6 @@ def test_a_corpus_keeps_what_its_turns_cannot_hold(tmp_path):
     evaluation = corefbench.evaluate(path, gold, convention="corefud")
     assert evaluation.scores.counts["mentions"].table[:, 0].tolist() == [4, 4, 4, 4]
     assert evaluation.signature.skipped == 0
-    copy = replace(gold, dialogues=[replace(dialogue) for dialogue in gold.dialogues])
-    assert corefbench.evaluate(path, copy, zeros="drop").signature.skipped == 2
 
 
 def test_a_paired_mention_stands_as_its_gold_mention_and_rows_keep_its_own_span(folder):

@@ -14,13 +14,14 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from corefbench.errors import Problems, counted, excerpt, warn
+from corefbench.errors import Problems, excerpt
 from corefbench.formats import markup
 from corefbench.formats.chats.raw_text import split_names, text_turn
 from corefbench.formats.chats.speaker_prefix import BULLET, is_name, speaker_prefix
 from corefbench.formats.document import UNNAMED
 from corefbench.formats.format import Contents, Format, Source
 from corefbench.formats.markup import CharacterMention, MarkupError, escape, unescape
+from corefbench.formats.parse_warnings import ParseWarnings
 from corefbench.formats.source import numbered_lines
 from corefbench.schema import Dialogue, Mention, Span, Turn, span_text, token_span
 
@@ -70,11 +71,10 @@ class _Reader:
     def __init__(self, path: Path, corpus: str) -> None:
         self.path, self.corpus = path, corpus
         self.problems = Problems(f"{path} has faults in its markup")
-        self.doubts: dict[str, tuple[int, str]] = {}
+        self.warnings = ParseWarnings(path)
 
-    def doubt(self, what: str, line: int, shown: str) -> None:
-        count, first = self.doubts.get(what, (0, f"line {line}: {excerpt(shown)}"))
-        self.doubts[what] = (count + 1, first)
+    def note(self, what: str, line: int, shown: str) -> None:
+        self.warnings.add(what, f"line {line}: {excerpt(shown)}")
 
     def finish(self) -> None:
         if self.problems.count:
@@ -83,8 +83,7 @@ class _Reader:
                 "begin a file that has no labels with the line `# markup: off`."
             )
         self.problems.raise_if_any()
-        for what, (count, first) in self.doubts.items():
-            warn(f"{self.path}: {what} ({counted(count, 'time')}, first on {first}).")
+        self.warnings.report()
 
     def drafts(self, blocks: Iterable[bytes]) -> Iterator[_Draft]:
         is_marked = None
@@ -111,9 +110,9 @@ class _Reader:
             draft.turns[-1][1].append(_Line(number, line, len(line) - len(line.lstrip())))
             if prefix:
                 what = "what stands before a colon is no name, so its line continues a turn"
-                self.doubt(what, number, line)
+                self.note(what, number, line)
         else:
-            self.doubt("a line before the first `Name:` is left out", number, line)
+            self.note("a line before the first `Name:` is left out", number, line)
 
     def dialogue(self, draft: _Draft, position: int) -> Dialogue:
         is_marked = draft.is_marked
@@ -138,13 +137,13 @@ class _Reader:
             for one in [] if is_marked else speakers:
                 if (other := people.setdefault(_REMARK.sub("", one).casefold(), one)) != one:
                     what = "two speakers differ only in letter case or a remark, and stay two"
-                    self.doubt(what, all_lines[0].number, f"{other}, {one}")
+                    self.note(what, all_lines[0].number, f"{other}, {one}")
             turn = text_turn(self.corpus, name, number, speakers, text, domain)
             turns.append(replace(turn, mentions=self._mentions(turn, found, lines)))
             for entity in (entity for mention in found.values() for entity in mention.entities):
                 if (other := spellings.setdefault(entity.casefold(), entity)) != entity:
                     what = "two entities' names differ only in letter case, and stay two entities"
-                    self.doubt(what, lines[0].number, f"{other}, {entity}")
+                    self.note(what, lines[0].number, f"{other}, {entity}")
         return Dialogue(self.corpus, name, turns)
 
     def _mentions(
@@ -162,7 +161,7 @@ class _Reader:
                 self._fault(lines, position, "these words are marked twice. A plural is [we|a+b]")
             elif words != turn.text[first:stop].strip():
                 what = "a mention of part of a word is widened to the whole word"
-                self.doubt(what, _locate(lines, position)[0].number, words)
+                self.note(what, _locate(lines, position)[0].number, words)
             mentions[span] = Mention(*span, words, [*entities])
         return [mentions[span] for span in sorted(mentions)]
 

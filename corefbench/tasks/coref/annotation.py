@@ -6,6 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from corefbench.arrays import Ints, renumber
+from corefbench.formats.nodes import dependencies
 from corefbench.tasks.coref.mentions import Mentions
 
 
@@ -39,7 +40,7 @@ def _nodes(gold: Mentions, index: int) -> bytes:
     if nodes.has_heads and (rules.match != "exact" or (rules.zeros and nodes.empty)):
         columns += [*nodes.mentions.T[3:]]
     if rules.zeros:
-        rest += [repr((node, sorted(empty.dependencies))) for node, empty in nodes.empty.items()]
+        rest += [repr((node, sorted(dependencies(empty)))) for node, empty in nodes.empty.items()]
     return np.array(columns, dtype="<i8").tobytes() + "".join(rest).encode()
 
 

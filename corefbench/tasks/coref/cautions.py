@@ -36,7 +36,8 @@ def refuse_other_given_plurals(aligned: Alignment, gold: Gold) -> None:
     # Only a header that `run` wrote has a fingerprint of the input, and is sure to tell.
     if not (header and header.gold_mentions and header.input_fingerprint) or header.gold_plurals:
         return
-    if are_scored and any(m.is_plural for d in gold.dialogues for t in d.turns for m in t.mentions):
+    turns = (turn for dialogue in gold.dialogues for turn in dialogue.turns)
+    if are_scored and any(m.is_plural for turn in turns for m in turn.plain_mentions):
         raise CorefbenchError(
             "the system was given the gold mentions without the plural ones, so these cannot be "
             f"scored. Pass {argument('plurals', 'drop')}, or run it again with "
@@ -44,7 +45,7 @@ def refuse_other_given_plurals(aligned: Alignment, gold: Gold) -> None:
         )
 
 
-def warn_of_doubts(aligned: Alignment, scores: Scores, chosen: Collection[str]) -> None:
+def warn_of_likely_mistakes(aligned: Alignment, scores: Scores, chosen: Collection[str]) -> None:
     """`chosen` names the options that the user has set. What they chose needs no advice."""
     _near_misses(aligned, scores)
     _heads(aligned)

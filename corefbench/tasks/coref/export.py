@@ -1,19 +1,21 @@
 """Writes predictions onto the gold's words, in any format or in the gold's own layout."""
 
 from collections.abc import Sequence
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
 from msgspec.structs import replace
 
 from corefbench.errors import argument, counted, warn
-from corefbench.formats import Document, export, read_documents
-from corefbench.formats.document import documents_of, mention_table
-from corefbench.formats.format import reading_options
+from corefbench.formats import Document, documents_of, export, read_documents
+from corefbench.formats.document import mention_table
+from corefbench.formats.format import Source, reading_options
 from corefbench.formats.output import refuse_existing, refuse_input, write_chunks
-from corefbench.formats.own_layout import rewriter
 from corefbench.formats.reading import read_predictions
+from corefbench.formats.registry import recognise, writable_formats
 from corefbench.schema import Dialogue, Gold, Mention, span_text
+from corefbench.tasks.coref.prediction_rows import by_turn
 from corefbench.tasks.coref.response import read_response
 from corefbench.tasks.gold import GoldLike, find_gold
 from corefbench.tasks.headers import checked_header, without_unlabelled
@@ -49,8 +51,10 @@ def export_predictions(
     if irregular := sum(document.irregular_count for document in found):
         warn(f"{counted(irregular, 'mention')} with a gap or without words left out.")
 
-    if gold.path and (rewrite := rewriter(Path(gold.inputs[0]), format)):
-        write_chunks(path, rewrite(Path(gold.inputs[0]), _whole_file(gold, keys, found)))
+    source = Path(gold.inputs[0]) if gold.path else None
+    own = recognise(Source(source)) if source and source.is_file() else None
+    if source and own and own.rewrite and (not format or writable_formats().get(format) is own):
+        write_chunks(path, own.rewrite(source, _whole_file(gold, keys, found)))
     else:
         if format is None and (named := path.name.removesuffix(".gz").rpartition(".")[2]) in _CONLL:
             warn(
@@ -95,21 +99,17 @@ def _onto(key: Document, predicted: Document) -> Document:
 
 
 def _with_mentions(dialogue: Dialogue, predicted: Document) -> Dialogue:
-    lengths = [len(turn.tokens) for turn in dialogue.turns]
-    placed = replace(predicted, name=dialogue.dialogue_id, turn_lengths=lengths)
-    turns = []
-    for turn, first, singular in zip(
-        dialogue.turns, placed.turn_offsets, placed.mentions_by_turn(), strict=False
-    ):
-        spans = [(start, end, [str(entity)]) for start, end, entity in singular]
-        spans += [
-            (start - first, end - first, [*map(str, entities)])
-            for start, end, entities in predicted.plurals
-            if first <= start < first + len(turn.tokens)
-        ]
-        mentions = [
-            Mention(start, end, span_text(turn.text, turn.token_offsets, start, end), entities)
-            for start, end, entities in sorted(spans)
-        ]
-        turns.append(replace(turn, mentions=mentions))
+    offsets = [*accumulate((len(turn.tokens) for turn in dialogue.turns), initial=0)]
+    spans = [(start, end, (entity,)) for start, end, entity in predicted.mentions.tolist()]
+    own = by_turn(dialogue.dialogue_id, offsets, [*spans, *predicted.plurals])
+    turns = [
+        replace(
+            turn,
+            mentions=[
+                Mention(a, b, span_text(turn.text, turn.token_offsets, a, b), [*map(str, entities)])
+                for a, b, entities in mentions
+            ],
+        )
+        for turn, mentions in zip(dialogue.turns, own, strict=True)
+    ]
     return Dialogue(dialogue.corpus, dialogue.dialogue_id, turns)

@@ -10,7 +10,7 @@ import numpy as np
 from corefbench.arrays import Flags, Ints, pair_keys, renumber
 from corefbench.formats import Document
 from corefbench.formats.document import mention_table
-from corefbench.formats.nodes import NO_HEAD, STRIDE, Nodes, word_spans
+from corefbench.formats.nodes import NO_HEAD, STRIDE, Nodes, dependencies, word_spans
 from corefbench.metrics.matching import Extents, Grid, Zero
 from corefbench.metrics.rules import Rules
 
@@ -127,7 +127,7 @@ class Mentions:
             heads[own] = _heads(table, self.rules) + offset
             for row in np.flatnonzero(heads[own, 0] % STRIDE).tolist():
                 node = nodes.empty[int(heads[first + row, 0]) - offset]
-                zeros[first + row] = Zero((index, node.sentence), node.dependencies)
+                zeros[first + row] = Zero((index, node.sentence), dependencies(node))
             if nodes.has_minimal_spans and self.rules.match == "partial":
                 heads[own] = np.where(table[:, 3:] == NO_HEAD, runs[own], heads[own])
             for original, parts in nodes.parts.items():
@@ -151,7 +151,7 @@ class Mentions:
             return {}
         chosen = _node_rows(document, self.rules)
         return {
-            int(np.searchsorted(chosen, row)): [*map(tuple, word_spans(np.array(parts)).tolist())]
+            int(np.searchsorted(chosen, row)): [*map(tuple, word_spans(parts).tolist())]
             for row, parts in document.nodes.parts.items()
         }
 
@@ -188,9 +188,8 @@ def _with_plurals(
     """
     splits = {
         entity: tuple(sorted(referents))
-        for entity in document.split_antecedents
-        if (referents := document.referents(entity)) != [entity]
-        and (rules.plurals != "drop" or (splits_are_plurals and len(referents) > 1))
+        for entity, referents in document.split_antecedents.items()
+        if rules.plurals != "drop" or (splits_are_plurals and len(referents) > 1)
     }
     plurals = [(start, end, tuple(sorted(entities))) for start, end, entities in document.plurals]
     sets = dict.fromkeys([*splits.values(), *(entities for _, _, entities in plurals)])

@@ -1,10 +1,13 @@
 """Turns predicted mentions, from a file of any format, into the rows of our own."""
 
 from bisect import bisect_right
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import count
 
 from corefbench.errors import CorefbenchError, argument, counted
 from corefbench.formats import Document
+from corefbench.formats.document import Plural
 from corefbench.formats.nodes import NO_HEAD
 from corefbench.formats.predictions import Row, TurnPrediction
 from corefbench.metrics.rules import Rules
@@ -19,21 +22,15 @@ def prediction_rows(
     rows = []
     for index, (document, gold) in enumerate(zip(predicted.documents, predicted.gold, strict=True)):
         _refuse_loss(document, predicted.rules)
-        offsets, groups = gold.turn_offsets, predicted.groups.get(index, {})
-        turns: list[list[PredictedMention]] = [[] for _ in gold.turn_lengths]
-        numbers: dict[int, int] = {}
-        table = predicted.table[slice(*predicted.bounds[index : index + 2])]
-        for start, end, entity in sorted(table.tolist()):
-            turn = bisect_right(offsets, start) - 1
-            if end > offsets[turn + 1]:
-                raise CorefbenchError(
-                    f"{gold.name}: the mention at tokens [{start}, {end}) runs past the end of "
-                    f"turn {turn}, and our own format holds only mentions within one turn."
-                )
-            named = [numbers.setdefault(e, len(numbers)) for e in groups.get(entity, [entity])]
-            span = start - offsets[turn], end - offsets[turn]
-            turns[turn].append(PredictedMention(*span, entities=sorted(named)))
-        for turn, mentions in enumerate(turns):
+        groups = predicted.groups.get(index, {})
+        numbers: dict[int, int] = defaultdict(count().__next__)
+        table = predicted.table[slice(*predicted.bounds[index : index + 2])].tolist()
+        spans = [(start, end, groups.get(entity, (entity,))) for start, end, entity in table]
+        for turn, own in enumerate(by_turn(gold.name, gold.turn_offsets, spans)):
+            mentions = [
+                PredictedMention(start, end, entities=sorted(numbers[e] for e in entities))
+                for start, end, entities in own
+            ]
             cost = costs.get((index, turn))
             ms, usage = (cost.ms, cost.usage) if cost else (None, None)
             rows.append(
@@ -42,6 +39,20 @@ def prediction_rows(
                 )
             )
     return rows
+
+
+def by_turn(name: str, offsets: Sequence[int], spans: Iterable[Plural]) -> list[list[Plural]]:
+    """Sort a dialogue's mentions into its turns, and count their tokens within those."""
+    turns: list[list[Plural]] = [[] for _ in offsets[1:]]
+    for start, end, entities in sorted(spans):
+        turn = bisect_right(offsets, start) - 1
+        if end > offsets[turn + 1]:
+            raise CorefbenchError(
+                f"{name}: the mention at tokens [{start}, {end}) runs past the end of turn "
+                f"{turn}, and our own format holds only mentions within one turn."
+            )
+        turns[turn].append((start - offsets[turn], end - offsets[turn], entities))
+    return turns
 
 
 def _refuse_loss(document: Document, rules: Rules) -> None:

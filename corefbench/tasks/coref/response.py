@@ -12,6 +12,7 @@ from corefbench.errors import counted, excerpt, warn
 from corefbench.formats import Document, PredictionFile
 from corefbench.formats.document import UNNAMED, Plural, deduplicate_mentions, mention_table
 from corefbench.formats.predictions import Row, TurnPrediction
+from corefbench.formats.turns import with_nodes
 from corefbench.tasks.coref.offset_errors import cause_of_bad_spans
 from corefbench.tasks.coverage import Coverage, Placed
 
@@ -36,6 +37,7 @@ def read_response(
     allow_missing: bool = False,
 ) -> Response:
     """Check the shards of one run against the gold. An error lists all that does not fit."""
+    files = [*map(with_nodes, files)]
     coverage = Coverage(files, gold, label)
     if {"clusters", "predicted_clusters"} <= {file.clusters_key for file in files}:
         lacking = next(file.path for file in files if file.clusters_key == "clusters")

@@ -8,8 +8,8 @@ from typing import Any, ClassVar
 from msgspec.structs import replace
 
 from corefbench.errors import CorefbenchError, argument
-from corefbench.formats import PredictionFile
-from corefbench.formats.document import Document, documents_of
+from corefbench.formats import PredictionFile, documents_of
+from corefbench.formats.document import Document
 from corefbench.formats.predictions import Row, TurnPrediction
 from corefbench.metrics.rules import (
     Convention,
@@ -28,7 +28,7 @@ from corefbench.tasks.coref.annotation import annotation
 from corefbench.tasks.coref.cautions import (
     refuse_other_given_plurals,
     refuse_zeros_without_rule,
-    warn_of_doubts,
+    warn_of_likely_mistakes,
 )
 from corefbench.tasks.coref.mentions import Mentions
 from corefbench.tasks.coref.response import read_response
@@ -145,7 +145,9 @@ class CorefTask:
         if not aligned.scored[0].any():
             raise CorefbenchError(f"{gold.label} has only {_what_was_dropped(key)}")
         scores, header = aligned.scores(), aligned.header
-        warn_of_doubts(aligned, scores, [name for name, value in vars(self).items() if value])
+        warn_of_likely_mistakes(
+            aligned, scores, [name for name, value in vars(self).items() if value]
+        )
         return Evaluation(
             signature=Signature.of(
                 gold,

@@ -12,7 +12,7 @@ from typing import Any, ClassVar, Protocol, TypeAlias, runtime_checkable
 import msgspec
 
 from corefbench.errors import CorefbenchError, argument, counted, excerpt, warn
-from corefbench.formats import Document, PredictionFile
+from corefbench.formats import PredictionFile, documents_of
 from corefbench.formats.predictions import Row
 from corefbench.metrics.scores import Counts, Scores
 from corefbench.schema import Dialogue, Gold, Place, Turn, Utterance
@@ -100,7 +100,7 @@ class PairsTask:
     ) -> Evaluation:
         require_typed_mentions(files, gold, self.name)
         subset = Subset.named(self.subset)
-        documents = [Document.of(dialogue) for dialogue in gold.dialogues]
+        documents = documents_of(gold.dialogues)
         dialogues = [subset.apply(dialogue) for dialogue in gold.dialogues]
         keys = [entities_by_place(dialogue) for dialogue in dialogues]
         coreferent = [sum(comb(size, 2) for size in Counter(key.values()).values()) for key in keys]

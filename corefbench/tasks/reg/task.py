@@ -10,7 +10,8 @@ import msgspec
 import numpy as np
 
 from corefbench.errors import CorefbenchError, argument, counted, excerpt, warn
-from corefbench.formats import Document, PredictionFile
+from corefbench.formats import PredictionFile, document_of, documents_of
+from corefbench.formats.conversion import spans_of
 from corefbench.formats.predictions import Row
 from corefbench.metrics.scores import Counts, Scores
 from corefbench.schema import Dialogue, Gold, Place
@@ -67,7 +68,7 @@ class RegTask:
         gold_mentions: bool | None = None,
     ) -> Evaluation:
         require_typed_mentions(files, gold, self.name)
-        documents = [Document.of(dialogue) for dialogue in gold.dialogues]
+        documents = documents_of(gold.dialogues)
         keys = [{item.place: item.pronoun for item in reg_items(d)} for d in gold.dialogues]
         header = checked_header(
             files, gold, documents, task=self.name, subset=self.subset, gold_mentions=True
@@ -87,7 +88,7 @@ class RegTask:
             gold=[sum(key.values()) for key in keys],
             predicted=[len(places) for places in called],
         )
-        fingerprint = gold_fingerprint(documents, map(_annotation, gold.dialogues, documents))
+        fingerprint = gold_fingerprint(documents, map(_annotation, gold.dialogues))
         return Evaluation(
             signature=Signature.of(gold, task=self.name, gold=fingerprint, gold_mentions=True),
             scores=Scores({"pronoun": counts}),
@@ -166,8 +167,8 @@ def _finish(
     return len({(name, place.turn) for name, place in missing})
 
 
-def _annotation(dialogue: Dialogue, document: Document) -> bytes:
+def _annotation(dialogue: Dialogue) -> bytes:
     """Every mention counts, since those that are no items are shown to the system."""
     mentions = [mention for turn in dialogue.turns for mention in turn.singular_mentions]
     labels = [(mention.entity_types, mention.reference_types) for mention in mentions]
-    return msgspec.json.encode([document.mentions.tolist(), labels])
+    return msgspec.json.encode([document_of(spans_of(dialogue)).mentions.tolist(), labels])

@@ -7,11 +7,12 @@ from itertools import accumulate
 from pathlib import Path
 
 from corefbench.errors import CorefbenchError, counted, excerpt
+from corefbench.formats import dialogue_of
 from corefbench.formats.format import Contents, Format, Source
-from corefbench.formats.ldc_sgml import Line, parse_coref
 from corefbench.formats.parse_warnings import ParseWarnings
-from corefbench.formats.sentences import Sentence, to_documents
 from corefbench.formats.source import read_text
+from corefbench.loaders.ldc_sgml import Line, parse_coref
+from corefbench.loaders.sentences import Sentence, to_documents
 from corefbench.schema import Dialogue
 
 COREF_SUFFIX = re.compile(r"\.coref(?:\.(?:txt|sgml?|xml))?(?:\.gz)?$", re.IGNORECASE)
@@ -55,7 +56,7 @@ def read_coref_files(files: Iterable[tuple[Source, str]], corpus: str) -> list[D
             domain_of[name] = domain
     warnings.report()
     documents = to_documents(corpus, parts)
-    return [d.to_dialogue(corpus=corpus, domain=domain_of[d.name]) for d in documents]
+    return [dialogue_of(d, corpus=corpus, domain=domain_of[d.name]) for d in documents]
 
 
 FORMAT = Format(

@@ -8,7 +8,7 @@ import re
 from msgspec import Struct
 
 from corefbench.errors import CorefbenchError, excerpt
-from corefbench.formats.brackets import MAX_NESTING
+from corefbench.formats.conll.brackets import MAX_NESTING
 from corefbench.formats.format import Source
 from corefbench.schema import token_span
 
