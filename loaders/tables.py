@@ -1,8 +1,10 @@
 """The turn schema as Arrow tables, which Parquet files and `datasets` objects are made from."""
 
-from typing import TYPE_CHECKING, Literal
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, Literal
 
-import msgspec
+from msgspec import Struct
+from msgspec.structs import asdict
 
 from corefbench.schema import Gold
 
@@ -49,9 +51,18 @@ def to_table(gold: Gold, rows: Rows) -> "pa.Table":
     }
     if rows == "dialogues":
         dialogue = {"corpus": text, "dialogue_id": text, "turns": pa.list_(pa.struct(turn))}
-        return pa.Table.from_pylist(msgspec.to_builtins(gold.dialogues), pa.schema(dialogue))
+        return pa.Table.from_pylist(_with_defaults(gold.dialogues), pa.schema(dialogue))
     turns = [row for d in gold.dialogues for row in d.turns]
-    return pa.Table.from_pylist(msgspec.to_builtins(turns), pa.schema(turn))
+    return pa.Table.from_pylist(_with_defaults(turns), pa.schema(turn))
+
+
+def _with_defaults(records: Iterable[Struct]) -> list[dict[str, Any]]:
+    """msgspec would leave out an empty list, which Arrow then makes a null."""
+    rows = [*map(asdict, records)]
+    for row in rows:
+        for name in row.keys() & {"turns", "mentions", "empty_nodes"}:
+            row[name] = _with_defaults(row[name])
+    return rows
 
 
 def dataset_split(gold: Gold) -> str:

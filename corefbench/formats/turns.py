@@ -39,9 +39,9 @@ class _Mention(msgspec.Struct):
     entity_types: list[str] = []
     reference_types: list[str] = []
     head: Span | None = None
-    parts: list[Span] | None = None
-    empty_nodes: list[EmptyNode] | None = None
-    split_antecedents: list[str] | None = None
+    parts: list[Span] = []
+    empty_nodes: list[EmptyNode] = []
+    split_antecedents: list[str] = []
     group: str | None = None
 
 
@@ -60,8 +60,8 @@ class _Row(msgspec.Struct):
     text: str | None = None
     token_offsets: list[tuple[int, int]] | None = None
     sentence_starts: list[int] | None = None
-    empty_nodes: list[EmptyNode] | None = None
-    minimal_spans: bool | None = None
+    empty_nodes: list[EmptyNode] = []
+    minimal_spans: bool = False
 
 
 def read(source: Source, reading: ReadOptions) -> Contents:
@@ -244,14 +244,14 @@ def _turn(row: _Row, corpus: str) -> Turn:
         token_offsets=offsets,
         sentence_starts=starts if tokens else [],
         mentions=mentions,
-        empty_nodes=row.empty_nodes or [],
-        minimal_spans=bool(row.minimal_spans),
+        empty_nodes=row.empty_nodes,
+        minimal_spans=row.minimal_spans,
     )
 
 
 def _mention(mention: _Mention, text: str, offsets: list[tuple[int, int]]) -> Mention:
     span = f"mention [{mention.start}, {mention.end})"
-    start, end, nodes = mention.start, mention.end, mention.empty_nodes or []
+    start, end, nodes = mention.start, mention.end, mention.empty_nodes
     if not 0 <= start < end + bool(nodes) <= len(offsets) + bool(nodes):
         size = counted(len(offsets), "token")
         raise ValueError(f"{span} is not a span of its {size}. Ends are exclusive.")
@@ -261,7 +261,7 @@ def _mention(mention: _Mention, text: str, offsets: list[tuple[int, int]]) -> Me
     covered = span_text(text, offsets, start, end) if start < end else ""
     if mention.text is not None and "".join(mention.text.split()) != "".join(covered.split()):
         raise ValueError(f"{span} covers {excerpt(covered)}, not {excerpt(mention.text)}")
-    parts, head = mention.parts or [], mention.head
+    parts, head = mention.parts, mention.head
     if parts and (parts[0][0] != start or any(a > b for a, b in pairwise(chain(*parts)))):
         raise ValueError(f"{span} has `parts` that are not in order from its start")
     if head and not any(
@@ -279,6 +279,6 @@ def _mention(mention: _Mention, text: str, offsets: list[tuple[int, int]]) -> Me
         head,
         parts,
         nodes,
-        mention.split_antecedents or [],
+        mention.split_antecedents,
         mention.group,
     )

@@ -99,7 +99,7 @@ def test_other_turns_keep_the_heads(tmp_path, turns):
 
 
 def test_a_keys_dialogues_are_those_of_the_corpus(tmp_path):
-    path = save(tmp_path / "f", COREFUD)
+    path = save(tmp_path / "f", COREFUD.replace("-x-", "--"))
     [dialogue] = evaluate(path, path, convention="corefud").gold.dialogues
     assert [dialogue] == [pickle.loads(pickle.dumps(dialogue))] == load_gold(path).dialogues
 

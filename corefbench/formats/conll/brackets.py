@@ -49,7 +49,8 @@ class Brackets:
         self.path, self._problems = path, problems
         self.names: dict[str, int] = {}
         self.details: dict[Hashable, int] = {}
-        self._codes, self._parse = _Codes(self._code), lambda cell: ()
+        self._codes = _Codes(self._code)
+        self._parse: Parser = lambda cell: ()
         self._parsed, self._sizes = array("i"), array("i")
         """Three numbers for each bracket of a distinct cell, and how many brackets each has."""
         self._faults: dict[int, str] = {}

@@ -95,8 +95,8 @@ class Columns:
                 if speaker is None and not self.named and before[0] not in first:
                     self._suspects.setdefault("speaker first", (line, []))
         if len(columns) > word + 1 and len(words := columns[word]) > 1:
-            first = int(words[0] == b"1")
-            counts = all(text == b"%d" % number for number, text in enumerate(words, first))
+            start = int(words[0] == b"1")
+            counts = all(text == b"%d" % number for number, text in enumerate(words, start))
             self._note("counting words", counts, line, columns)
 
     def _check_speakers(self, line: int, columns: list[list[bytes]], names: set[bytes]) -> None:

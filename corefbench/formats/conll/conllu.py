@@ -41,14 +41,14 @@ def recognises(source: Source) -> bool:
     return b"# global.Entity" in source.comments or bool(_ROW.match(line) and _COLUMNS in widths)
 
 
-def _places(declaration: str) -> list[int]:
+def _places(declaration: str) -> tuple[int, int, int]:
     """Where `# global.Entity` puts the id, the type and the head."""
     fields = declaration.lower().split("-")
     name, kind, head = (
         next((index for index, field in enumerate(fields) if field in names), _FAR)
         for names in (("eid", "grp"), ("etype", "entity"), ("head",))
     )
-    return [name % _FAR, _FAR if kind == name % _FAR else kind, head]
+    return name % _FAR, _FAR if kind == name % _FAR else kind, head
 
 
 def _parse(name_at: int, type_at: int, head_at: int, value: str) -> Iterator[Bracket]:
@@ -75,8 +75,8 @@ class _Reader(NodeReader):
 
     def feed(self, rows: Rows, declaration: str) -> None:
         for width, line in np.column_stack([rows.widths, rows.lines])[rows.widths != _COLUMNS]:
-            found = counted(width, "column")
-            self.problems.add(f"line {line}: {found}, not {_COLUMNS}. Is the line cut off?")
+            count = counted(width, "column")
+            self.problems.add(f"line {line}: {count}, not {_COLUMNS}. Is the line cut off?")
         rows = rows.select(rows.widths == _COLUMNS)
         is_node = self.add_nodes(rows, id=0, form=1, deps=_DEPS)
         misc, lines = b"\n" + rows.column(_MISC), rows.lines.tolist()

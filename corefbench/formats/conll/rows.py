@@ -133,7 +133,8 @@ def _tidied(
     if b"\t" not in block:
         kept = text != _SPACE
         kept[:-1] |= text[1:] > _SPACE
-        return text[kept].tobytes().replace(b"\n ", b"\n").replace(b" ", b"\t")[1:]
+        spaced: bytes = text[kept].tobytes()
+        return spaced.replace(b"\n ", b"\n").replace(b" ", b"\t")[1:]
     is_gap = text <= _NEWLINE
     doubled = is_gap[1:] & is_gap[:-1] & ((text[1:] == _TAB) | (text[:-1] == _TAB))
     marks = np.flatnonzero(doubled | (text[1:] == _SPACE))
