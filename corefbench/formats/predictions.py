@@ -1,6 +1,6 @@
 """Our own prediction files: an optional header line, then rows of JSON."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -83,12 +83,14 @@ class TurnPrediction(Row, frozen=True, kw_only=True, omit_defaults=True):
 
 
 class PredictionFile(Struct, frozen=True, eq=False):
-    """A file as read, not yet checked against any gold. It has either rows or documents."""
+    """A file as read, not yet checked against any gold. It has rows, answers or documents."""
 
     path: Path
     header: Header | None
     rows: list[tuple[int, Any]] = []
     """Our own format: each row of JSON with its line number."""
+    answers: Sequence[Row] = ()
+    """The rows of a run that is still in memory, which are scored as they are."""
     documents: list[Document] = []
     """CoNLL-2012, CoNLL-U or jsonlines."""
     clusters_key: str | None = None
@@ -104,6 +106,8 @@ class PredictionFile(Struct, frozen=True, eq=False):
 
 def predictions_of(rows: Any, name: str = "the predictions") -> PredictionFile:
     """Take rows from memory: dicts or records, a `Dataset`, a DataFrame or an Arrow table."""
+    if isinstance(rows, list) and all(isinstance(row, Row) for row in rows):
+        return PredictionFile(Path(name), None, answers=rows)
     return split_header(Path(name), enumerate(records_of(rows), 1))
 
 

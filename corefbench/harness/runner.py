@@ -255,9 +255,8 @@ def _scored(
     if not any(turn.mentions for dialogue in gold.dialogues for turn in dialogue.turns):
         warn(f"{gold.label} has no labels, so the predictions are not scored.")
         return None
-    numbered = list(enumerate(msgspec.to_builtins(rows), 2))
     try:
-        return task.evaluate([PredictionFile(path or Path("the run"), header, numbered)], gold)
+        return task.evaluate([PredictionFile(path or Path("the run"), header, answers=rows)], gold)
     except BaseException as error:
         if path is not None and rows:
             error.add_note(f"The run is complete, and `corefbench eval` can score {path}.")

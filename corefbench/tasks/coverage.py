@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
-from typing import Generic, NamedTuple, TypeVar
+from typing import Generic, NamedTuple, TypeVar, cast
 
 from corefbench.errors import CorefbenchError, Problems, argument, counted, excerpt, warn
 from corefbench.formats import Document, PredictionFile
@@ -77,10 +78,14 @@ class Coverage:
         self, file: PredictionFile, row_type: type[AnyRow], *, one_per_turn: bool = True
     ) -> Iterator[Placed[AnyRow]]:
         """Yield the rows of `file` that name a real turn, and note the others as problems."""
-        for number, row in convert_rows(file.path, file.rows, row_type):
+        if not all(issubclass(row_type, kind) for kind in {*map(type, file.answers)}):
+            raise CorefbenchError(f"{file.path} holds the rows of another {argument('task')}.")
+        read = convert_rows(file.path, file.rows, row_type)
+        answers = enumerate(cast(Sequence[AnyRow], file.answers), 1)
+        for number, row in chain(read, answers):
             if self.problems.is_full:
                 self.raise_problems()
-            line = self.line(file.path, number)
+            line = f"row {number}" if file.answers else self.line(file.path, number)
             index = self.find(str(row.dialogue_id), line)
             if index is None:
                 continue

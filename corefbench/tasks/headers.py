@@ -53,6 +53,7 @@ def without_unlabelled(files: Sequence[PredictionFile], gold: Gold) -> Sequence[
             if file.header and file.header.fingerprint == before
             else file.header,
             rows=[(line, row) for line, row in file.rows if stays(restored(row["dialogue_id"]))],
+            answers=[row for row in file.answers if stays(row.dialogue_id)],
             documents=[document for document in file.documents if stays(document.name)],
         )
         for file in files

@@ -84,13 +84,14 @@ def _check_tokens(rows: Sequence[Placed[_Row]], coverage: Coverage) -> list[str]
         gold = coverage.gold[index]
         tokens, offsets = gold.tokens, gold.turn_offsets
         for _, row, place in placed:
-            if not (isinstance(row.tokens, list) and all(isinstance(t, str) for t in row.tokens)):
+            listed = getattr(row, "tokens", None)
+            if not (isinstance(listed, list) and all(isinstance(token, str) for token in listed)):
                 continue
             expected = tokens[offsets[row.turn] : offsets[row.turn + 1]]
-            if len(row.tokens) != len(expected):
-                count = counted(len(row.tokens), "token")
+            if len(listed) != len(expected):
+                count = counted(len(listed), "token")
                 coverage.problems.add(f"{place} has {count} and the gold has {len(expected):,}")
-            differences += [f"{place}, whose {d}" for d in _other_words(row.tokens, expected)]
+            differences += [f"{place}, whose {d}" for d in _other_words(listed, expected)]
     return differences
 
 
