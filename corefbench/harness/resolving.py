@@ -68,7 +68,8 @@ def resolve(
     """
     if format not in WRITERS:
         raise CorefbenchError(f"unknown format {format!r}. Choose from {', '.join(WRITERS)}.")
-    plan = Plan(task=get_task(DEFAULT_TASK), concurrency=concurrency, on_invalid=on_invalid)
+    task = get_task(DEFAULT_TASK)
+    plan = Plan(task=task, concurrency=concurrency, timeout=timeout, on_invalid=on_invalid)
     path, found = Path(output), find_system(system, options)
     corpus, dialogues = _open(chats, split, reading_options(reading))
     if path != STANDARD_STREAM:

@@ -209,6 +209,19 @@ def test_only_the_same_system_on_the_same_input_resumes(tmp_path):
         resolve(path, output, system=Uneven(), resume=True)
 
 
+@pytest.mark.parametrize("concurrency", [1, 2])
+def test_a_turn_that_takes_too_long_stops_it(tmp_path, concurrency):
+    path = numbers(tmp_path, 0, 1)
+    with pytest.raises(CorefbenchError, match=r"turn 0: .*no answer within 0.01 s"):
+        resolve(path, system=Uneven(), timeout=0.01, concurrency=concurrency)
+
+
+def test_an_invalid_answer_can_be_counted(tmp_path, monkeypatch):
+    monkeypatch.setattr(Uneven, "step", lambda self, turn: "she")
+    usage = resolve(numbers(tmp_path, 1, 2), system=Uneven(), on_invalid="empty")
+    assert usage == {"invalid_answers": 2}
+
+
 def test_a_resumed_system_that_now_answers_differently_is_noticed(tmp_path, monkeypatch):
     stopped(path := numbers(tmp_path, 1, 2, 3), tmp_path / "out")
     monkeypatch.setattr(Uneven, "step", lambda self, turn: [])

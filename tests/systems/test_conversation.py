@@ -3,6 +3,7 @@ import itertools
 import json
 import subprocess
 import sys
+import time
 
 import pytest
 
@@ -230,6 +231,12 @@ def test_chat_reads_speakers_as_a_transcript_does(cli, monkeypatch):
         "Dr. Bo Lee: [Hi]1",
         "Dr. Bo Lee: [here]2 is the plan: see http://x.org",
     ]
+
+
+def test_chat_ends_a_turn_that_takes_too_long(cli, monkeypatch):
+    monkeypatch.setattr("sys.stdin", io.StringIO("Ann: Hi\n"))
+    monkeypatch.setattr(Words, "step", lambda self, turn: time.sleep(60))
+    assert "no answer within 0.2 s" in cli("chat", f"{__name__}:Words", "--timeout", "0.2").err
 
 
 def test_a_fault_names_its_turn_and_keeps_its_cause():
