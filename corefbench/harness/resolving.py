@@ -73,8 +73,8 @@ def resolve(
     path, found = Path(output), find_system(system, options)
     corpus, dialogues = _open(chats, split, reading_options(reading))
     if path != STANDARD_STREAM:
-        journal_path = path.with_name(f"{path.name}.journal")
-        partial = path.with_name(f"{path.stem}.partial{path.suffix}")
+        journal_path = path.parent / f"{path.name}.journal"
+        partial = path.parent / f"{path.stem}.partial{path.suffix}"
         inputs: list[str | Path] = [*corpus.inputs, *spec_of(found).files]
         for each in path, journal_path, partial:
             refuse_input(each, inputs)

@@ -77,6 +77,8 @@ def load_system(
 
 def find_system(system: object, options: Mapping[str, str] | None = None) -> object:
     """Take what `run` does, and load nothing. A name becomes a `SystemSpec`; an object stays."""
+    if isinstance(system, SystemSpec) and system.reference:  # Its files may have changed since.
+        return _named(system.reference, system.options)
     if isinstance(system, str | Path):
         return _named(system, options or {})
     if isinstance(system, type):

@@ -216,6 +216,10 @@ def test_a_turn_that_takes_too_long_stops_it(tmp_path, concurrency):
         resolve(path, system=Uneven(), timeout=0.01, concurrency=concurrency)
 
 
+def test_a_folder_is_no_output(cli, chat):
+    assert ". is a folder" in cli("resolve", chat, "--system", "rules", "-o", ".").err
+
+
 def test_an_invalid_answer_can_be_counted(tmp_path, monkeypatch):
     monkeypatch.setattr(Uneven, "step", lambda self, turn: "she")
     usage = resolve(numbers(tmp_path, 1, 2), system=Uneven(), on_invalid="empty")

@@ -61,6 +61,12 @@ def test_a_description_loads_the_same_system_and_shows_no_secret(mine):
     assert "hunter2" not in repr(spec)
 
 
+def test_a_run_records_the_code_that_it_loads_and_not_what_was_described(mine, tmp_path):
+    spec = spec_of(load_system(mine))
+    save(tmp_path / "described.py", SOURCE + "# edited")
+    assert run(spec, TOY).header.code == run(mine, TOY).header.code != spec.code
+
+
 def test_a_state_made_of_all_attributes_holds_no_secret_option(mine):
     saved = Conversation(load_system(mine, {"api_key": "hunter2"})).save()
     assert "hunter2" not in saved
