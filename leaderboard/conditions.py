@@ -71,14 +71,17 @@ def same_turns(corpus: str) -> list[str]:
 
 
 def stated(source: Header | Conditions | None) -> dict[str, Any]:
-    """The conditions that a header or a claim gives, under their standard names."""
-    said = {
-        name: value for name in _IN_HEADER if (value := getattr(source, name, None)) is not None
-    }
-    if isinstance(source, Header) and source.corpus and source.corpus not in CORPORA:
-        # A run on an export names that file, and cannot tell which corpus and split it came from.
-        return {name: said[name] for name in said if name not in ("corpus", "split", "domains")}
-    return said | ({"split": split_name(said["split"])} if "split" in said else {})
+    """The conditions that a claim gives, with the standard name of its split."""
+    fields = {name: getattr(source, name, None) for name in _IN_HEADER}
+    fields["split"] = fields["split"] and split_name(fields["split"])
+    return {name: value for name, value in fields.items() if value is not None}
+
+
+def recorded(header: Header | None) -> dict[str, Any]:
+    """Those in a file's first line. A run on an export cannot tell which corpus it came from."""
+    if header and header.corpus and header.corpus not in CORPORA:
+        header = replace(header, corpus=None, split=None, domains=None)
+    return stated(header)
 
 
 def contradictions(
@@ -87,13 +90,15 @@ def contradictions(
     """Hold a file's first line against what is claimed for it. That needs no gold."""
     if header and header.max_dialogues:
         yield f"{file} is a trial on the first dialogues. Submit a run on the whole split."
-    said = stated(header)
+    said = recorded(header)
     for name, claimed in stated(claim).items():
         value = said.get(name, claimed)
         if name == "corpus":
             agree = value in same_turns(claimed)
-        else:  # A claim of no domains may stand for a list of all, which only the gold can show.
-            agree = not claimed or {*value} == {*claimed} if name == "domains" else value == claimed
+        elif name == "domains":  # A claim of none may stand for a list of all.
+            agree = not claimed or {*value} == {*claimed}
+        else:
+            agree = value == claimed
         if not agree:
             yield (
                 f"{file}: `{name}` is claimed to be {excerpt(claimed)}, but the file's first line "

@@ -14,7 +14,13 @@ from corefbench.errors import CorefbenchError, argument, warn
 from corefbench.formats import Header, read_predictions
 from corefbench.formats.output import refuse_existing, write_chunks
 from corefbench.formats.predictions import encode_rows
-from corefbench.leaderboard.conditions import Conditions, contradictions, same_turns, stated
+from corefbench.leaderboard.conditions import (
+    Conditions,
+    contradictions,
+    recorded,
+    same_turns,
+    stated,
+)
 from corefbench.leaderboard.folder import PREDICTIONS_NAME, plain_files, read_header, read_offsets
 from corefbench.leaderboard.golds import Golds
 from corefbench.leaderboard.submission import (
@@ -120,7 +126,7 @@ def _conditions(
 ) -> Conditions:
     """Take from `fallback` what the header does not say."""
     found: dict[str, Any] = {"task": DEFAULT_TASK, "split": "test"}
-    found |= stated(fallback) | stated(header)
+    found |= stated(fallback) | recorded(header)
     required = {
         "corpus": argument("corpus"),
         "online": f"{argument('online', True)} or {argument('online', False)}",

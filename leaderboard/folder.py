@@ -1,4 +1,4 @@
-"""Reads a stranger's folder: plain files only, of bounded size, that hold no corpus text."""
+"""Reads an untrusted folder: plain files only, of bounded size, that hold no corpus text."""
 
 import re
 from collections.abc import Iterator

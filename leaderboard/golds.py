@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from corefbench.formats import PredictionFile
-from corefbench.leaderboard.conditions import Conditions, named_corpus, same_turns, stated
+from corefbench.leaderboard.conditions import Conditions, named_corpus, recorded, same_turns
 from corefbench.loaders import MissingDataError, load_gold
 from corefbench.schema import Gold
 from corefbench.tasks.evaluation import Evaluation
@@ -19,12 +19,10 @@ class Golds:
 
     def evaluate(self, file: PredictionFile, conditions: Conditions) -> Evaluation | None:
         """Return None for a licensed corpus that is not on disk, unless its folder was named."""
-        corpus, split, domains = (
-            named_corpus(conditions.corpus),
-            conditions.split,
-            conditions.domains,
-        )
-        folder, key = self._data_dirs.get(corpus.name), (corpus.name, split, *sorted({*domains}))
+        corpus = named_corpus(conditions.corpus)
+        split, domains = conditions.split, conditions.domains
+        folder = self._data_dirs.get(corpus.name)
+        key = (corpus.name, split, *sorted(set(domains)))
         if key not in self._loaded:
             try:
                 self._loaded[key] = load_gold(corpus.name, split, data_dir=folder, domains=domains)
@@ -35,5 +33,5 @@ class Golds:
                 return None
             raise gold
         # The header prevails, so that a contradiction does not hide the file's other faults.
-        given = stated(file.header).get("gold_mentions", conditions.gold_mentions)
+        given = recorded(file.header).get("gold_mentions", conditions.gold_mentions)
         return evaluate(file, gold, task=conditions.task, gold_mentions=given, **conditions.options)

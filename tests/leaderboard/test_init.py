@@ -91,9 +91,11 @@ def test_add_keeps_latency_and_refuses_a_contradiction(cli, tmp_path):
     source = write_predictions(tmp_path / "p.jsonl.gz", load_gold("sample"), 0.3, online=False)
     arguments = ["submission", "init", tmp_path / "mine", "--add", source]
     assert "first line says False" in cli(*arguments, "--online").err
+    assert "first line says 'sample'" in cli(*arguments, "--corpus", "gum").err
+    assert cli(*arguments, "--domain", "chat").status == 1
     assert cli(*arguments).status == 0
     copied = read_rows(tmp_path / "mine" / "sample-test-offline.jsonl.gz")
-    assert [row.get("ms") for row in copied] == [row.get("ms") for row in read_rows(source)]
+    assert [row["ms"] for row in copied[1:]] == [row["ms"] for row in read_rows(source)[1:]]
 
 
 def test_one_friends_file_enters_both_tables(cli, real_data, tmp_path):
@@ -131,6 +133,7 @@ def test_a_run_on_an_export_can_enter_the_corpus_that_it_came_from(cli, tmp_path
     cli("run", "rules", "--corpus", blind, "-o", source)
     arguments = ["submission", "init", tmp_path / "mine", "--add", source]
     assert "Pass --corpus" in cli(*arguments).err
+    assert "has no corpus 'smaple'" in cli(*arguments, "--corpus", "smaple").err
     assert "whose turns are not" in cli(*arguments, "--corpus", "sample", "--split", "dev").err
     assert cli(*arguments, "--corpus", "sample").status == 0
     edit(tmp_path / "mine", **METADATA)

@@ -99,7 +99,7 @@ def test_a_claim_that_is_a_thousandth_of_a_point_high(folder):
         (lambda rows: rows[0]["corefbench"].update(gold_mentions=True), "first line says True"),
     ],
 )
-def test_spoiled_predictions(folder, change, message):
+def test_faulty_predictions(folder, change, message):
     edit_rows(folder, change)
     found = problems(folder)
     assert message in found
@@ -119,7 +119,7 @@ def test_spoiled_predictions(folder, change, message):
     ],
     ids=lambda value: value[:12],
 )
-def test_spoiled_metadata(folder, content, message):
+def test_faulty_metadata(folder, content, message):
     (folder / "submission.toml").write_text(content)
     assert message in problems(folder)
 
