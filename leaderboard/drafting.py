@@ -95,7 +95,8 @@ def init_submission(
             folder / name, [r for r in earlier if r.file == name], declared, rules, golds
         )
     ]
-    tables = "\n" + _toml({"results": results}) if results else ""
+    file_first = [{"file": result.file} | msgspec.to_builtins(result) for result in results]
+    tables = "\n" + _toml({"results": file_first}) if results else ""
     write_chunks(path, [f"{_without_results(text, table).rstrip()}\n{tables}".encode()])
     return results
 
