@@ -56,7 +56,8 @@ def has_labels(dialogue: Dialogue) -> bool:
 
 def document_of(dialogue: Dialogue) -> Document:
     if isinstance(lazy := cast(object, dialogue.turns), _LazyTurns):
-        return replace(lazy.document, name=dialogue.dialogue_id, skipped=dialogue.skipped)
+        key, name = lazy.document, dialogue.dialogue_id
+        return key if key.name == name else replace(key, name=name)
     turns, lengths = dialogue.turns, [len(turn.tokens) for turn in dialogue.turns]
     placed = [*zip(accumulate(lengths, initial=0), turns, strict=False)]
     bare = Document(

@@ -121,13 +121,13 @@ def deduplicate_mentions(
         )
         order = np.lexsort((first_occurrence(pair_keys(owners, entities)), spans))[~repeated]
     bounds = np.searchsorted(owners[order], np.arange(document_count + 1)).tolist()
-    table = mentions[order]
+    table = mentions.take(order, axis=0)
     return [table[bounds[index] : bounds[index + 1]] for index in range(document_count)]
 
 
 def _dense_positions(owners: Ints, starts: Ints, document_count: int) -> Ints:
     """Count tokens over the whole file, which keeps span keys far from overflow."""
     sizes = np.zeros(document_count, dtype=np.int64)
-    np.maximum.at(sizes, owners, starts + 1)
+    np.maximum.at(sizes, owners, starts + np.int64(1))
     positions: Ints = (np.cumsum(sizes) - sizes)[owners] + starts
     return positions

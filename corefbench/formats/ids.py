@@ -3,6 +3,7 @@
 import re
 
 BEGIN = r"#\s*begin\s+document\b(.*)"
+_USUAL = re.compile(r" \((\S+)\); part (\d{1,9})")
 _PART = re.compile(r"(?:;|(?<=\)))\s{0,9}part\s{0,9}(\d{1,9});?$", re.IGNORECASE)
 _EXTENSION = re.compile(r"\.(\w*conll\w*|txt|jsonl?|jsonlines|xml|tsv)(?=(_\d+)?$)")
 
@@ -13,6 +14,8 @@ def name_in_header(header: str, default: str = "") -> str:
     >>> name_in_header("(bc/x); part 002")
     'bc/x_2'
     """
+    if usual := _USUAL.fullmatch(header):
+        return f"{usual[1]}_{int(usual[2])}"
     name = header.strip()
     part = _PART.search(name)
     name = (name[: part.start()] if part else name).rstrip("; \t")

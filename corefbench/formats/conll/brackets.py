@@ -117,7 +117,7 @@ class Brackets:
         self._cells.clear()
         sizes = np.array(self._sizes, dtype=np.int64)
         chosen = ranges((np.cumsum(sizes) - sizes)[codes], sizes[codes])
-        kind, name, detail = np.array(self._parsed).reshape(-1, 3)[chosen].T
+        kind, name, detail = np.array(self._parsed).reshape(-1, 3).take(chosen, axis=0).T
         return kind, name, detail, np.repeat(lines, sizes[codes])
 
     def _report_unbalanced(self, faults: Sequence[str], *, skip: bool) -> None:

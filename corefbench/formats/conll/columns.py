@@ -23,7 +23,7 @@ _SHOWN_COLUMNS = 14
 
 def usual_word_column(widths: Ints) -> Ints:
     """The fourth, as in the shared task, or in narrower rows the one before coreference."""
-    return np.clip(widths - 2, 0, 3)
+    return np.minimum(np.maximum(widths - 2, 0), 3)
 
 
 def named_columns(columns: str | Mapping[str, int] | None) -> dict[str, int]:

@@ -73,7 +73,7 @@ class _Reader:
         self.outline.add_words(rows.column(word) if has_words else b"-\n" * len(word), rows.lines)
         if self.columns and not self.problems.count:
             self.columns.read(rows, starts, word)
-        filled = rows.select(rows.filled(rows.widths - 1))
+        filled = rows.select(np.flatnonzero(rows.filled(rows.widths - 1)))
         self.brackets.add(filled.fields(filled.widths - 1), filled.lines, cells.parse_cell)
         if not (self.brackets.names or self.sample) and b"(" in rows.text.tobytes().replace(
             b"document (", b""

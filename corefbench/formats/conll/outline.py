@@ -1,11 +1,12 @@
 """Where the words and documents of a CoNLL file are. All is placed by its line number."""
 
+from collections import deque
 from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
 
-from corefbench.arrays import Ints
+from corefbench.arrays import Ints, ranges, run_starts
 from corefbench.formats.document import UNNAMED
 
 
@@ -15,8 +16,9 @@ class Outline:
     def __init__(self) -> None:
         self.names: list[str] = []
         self.first_lines: list[int] = []
-        self._words: list[bytes] = []
-        self._lines = [np.empty(0, dtype=np.int32)]
+        self._words: deque[bytes] = deque()
+        self._runs = [np.zeros((2, 1), dtype=np.int32)]
+        """Of each run of words on consecutive lines, the first line and the length."""
 
     def begin(self, name: str, line: int) -> None:
         self.names.append(name or f"{UNNAMED}{len(self.names) + 1}")
@@ -25,20 +27,31 @@ class Outline:
     def add_words(self, words: bytes, lines: Ints) -> None:
         """There is a newline after each."""
         self._words.append(words)
-        self._lines.append(lines.astype(np.int32))
+        starts = np.flatnonzero(run_starts(lines - np.arange(len(lines))))
+        lengths = np.diff(starts, append=len(lines))
+        self._runs.append(np.stack([lines[starts], lengths], dtype=np.int32))
 
     @cached_property
-    def word_lines(self) -> np.typing.NDArray[np.int32]:
-        lines, self._lines = np.concatenate(self._lines), []
-        return lines
+    def _table(self) -> tuple[Ints, Ints, Ints]:
+        """The runs' first lines and lengths, and the words before each."""
+        (first_lines, lengths), self._runs = np.concatenate(self._runs, axis=1), []
+        return first_lines, lengths, np.cumsum(lengths, dtype=np.int32) - lengths
+
+    @property
+    def word_lines(self) -> Ints:
+        return ranges(*self._table[:2])
 
     @cached_property
     def first_words(self) -> Ints:
         """Of each document, counted over the file, and then the number of words."""
-        return np.append(self.words_before(self.first_lines), len(self.word_lines))
+        return np.append(self.words_before(self.first_lines), self._table[1].sum())
 
     def words_before(self, lines: Ints | list[int]) -> Ints:
-        return np.searchsorted(self.word_lines, np.asarray(lines, dtype=np.int32))
+        first_lines, lengths, before = self._table
+        lines = np.asarray(lines, dtype=first_lines.dtype)
+        run = np.searchsorted(first_lines, lines, side="right") - 1
+        words: Ints = before[run] + np.minimum(lines - first_lines[run], lengths[run])
+        return words
 
     def documents_at(self, lines: Ints | list[int]) -> Ints:
         firsts = np.array(self.first_lines, dtype=np.int32)
@@ -46,6 +59,14 @@ class Outline:
 
     def take_words(self) -> list[bytes]:
         """Each document's, as in `Document.words`."""
-        words, self._words = b"".join([b"\n", *self._words]), []
-        ends = np.flatnonzero(np.frombuffer(words, dtype=np.uint8) == ord("\n"))
-        return [words[a:b] for a, b in pairwise((ends[self.first_words] + 1).tolist())]
+        pieces: list[list[bytes]] = [[] for _ in self.names]
+        firsts, before = self.first_words, 0
+        while self._words:
+            words = self._words.popleft()
+            ends = np.flatnonzero(np.frombuffer(b"\n" + words, dtype=np.uint8) == ord("\n"))
+            low, high = np.searchsorted(firsts, [before + 1, before + len(ends) - 1]).tolist()
+            bounds = [0, *ends[firsts[low:high] - before].tolist(), len(words)]
+            for document, (start, stop) in enumerate(pairwise(bounds) if words else (), low - 1):
+                pieces[document].append(words[start:stop])
+            before += len(ends) - 1
+        return [*map(b"".join, pieces)]

@@ -10,7 +10,7 @@ import numpy as np
 
 from corefbench.arrays import Flags, Ints, ranges
 
-_TAB, _NEWLINE, _SPACE, _HASH = b"\t\n #"
+_NEWLINE, _SPACE, _HASH = b"\n #"
 _TO_LAST_BLANK_LINE = re.compile(rb".*\n[ \t]*\n", re.DOTALL)
 _TABBED_WIDTH = 5
 """A row with so many fields between tabs has no other separator."""
@@ -40,7 +40,7 @@ class Rows:
     def column(self, index: int | Ints) -> bytes:
         """Join a field of each row, a newline after each."""
         starts, sizes = self._bounds(index)
-        joined = self.text[ranges(starts, sizes + 1)]
+        joined = self.text.take(ranges(starts, sizes + 1))
         joined[np.cumsum(sizes + 1) - 1] = _NEWLINE
         return joined.tobytes()
 
@@ -56,8 +56,8 @@ class Rows:
 
     def _bounds(self, index: int | Ints) -> tuple[Ints, Ints]:
         edge = self.first_edge + index
-        starts = self.edges[edge] + 1
-        return starts, self.edges[edge + 1] - starts
+        starts = self.edges.take(edge) + 1
+        return starts, self.edges.take(edge + 1) - starts
 
 
 def read_rows(
@@ -70,18 +70,14 @@ def read_rows(
     """
     lines_before = width = 0
     for block in _whole_sentences(blocks):
-        text, edges, first_edge, widths = _measured(block)
-        is_hashed = text[edges[first_edge] + 1] == _HASH
-        if (tidy := _tidied(block, text, edges, first_edge, widths, is_hashed)) is not None:
-            text, edges, first_edge, widths = _measured(tidy)
-        initials = text[edges[first_edge] + 1]
-        is_row = (initials != _HASH) & (initials != _NEWLINE)
-        plain, hashed = np.flatnonzero(is_row), np.flatnonzero(initials == _HASH)
-        if tidy is None:
-            starts, ends = edges[first_edge[hashed]], edges[(first_edge + widths)[hashed]] - 1
-            texts = [block[a:b] for a, b in zip(starts.tolist(), ends.tolist(), strict=True)]
-        else:
-            texts = [*map(block.split(b"\n").__getitem__, hashed.tolist())]
+        lines = _Lines(block if (has_tabs := b"\t" in block) else _tabs_for_spaces(block))
+        if has_tabs and (tidy := lines.tidied()) != block:
+            lines = _Lines(tidy)
+        widths, is_row = lines.widths, ~(lines.is_hashed | lines.is_blank)
+        plain, hashed = np.flatnonzero(is_row), np.flatnonzero(lines.is_hashed)
+        texts = lines.hashed
+        if lines.block is not block:  # A comment keeps its own spaces.
+            texts = [*map(block.split(b"\n").__getitem__, (hashed + 1).tolist())]
         if ends_like_a_row:
             near = np.append(widths[plain], widths[plain[-1]] if len(plain) else width)
             width = int(near[-1])
@@ -90,63 +86,69 @@ def read_rows(
         rows, numbers = np.flatnonzero(is_row), (hashed + lines_before + 1).tolist()
         are_rows = is_row[hashed].tolist()
         yield Rows(
-            text,
-            edges,
-            first_edge[rows],
+            lines.text,
+            lines.edges,
+            lines.first_edge[rows],
             widths[rows],
             rows + lines_before + 1,
             [(n, t.strip()) for n, t, row in zip(numbers, texts, are_rows, strict=True) if not row],
-            np.flatnonzero(initials == _NEWLINE) + lines_before + 1,
-            b"\t" in block,
+            np.flatnonzero(lines.is_blank) + lines_before + 1,
+            has_tabs,
         )
         lines_before += len(widths)
 
 
 def _whole_sentences(blocks: Iterable[bytes]) -> Iterator[bytes]:
-    waiting: list[bytes | memoryview] = []
+    """Yield blocks that end in a blank line, each with a newline put before it."""
+    waiting: list[bytes] = []
     for block in blocks:
         if found := _TO_LAST_BLANK_LINE.match(block):
-            yield b"".join([*waiting, memoryview(block)[: found.end()]])
+            yield b"".join([b"\n", *waiting, memoryview(block)[: found.end()]])
             waiting, block = [], block[found.end() :]
         waiting.append(block)
-    if rest := b"".join(waiting):
-        yield rest
+    if any(waiting):
+        yield b"".join([b"\n", *waiting])
 
 
-def _measured(block: bytes) -> tuple[np.typing.NDArray[np.uint8], Ints, Ints, Ints]:
-    """Return the text and its edges, and the first edge and the width of each line."""
-    text = np.frombuffer(b"\n" + block, dtype=np.uint8)
-    edges = np.flatnonzero(text - _TAB <= _NEWLINE - _TAB)  # Lower bytes wrap round.
-    newlines = np.flatnonzero(text[edges] == _NEWLINE)
-    return text, edges, newlines[:-1], np.diff(newlines)
+def _tabs_for_spaces(block: bytes) -> bytes:
+    text = np.frombuffer(block, dtype=np.uint8)
+    kept = text != _SPACE
+    kept[:-1] |= text[1:] > _SPACE
+    spaced: bytes = text.compress(kept).tobytes()
+    return spaced.replace(b"\n ", b"\n").translate(bytes.maketrans(b" ", b"\t"))
 
 
-def _tidied(
-    block: bytes,
-    text: np.typing.NDArray[np.uint8],
-    edges: Ints,
-    first_edge: Ints,
-    widths: Ints,
-    is_hashed: Flags,
-) -> bytes | None:
-    """Return the block with one tab between fields, or None if it is so already."""
-    if b"\t" not in block:
-        kept = text != _SPACE
-        kept[:-1] |= text[1:] > _SPACE
-        spaced: bytes = text[kept].tobytes()
-        return spaced.replace(b"\n ", b"\n").replace(b" ", b"\t")[1:]
-    is_gap = text <= _NEWLINE
-    doubled = is_gap[1:] & is_gap[:-1] & ((text[1:] == _TAB) | (text[:-1] == _TAB))
-    marks = np.flatnonzero(doubled | (text[1:] == _SPACE))
-    is_odd = np.zeros(len(widths), dtype=np.bool_)
-    is_odd[np.searchsorted(edges[first_edge], marks, side="right") - 1] = True
-    if not (odd := np.flatnonzero(is_odd & ~(is_hashed & (widths == 1))).tolist()):
-        return None
-    lines, usual = block.split(b"\n"), {*widths[~is_odd & ~is_hashed].tolist()} - {1}
-    keeps_blanks = (bool(doubled.any()) or b"\t " in block) and _tabs_end_blank_fields(lines)
-    for index in odd:
-        lines[index] = b"\t".join(_split(lines[index], usual, keeps_blanks=keeps_blanks))
-    return None if (tidy := b"\n".join(lines)) == block else tidy
+class _Lines:
+    """The lines of a block, split at each tab."""
+
+    def __init__(self, block: bytes) -> None:
+        self.block, self.text = block, np.frombuffer(block, dtype=np.uint8)
+        self._is_edge = self.text <= _NEWLINE
+        self.edges = np.flatnonzero(self._is_edge)
+        newlines = np.flatnonzero(self.text.take(self.edges) == _NEWLINE)
+        self.first_edge, self.widths = newlines[:-1], np.diff(newlines)
+        self._ends = ends = self.edges[newlines]
+        initials = self.text[ends[:-1] + 1]
+        self.is_hashed, self.is_blank = initials == _HASH, initials == _NEWLINE
+        bounds = np.stack([ends[:-1][self.is_hashed] + 1, ends[1:][self.is_hashed]], axis=1)
+        self.hashed = [block[start:end] for start, end in bounds.tolist()]
+
+    def tidied(self) -> bytes:
+        """Put just one tab between fields. Only rows with a space or a blank field need a look."""
+        is_empty, is_space = self._is_edge[1:] & self._is_edge[:-1], self.text[1:] == _SPACE
+        has_blanks = np.count_nonzero(is_empty) > np.count_nonzero(self.is_blank)
+        comments = b"".join(line for line in self.hashed if b"\t" not in line)
+        if not has_blanks and np.count_nonzero(is_space) == comments.count(b" "):
+            return self.block
+        is_odd = np.zeros(len(self.widths), dtype=np.bool_)
+        is_odd[np.searchsorted(self._ends, np.flatnonzero(is_empty | is_space), "right") - 1] = True
+        usual = {*self.widths[~is_odd & ~self.is_hashed].tolist()} - {1}
+        lines = self.block.split(b"\n")
+        keeps_blanks = (has_blanks or b"\t " in self.block) and _tabs_end_blank_fields(lines)
+        is_odd &= ~(self.is_blank | (self.is_hashed & (self.widths == 1)))
+        for index in np.flatnonzero(is_odd) + 1:
+            lines[index] = b"\t".join(_split(lines[index], usual, keeps_blanks=bool(keeps_blanks)))
+        return b"\n".join(lines)
 
 
 def _tabs_end_blank_fields(lines: Sequence[bytes]) -> bool:

@@ -111,11 +111,11 @@ class NodeReader:
         outline, comments = self.outline, self._comments
         opening = [line for line, key, _ in comments if key in ("newdoc", "turn_id")]
         breaks = np.sort(np.concatenate([*self._breaks, opening]).astype(np.int64))
-        starts = outline.words_before(breaks)
-        starts = starts[run_starts(starts) & (starts < len(outline.word_lines))]
+        starts, word_lines = outline.words_before(breaks), outline.word_lines
+        starts = starts[run_starts(starts) & (starts < len(word_lines))]
         events = [
             *comments,
-            *((line, "sentence", "") for line in outline.word_lines[starts].tolist()),
+            *((line, "sentence", "") for line in word_lines[starts].tolist()),
         ]
         events = sorted(events + [(line, "node", "") for line, *_ in self._empty_rows[:1]])
         turns = self._turns(events, outline.words_before([line for line, *_ in events]).tolist())
