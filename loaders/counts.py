@@ -9,7 +9,7 @@ from corefbench.schema import Dialogue
 
 
 class CorpusCounts(Struct, frozen=True, kw_only=True):
-    """The scored counts leave out plural mentions, then singletons. The others keep everything."""
+    """The scored counts leave out plural mentions, then singletons. The others keep both."""
 
     dialogues: int
     turns: int
@@ -23,7 +23,7 @@ class CorpusCounts(Struct, frozen=True, kw_only=True):
 
 def count_corpus(dialogues: Sequence[Dialogue]) -> CorpusCounts:
     turns = [turn for dialogue in dialogues for turn in dialogue.turns]
-    mentions = [(turn.dialogue_id, mention) for turn in turns for mention in turn.mentions]
+    mentions = [(turn.dialogue_id, mention) for turn in turns for mention in turn.plain_mentions]
     sizes = Counter((name, m.entities[0]) for name, m in mentions if not m.is_plural)
     scored = [size for size in sizes.values() if size > 1]
     return CorpusCounts(

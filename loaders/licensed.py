@@ -1,10 +1,10 @@
 """Searching for a corpus that users bring themselves, in whatever layout they keep it."""
 
-import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 
 from corefbench.errors import argument
+from corefbench.formats.folders import files_under
 from corefbench.loaders.corpus import MissingDataError, Request, Sources
 from corefbench.loaders.locate import source_folders
 
@@ -19,7 +19,7 @@ def locate_licensed(
     """Take the first source folder in which `choose` finds files. `wanted` describes those."""
     folders = source_folders(corpus, request)
     for folder in folders:
-        if paths := choose(list(_files_under(folder))):
+        if folder.is_dir() and (paths := choose(files_under(folder.resolve()))):
             return Sources(paths)
     raise MissingDataError(
         f"{corpus}/{request.split} is not on disk. It is licensed by the Linguistic Data "
@@ -28,16 +28,3 @@ def locate_licensed(
         f"{argument('data_dir')}.\n"
         f"  Looked for {wanted}, in {', '.join(map(str, folders))}."
     )
-
-
-def _files_under(folder: Path) -> Iterator[Path]:
-    """Walk in a fixed order, through links to folders but never in circles, past hidden names."""
-    visited = set()
-    for parent, children, names in os.walk(folder.resolve(), followlinks=True):
-        real = os.path.realpath(parent)
-        if real in visited:
-            children.clear()
-            continue
-        visited.add(real)
-        children[:] = sorted(child for child in children if not child.startswith("."))
-        yield from (Path(parent, name) for name in sorted(names) if not name.startswith("."))

@@ -1,6 +1,6 @@
 """A small corpus that ships with the package. It is model-written and model-labelled.
 
-Its files in data/ are marked transcripts (formats/marked.py). Here the spelling of an entity also
+Its files in data/ are marked transcripts (formats/chats/transcripts.py). Here the spelling of an entity also
 gives its type: a capital for a person, `@` for a location, `~` for a time. Reference types follow
 from a mention's words. Both kinds of label have MuDoCo's names.
 """

@@ -1,5 +1,6 @@
 """The files that a path stands for: itself, or those in the folder."""
 
+import os
 import re
 from pathlib import Path
 
@@ -22,7 +23,7 @@ def data_files(path: Path) -> list[Path]:
     """A folder's files at any depth, by name, but for hidden ones, backups, READMEs, licences."""
     if not is_folder(path):
         return [path]
-    if files := _files_in(path, ()):
+    if files := files_under(path):
         if all(_PREPARED.fullmatch(file.name) for file in files):
             # A prepared folder holds each corpus twice: by turns, and by dialogues.
             twins = {Path(f"{file.parent}-dialogues") for file in files}
@@ -44,14 +45,22 @@ def prepared_splits(path: Path) -> dict[str, Path]:
     return splits
 
 
-def _files_in(folder: Path, above: tuple[Path, ...]) -> list[Path]:
-    if folder.resolve() in above:  # A link back up.
-        return []
-    files = []
-    for path in sorted(folder.iterdir()):
-        if not _NOT_DATA.fullmatch(path.name):
-            files += _files_in(path, (*above, folder.resolve())) if path.is_dir() else [path]
-    return files
+def files_under(folder: Path) -> list[Path]:
+    """By name, at any depth. Links are followed, but no folder is entered twice."""
+    files, entered = [], set()
+    for parent, children, names in os.walk(folder, _refuse, followlinks=True):
+        if (real := os.path.realpath(parent)) in entered:
+            children.clear()
+            continue
+        entered.add(real)
+        children[:] = sorted(name for name in children if not _NOT_DATA.fullmatch(name))
+        files += [Path(parent, name) for name in names if not _NOT_DATA.fullmatch(name)]
+    return sorted(files)
+
+
+def _refuse(error: OSError) -> None:
+    """A folder that cannot be listed would otherwise count as empty."""
+    raise error
 
 
 def data_name(path: Path) -> str:

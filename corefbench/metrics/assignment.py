@@ -35,7 +35,7 @@ def best_matching(rows: Ints, columns: Ints, weights: Floats) -> Flags:
 def _dominant(rows: Ints, columns: Ints, weights: Floats) -> Flags:
     """Find cells that outweigh their best rivals in row and column together.
 
-    Swapping such a cell into any matching loses nothing. That settles most of a real table at
+    Swapping such a cell into any matching loses nothing. That decides most of a real table at
     once, and breaks up the large component that stray links make.
     """
     leads_row, row_rival = _leaders(rows, weights)

@@ -24,10 +24,10 @@ def ordered_matching(
     # Opposite nudges tip every tie both ways.
     nudges = _NUDGE * (np.sin(np.arange(1, len(weights) + 1)) * 1e4 % 1)
     chosen = best_matching(rows, columns, weights + nudges)
-    doubts = chosen != best_matching(rows, columns, weights - nudges)
+    is_tied = chosen != best_matching(rows, columns, weights - nudges)
     order = np.argsort(rows, kind="stable")
     sorted_rows = rows[order]
-    for dialogue in set(row_dialogues[rows[doubts]].tolist()):
+    for dialogue in set(row_dialogues[rows[is_tied]].tolist()):
         top, bottom = np.searchsorted(row_dialogues, [dialogue, dialogue + 1])
         left, right = np.searchsorted(column_dialogues, [dialogue, dialogue + 1])
         cells = order[slice(*np.searchsorted(sorted_rows, [top, bottom]))]

@@ -84,7 +84,7 @@ class Coverage:
         answers = enumerate(cast(Sequence[AnyRow], file.answers), 1)
         for number, row in chain(read, answers):
             if self.problems.is_full:
-                self.raise_problems()
+                self._raise_problems()
             line = f"row {number}" if file.answers else self.line(file.path, number)
             index = self.find(str(row.dialogue_id), line)
             if index is None:
@@ -123,16 +123,19 @@ class Coverage:
             for noun, names in [("dialogue", [d.name for d in absent]), ("turn", gaps)]
             if names
         ]
-        if not allow_missing:
-            for message in missing:
-                advice = f"Pass {argument('allow_missing', True)} to score them as empty."
-                self.problems.add(f"{message} {advice}", always_shown=True)
-        self.raise_problems()
-        for message in missing:
-            warn(f"{self.name}: {message} Scored as empty.")
+        self.conclude(missing, "empty", allow_missing=allow_missing)
         return len(gaps) + sum(len(document.turn_lengths) for document in absent)
 
-    def raise_problems(self) -> None:
+    def conclude(self, missing: Sequence[str], stand_in: str, *, allow_missing: bool) -> None:
+        """Raise all problems. What is `missing` is one, unless it may be scored as `stand_in`."""
+        for message in () if allow_missing else missing:
+            advice = f"Pass {argument('allow_missing', True)} to score them as {stand_in}."
+            self.problems.add(f"{message} {advice}", always_shown=True)
+        self._raise_problems()
+        for message in missing:
+            warn(f"{self.name}: {message} Scored as {stand_in}.")
+
+    def _raise_problems(self) -> None:
         if self.counts_turns_from_one:
             self.problems.hint("No dialogue has a turn 0. Are turns counted from 1, not from 0?")
         if len(self._unknown) > len(self._turns) + len(self._whole):

@@ -111,9 +111,7 @@ class Evaluation:
     @property
     def headline_name(self) -> str:
         """That of `scores.headline`, such as `conll_f1`."""
-        from corefbench.tasks.registry import get_task  # Tasks import this module.
-
-        return get_task(self.signature.task, plurals=self.signature.plurals).headline
+        return self.scores.headline_name
 
     @property
     def usage(self) -> dict[str, int]:

@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Protocol, runtime_checkable
 import msgspec
 import numpy as np
 
-from corefbench.errors import CorefbenchError, argument, counted, excerpt, warn
+from corefbench.errors import CorefbenchError, counted, excerpt
 from corefbench.formats import PredictionFile, document_of, documents_of
 from corefbench.formats.conversion import spans_of
 from corefbench.formats.predictions import Row
@@ -151,19 +151,12 @@ def _finish(
         for place in key
         if place not in given
     ]
-    if not missing:
-        coverage.raise_problems()
-        return 0
-    name, first = missing[0]
-    message = (
-        f"{counted(len(missing), 'item is', 'items are')} missing, the first {name} "
-        f"turn {first.turn} [{first.start}, {first.end})."
-    )
-    if not allow_missing:
-        advice = f'Pass {argument("allow_missing", True)} to score them as "no pronoun".'
-        coverage.problems.add(f"{message} {advice}", always_shown=True)
-    coverage.raise_problems()
-    warn(f'{coverage.name}: {message} Scored as "no pronoun".')
+    count = counted(len(missing), "item is", "items are")
+    messages = [
+        f"{count} missing, the first {name} turn {first.turn} [{first.start}, {first.end})."
+        for name, first in missing[:1]
+    ]
+    coverage.conclude(messages, '"no pronoun"', allow_missing=allow_missing)
     return len({(name, place.turn) for name, place in missing})
 
 
