@@ -16,7 +16,8 @@ A row is a turn: `corpus`, `dialogue_id`, `turn`, `source_id`, `domain`, `speake
 `tokens`, `token_offsets`, `sentence_starts` and `mentions`. A mention covers the tokens
 `[start, end)` of its turn and has `text`, `entities` (local to the dialogue; several for a plural),
 `entity_types` and `reference_types`. The other fields hold the heads, gaps and empty nodes of
-CoNLL-U and CoNLL-UA. In a config that ends in `-dialogues`, a row is a dialogue with its `turns`."""
+CoNLL-U and CoNLL-UA. In a config that ends in `-dialogues`, a row is a dialogue with its
+`turns`."""
 
 _TASK = """\
 Resolving coreference turn by turn, as a dialogue arrives, is the setting of:

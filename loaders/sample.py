@@ -1,8 +1,8 @@
 """A small corpus that ships with the package. It is model-written and model-labelled.
 
-Its files in data/ are marked transcripts (formats/chats/transcripts.py). Here the spelling of an entity also
-gives its type: a capital for a person, `@` for a location, `~` for a time. Reference types follow
-from a mention's words. Both kinds of label have MuDoCo's names.
+Its files in data/ are marked transcripts. Here the spelling of an entity also gives its type:
+a capital for a person, `@` for a location, `~` for a time. Reference types follow from a mention's
+words. Both kinds of label have MuDoCo's names.
 """
 
 import re
