@@ -4,8 +4,11 @@ import tarfile
 import pytest
 
 from corefbench.baselines.stream.assistant import assistant_dialogues
-from corefbench.baselines.stream.gum_singletons import training_documents, with_singletons
-from corefbench.baselines.stream.training_data import gum_sources
+from corefbench.baselines.stream.training_data import (
+    gum_sources,
+    training_documents,
+    with_singletons,
+)
 from corefbench.errors import CorefbenchError
 from corefbench.language.pronouns import pronoun_of
 from corefbench.loaders import load_gold
