@@ -133,6 +133,9 @@ def test_names_with_spaces_need_tabs(tmp_path, names):
     )
     with pytest.raises(CorefbenchError, match="speaker's name too: 'Mrs Ash'"):
         shown(save(tmp_path / "f", conll(text, " ")))
+    if "Cy" in names:
+        with pytest.raises(CorefbenchError, match="speaker's name too"):
+            shown(tmp_path / "f", columns="word=4,speaker=10")
     speakers = [speaker for [speaker], _ in shown(save(tmp_path / "f", conll(text)))]
     assert speakers == [name.replace("~", " ") for name in names]
 
@@ -248,3 +251,15 @@ def test_between_tabs_a_cell_may_hold_many_spaces(tmp_path):
 def test_tabs_that_only_set_columns_apart(tmp_path, separator):
     text = conll("d 0 0 I - - - - - Ann * (1) / d 0 1 won - - - - - Ann * -", separator)
     assert shown(save(tmp_path / "f", text)) == [(["Ann"], "I won")]
+
+
+@pytest.mark.parametrize("row", ["d 0 {n} {word}\t", "d 0\t{n}\t{word}\tTAG\t", "{n} {word}\t"])
+def test_spaces_and_tabs_in_every_row_both_separate(tmp_path, row):
+    path = _two_sentences(tmp_path / "d.conll", row)
+    assert read_documents(path, speakers=False)[0].tokens == ["I", "met", "Mia", "Call", "her"]
+
+
+def test_between_tabs_a_row_that_lacks_its_word_is_refused(tmp_path):
+    rows = [f"d 0 {i} {w} TAG - - - - Ann * * -" for i, w in enumerate(["I", "", "won"])]
+    with pytest.raises(CorefbenchError, match=r"line 3 has 12 columns"):
+        shown(save(tmp_path / "f", conll(" / ".join(rows))))

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from itertools import pairwise
+from itertools import chain, pairwise
 from pathlib import Path
 
 import numpy as np
@@ -57,6 +57,7 @@ class Columns:
         """The first row that suggests each thing, which another sentence may yet rule out."""
         self._ruled_out: set[str] = set()
         self._after_speaker: set[bytes] = set()
+        self._spaced_widths: set[int] = set()
 
     def read(self, rows: Rows, starts: Ints, word_columns: Ints) -> None:
         """`starts` has the first row of each sentence."""
@@ -73,12 +74,15 @@ class Columns:
             columns = [column[start:stop] for column in table[: width - 1]]
             usual = _SPEAKER_COLUMN if width > _SPEAKER_COLUMN + 1 else None
             speaker = self.named.get("speaker") if self.named else usual
-            if not rows.has_tabs:
-                self._check_spaces(line, widths[start:stop], columns, speaker)
+            if speaker is not None or not rows.has_tabs or width <= _SPEAKER_COLUMN:
+                self._check_widths(line, widths[start:stop], columns, speaker)
             if "word" not in self.named:
                 self._check_words(line, columns, int(word_columns[start]), speaker)
             if speaker is not None and "speaker" not in self.named:
                 self._check_speakers(line, columns, {*columns[speaker]} - _FILLERS)
+            if speaker is not None and not rows.has_tabs:
+                self._spaced_widths.add(width)
+                self._check_names(line, columns[speaker : speaker + 2])
             label = b"" if speaker is None else columns[speaker][0]
             self.speakers.append(split_speakers(label.decode()))
 
@@ -105,10 +109,10 @@ class Columns:
         if names and len(columns[0]) > 1:
             self._note("changing speakers", len(names) > 1, line, columns)
 
-    def _check_spaces(
+    def _check_widths(
         self, line: int, widths: list[int], columns: list[list[bytes]], speaker: int | None
     ) -> None:
-        """Between spaces, a blank word or a space in a word or name shifts the columns."""
+        """A blank word or a space in one shifts the columns. LitBank's blank last cell does not."""
         if min(widths) < max(widths) and (speaker is None or len({*columns[speaker]}) > 1):
             usual = sorted(widths)[len(widths) // 2]
             index = next(index for index, width in enumerate(widths) if width != usual)
@@ -117,10 +121,12 @@ class Columns:
                 f"sentence have {usual}. Is a word blank, or does it hold a space? Put one tab "
                 "between columns."
             )
-        if speaker is not None and "speaker" not in self.named and speaker + 1 < len(columns):
-            self._after_speaker |= (after := {*columns[speaker + 1]})
-            if any(not _NO_NAME.search(value) for value in after - _FILLERS):
-                self._note("spaced names", len(after) == 1, line, columns[speaker : speaker + 2])
+
+    def _check_names(self, line: int, name: list[list[bytes]]) -> None:
+        """The second word of a name would stand in the next column, and stay through a sentence."""
+        self._after_speaker |= (after := {*chain(*name[1:])})
+        if any(not _NO_NAME.search(value) for value in after - _FILLERS):
+            self._note("spaced names", len(after) == 1, line, name)
 
     def _note(self, suspicion: str, holds: bool, line: int, columns: list[list[bytes]]) -> None:
         if holds:
@@ -134,12 +140,14 @@ class Columns:
             raise self._uncertain("the words", *suspects["counting words"])
         if "changing speakers" in suspects:
             raise self._uncertain("the speakers", *suspects["changing speakers"])
-        if "spaced names" in suspects and len(self._after_speaker) > 1:
+        may_be_names = "speaker" not in self.named or len(self._spaced_widths) > 1
+        if "spaced names" in suspects and may_be_names and len(self._after_speaker) > 1:
             line, name = suspects["spaced names"]
+            otherwise = f" If it is no name, name the columns with {argument('columns')}."
             raise CorefbenchError(
                 f"{self.path} line {line}: spaces separate the columns, and seem to stand in a "
                 f"speaker's name too: {excerpt(b' '.join(name).decode())}. Use tabs between "
-                f"columns, or _ in names. If it is no name, pass {argument('columns')}."
+                f"columns, or _ in names.{otherwise * (len(self._spaced_widths) == 1)}"
             )
         if "speaker first" in suspects:
             warn(

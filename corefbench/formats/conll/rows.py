@@ -169,4 +169,5 @@ def _split(line: bytes, usual: set[int], *, keeps_blanks: bool) -> list[bytes]:
     by_tab = [field or b"_" for field in by_tab if field or keeps_blanks]
     if len(by_tab) in usual or len(by_space) in usual:
         return by_tab if len(by_tab) in usual else by_space
-    return by_tab if len(by_tab) >= max(2, min(_TABBED_WIDTH, len(by_space) - 1)) else by_space
+    is_tabbed = len(by_tab) >= max(2, min(_TABBED_WIDTH, len(by_space) - 1))
+    return by_tab if is_tabbed and (usual or b" " not in by_tab[0]) else by_space
