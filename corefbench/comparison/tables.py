@@ -4,7 +4,6 @@ Cells are plain text. No renderer lets one become markup, a command, a formula o
 sequence. The HTML renderer is reports/templates/table.html.
 """
 
-import csv
 import io
 import re
 import sys
@@ -136,6 +135,8 @@ def markdown_text(text: str) -> str:
 
 def to_csv(records: Sequence[Mapping[str, object]]) -> str:
     """A column for each key of any record. Numbers stay unrounded, for programs to read."""
+    import csv  # `eval` prints a table too, and need not wait for this.
+
     header = [*dict.fromkeys(key for record in records for key in record)]
     output = io.StringIO()
     # Some locales split at semicolons, which would start a new cell inside unquoted text.
