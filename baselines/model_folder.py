@@ -1,9 +1,10 @@
-"""The manifest that makes a folder a trained model."""
+"""A model folder: the job that trains one, and the manifest that declares it finished."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 
@@ -11,13 +12,31 @@ from corefbench.baselines.migration import migrate_settings
 from corefbench.errors import CorefbenchError, argument
 from corefbench.formats.fingerprints import data_fingerprint
 from corefbench.formats.output import write_chunks
-
-if TYPE_CHECKING:
-    from corefbench.baselines.recipes import TrainingJob
+from corefbench.schema import Dialogue, Gold
 
 Record = TypeVar("Record", bound=msgspec.Struct)
 MANIFEST = "corefbench.json"
 FORMAT_VERSION = 3
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrainingJob:
+    """What to train, on what and where. A family refuses the options that it has no use for."""
+
+    recipe: str
+    train: list[Dialogue]
+    validation: Gold
+    output: Path
+    seed: int = 0
+    preset: str | None = None
+    encoder: str | None = None
+    epochs: int | None = None
+    warm_start: Path | None = None
+    vectors: Path | None = None
+    subset: str | None = None
+    resume: bool = False
+    settings: Mapping[str, str] = field(default_factory=dict)
+    """Overrides of single settings, as typed after `--set`."""
 
 
 class Manifest(msgspec.Struct, frozen=True, kw_only=True):
@@ -36,7 +55,7 @@ class _Version(msgspec.Struct):
 
 @contextmanager
 def saving_model(
-    job: "TrainingJob", settings: dict[str, Any], training: dict[str, Any]
+    job: TrainingJob, settings: dict[str, Any], training: dict[str, Any]
 ) -> Iterator[None]:
     """Let the block write a model's files, then add the manifest, which declares them usable."""
     path = job.output / MANIFEST

@@ -2,11 +2,11 @@
 
 import importlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol, cast
 
 from corefbench.baselines.model_folder import MANIFEST, Manifest, read_manifest
+from corefbench.baselines.model_folder import TrainingJob as TrainingJob
 from corefbench.errors import CorefbenchError, argument, counted, warn
 from corefbench.formats.format import take_reading
 from corefbench.formats.output import refuse_unwritable
@@ -27,26 +27,6 @@ FAMILIES = {
     "reg-plus": "reg",
 }
 _EXTRA_PACKAGES = {"accelerate", "lightgbm", "safetensors", "tokenizers", "torch", "transformers"}
-
-
-@dataclass(frozen=True, kw_only=True)
-class TrainingJob:
-    """What to train, on what and where. A family refuses the options that it has no use for."""
-
-    recipe: str
-    train: list[Dialogue]
-    validation: Gold
-    output: Path
-    seed: int = 0
-    preset: str | None = None
-    encoder: str | None = None
-    epochs: int | None = None
-    warm_start: Path | None = None
-    vectors: Path | None = None
-    subset: str | None = None
-    resume: bool = False
-    settings: Mapping[str, str] = field(default_factory=dict)
-    """Overrides of single settings, as typed after `--set`."""
 
 
 def checkpoint_path(output: Path) -> Path:

@@ -48,7 +48,7 @@ def prepared_splits(path: Path) -> dict[str, Path]:
 def files_under(folder: Path) -> list[Path]:
     """By name, at any depth. Links are followed, but no folder is entered twice."""
     files, entered = [], set()
-    for parent, children, names in os.walk(folder, _refuse, followlinks=True):
+    for parent, children, names in os.walk(folder, onerror=_refuse, followlinks=True):
         if (real := os.path.realpath(parent)) in entered:
             children.clear()
             continue

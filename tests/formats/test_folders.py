@@ -128,3 +128,18 @@ def test_a_full_disk_names_the_path(tmp_path, monkeypatch, cli):
     monkeypatch.setattr(os, "fsync", full)
     assert f"{tmp_path}/out: No space left" in cli("export", "sample", "-o", tmp_path / "out").err
     assert not [*tmp_path.glob("*out*")]
+
+
+def test_a_folder_that_cannot_be_listed_is_not_taken_for_empty(tmp_path, monkeypatch):
+    (tmp_path / "locked").mkdir()
+    save(tmp_path / "a.txt", "Ann: Hello.\n")
+    listed = os.scandir
+
+    def scandir(path):
+        if str(path).endswith("locked"):
+            raise PermissionError(13, "Permission denied", str(path))
+        return listed(path)
+
+    monkeypatch.setattr(os, "scandir", scandir)
+    with pytest.raises(PermissionError):
+        load_gold(tmp_path)

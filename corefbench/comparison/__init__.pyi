@@ -1,0 +1,2 @@
+from .bootstrap import interval as interval
+from .groups import score_by as score_by
