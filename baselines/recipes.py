@@ -1,7 +1,7 @@
 """The trainable recipes: training one into a model folder, and loading that folder."""
 
 import importlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Protocol, cast
 
@@ -10,7 +10,8 @@ from corefbench.baselines.model_folder import TrainingJob as TrainingJob
 from corefbench.errors import CorefbenchError, argument, counted, warn
 from corefbench.formats.format import take_reading
 from corefbench.formats.output import refuse_unwritable
-from corefbench.loaders import load_gold
+from corefbench.loaders import MissingDataError, load_gold
+from corefbench.loaders.overlap import without_shared
 from corefbench.schema import Dialogue, Gold
 
 FAMILIES = {
@@ -73,7 +74,8 @@ def train(
     """Train `recipe` into the folder `output`, validating on `corpus`.
 
     `train` names files or corpora to train on in place of `corpus`, which is the only one that
-    `data_dir` and `domains` describe. `job` has the other fields of a `TrainingJob`.
+    `data_dir` and `domains` describe. Those of their dialogues whose text is in its validation or
+    test split are left out. `job` has the other fields of a `TrainingJob`.
     """
     reading = take_reading(job)
 
@@ -91,8 +93,15 @@ def train(
             f"{argument('train')}."
         )
     sources = dict.fromkeys([train] if isinstance(train, str | Path) else train or [corpus])
-    dialogues = [dialogue for source in sources for dialogue in load(source, "train").dialogues]
-    _warn_of_overlap(dialogues, validation)
+    dialogues = []
+    held_out = None
+    for source in sources:
+        own = load(source, "train").dialogues
+        # A corpus's own split stays whole, so that results compare with other people's.
+        if source != corpus or validation.split is None:
+            held_out = held_out or [*validation.dialogues, *_test_split(corpus, validation, load)]
+            own = _without_held_out(source, own, held_out)
+        dialogues += own
     job |= {key: Path(job[key]) for key in ("warm_start", "vectors") if job.get(key) is not None}
     job |= {"recipe": recipe, "output": Path(output), "resume": resume}
     return train_model(
@@ -131,17 +140,36 @@ def _check_output(output: Path, *, resume: bool, overwrite: bool) -> None:
         raise CorefbenchError(f"{output} is not empty. Pass {anew} to write a model into it.")
 
 
-def _warn_of_overlap(train: list[Dialogue], validation: Gold) -> None:
-    def words(dialogue: Dialogue) -> tuple[str, ...]:
-        return tuple(token for turn in dialogue.turns for token in turn.tokens)
+def _test_split(
+    corpus: str | Path, validation: Gold, load: Callable[[str | Path, str], Gold]
+) -> list[Dialogue]:
+    if validation.split is None:
+        return []
+    try:
+        return load(corpus, "test").dialogues
+    except MissingDataError as error:
+        if validation.path is not None:  # A user's folder need not have one.
+            return []
+        raise MissingDataError(
+            f"the test split is needed, to keep its dialogues out of training. {error}"
+        ) from error
 
-    seen = {(dialogue.dialogue_id, words(dialogue)) for dialogue in train}
-    shared = [d.dialogue_id for d in validation.dialogues if (d.dialogue_id, words(d)) in seen]
-    if shared:
-        warn(
-            f"the training data has {counted(len(shared), 'validation dialogue')}, the first "
-            f"{shared[0]}. Validation scores will be too high."
+
+def _without_held_out(
+    source: str | Path, dialogues: list[Dialogue], held_out: list[Dialogue]
+) -> list[Dialogue]:
+    kept = without_shared(dialogues, held_out)
+    if not kept:
+        raise CorefbenchError(
+            f"every dialogue of {source} is in the validation or test data. "
+            f"Give {argument('train')} and {argument('corpus')} different dialogues."
         )
+    if left_out := len(dialogues) - len(kept):
+        warn(
+            f"left out {counted(left_out, 'dialogue')} of {source}, "
+            "whose text is in the validation or test data."
+        )
+    return kept
 
 
 def load_model(folder: str | Path, options: Mapping[str, str] | None = None) -> object:

@@ -1,4 +1,5 @@
 import runpy
+import shutil
 import sys
 from pathlib import Path
 
@@ -8,7 +9,7 @@ from msgspec.structs import replace
 from corefbench.baselines.model_folder import read_manifest
 from corefbench.baselines.settings import choose_settings
 from corefbench.baselines.span import settings
-from corefbench.loaders import load_gold
+from corefbench.loaders import load_gold, prepare
 from tests.training import tiny
 
 BENCHMARK = Path(__file__).parents[2] / "benchmarks" / "training.py"
@@ -75,9 +76,32 @@ def test_a_bad_option_is_named_and_leaves_nothing_behind(train, tmp_path, argume
     assert not list(tmp_path.iterdir())
 
 
-def test_one_file_is_not_both_training_and_validation_unless_named_twice(train, turns):
+def test_one_file_is_not_both_training_and_validation(train, turns):
     assert "--train" in train(corpus=turns).err
-    assert "has 3 validation dialogues" in train("--train", turns, corpus=turns).err
+    twice = train("--train", turns, corpus=turns)
+    assert twice.status == 1
+    assert "every dialogue of" in twice.err
+
+
+def test_validation_and_test_dialogues_are_left_out_under_any_id(train, tmp_path):
+    held_out = [load_gold("sample", split).dialogues[0] for split in ("validation", "test")]
+    renamed = [
+        replace(d, turns=[replace(turn, dialogue_id=f"copy{n}") for turn in d.turns])
+        for n, d in enumerate(held_out)
+    ]
+    mixed = tiny.write_turns(tmp_path / "mixed.jsonl", [*renamed, *tiny.DIALOGUES])
+    assert "left out 2 dialogues of" in train("--train", mixed).err
+    assert read_manifest(tmp_path / "m").training["dialogues"] == len(tiny.DIALOGUES)
+
+
+def test_a_corpus_keeps_its_own_train_split_whole(train, turns, tmp_path):
+    folder = tmp_path / "prepared"
+    prepare(turns, folder)
+    for saved in [*folder.rglob("train*.parquet")]:
+        shutil.copy(saved, saved.with_name(saved.name.replace("train", "validation")))
+    assert train(corpus=folder).status == 0
+    assert read_manifest(tmp_path / "m").training["dialogues"] == len(tiny.DIALOGUES)
+    assert "every dialogue of" in train("--train", turns, "--overwrite", corpus=folder).err
 
 
 def test_data_without_labels_is_refused(train, tmp_path):
