@@ -11,6 +11,10 @@ from corefbench.errors import CorefbenchError, excerpt
 
 Count = Annotated[int, msgspec.Meta(ge=0)]
 System = TypeVar("System")
+_SWITCHES = {
+    **dict.fromkeys(["true", "yes", "on", "1"], "true"),
+    **dict.fromkeys(["false", "no", "off", "0"], "false"),
+}
 
 
 def typed_options(factory: Callable[..., System]) -> Callable[..., System]:
@@ -28,9 +32,13 @@ def typed_options(factory: Callable[..., System]) -> Callable[..., System]:
 
 def converted(name: str, value: object, kind: Any) -> Any:
     text = str(value) if kind is str else str(value).strip().lower()
+    kinds = (kind, *get_args(kind))
+    choices = [word for k in kinds if get_origin(k) is Literal for word in get_args(k)]
+    choices = ["true", "false"] if bool in kinds else choices
+    if "true" in choices:
+        text = _SWITCHES.get(text, text)
     try:
         return msgspec.convert(text, kind, strict=False)
     except msgspec.ValidationError as error:
-        choices = [get_args(k) for k in (kind, *get_args(kind)) if get_origin(k) is Literal]
-        advice = f"Choose {' or '.join(choices[0])}" if choices else error
+        advice = f"Choose {' or '.join(choices)}" if choices else error
         raise CorefbenchError(f"the option {name} cannot be {excerpt(value)}. {advice}.") from None
