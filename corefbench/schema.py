@@ -210,6 +210,9 @@ class Utterance(Struct, frozen=True, kw_only=True, omit_defaults=True):
             mentions=given,
         )
 
+    def with_spans(self, mentions: "Iterable[PredictedMention]") -> Self:
+        return replace(self, mentions=[GivenMention(m.start, m.end) for m in mentions])
+
     def token_span(self, start: int, end: int) -> tuple[int, int]:
         """Return the tokens `[start, end)` that the characters `[start, end)` of `text` touch."""
         return token_span(self.token_offsets, start, end)

@@ -1,17 +1,15 @@
 """Links mentions by who speaks, who is spoken to, names, agreement and recency."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Self
-
-import msgspec
 
 from corefbench.baselines.rules import lexicon
 from corefbench.baselines.rules.plurals import Participants, plural_person
 from corefbench.baselines.rules.spans import find_spans, is_vocative
-from corefbench.errors import CorefbenchError, excerpt
 from corefbench.language.pronouns import Pronoun, pronoun_of
 from corefbench.schema import PredictedMention, Span, Utterance
+from corefbench.systems.options import converted
 
 _SHORTEST_NICKNAME = 3
 _RECENT = 2
@@ -36,12 +34,7 @@ class RuleResolver:
     """
 
     def __init__(self, plurals: bool | str = False) -> None:
-        try:
-            self._plurals = msgspec.convert(plurals, bool, strict=False)
-        except msgspec.ValidationError as error:
-            raise CorefbenchError(
-                f"the option plurals is true or false, not {excerpt(plurals)}."
-            ) from error
+        self._plurals: bool = converted("plurals", plurals, bool)
         self.reset()
 
     def fork(self) -> Self:
@@ -56,6 +49,16 @@ class RuleResolver:
         self._speaker = self._addressee = self._new()
         self._awaited: _Entity | None = None
         self._participants = Participants()
+        self._saved: dict[tuple[int, int, int], str] = {}
+        """The saved entity of each restored mention, by its turn and span."""
+        self._restored: dict[str, _Entity] = {}
+
+    def restore_turn(
+        self, turn: Utterance, mentions: Sequence[PredictedMention]
+    ) -> list[PredictedMention]:
+        singular = (m for m in mentions if not m.is_plural)
+        self._saved = {(turn.turn, m.start, m.end): str(m.entity) for m in singular}
+        return self.step(turn.with_spans(mentions))
 
     def step(self, turn: Utterance) -> list[PredictedMention]:
         self._take_floor(" & ".join(turn.speakers))
@@ -127,6 +130,24 @@ class RuleResolver:
         )
 
     def _resolve(self, turn: Utterance, start: int, end: int) -> _Entity:
+        talked_about, guess = self._talked_about, self._guess(turn, start, end)
+        if (saved := self._saved.get((turn.turn, start, end))) is None:
+            return guess
+        if saved not in self._restored:
+            is_taken = guess in self._restored.values()
+            self._restored[saved] = self._new(is_person=guess.is_person) if is_taken else guess
+        if (entity := self._restored[saved]) is not guess:
+            entity.gender = entity.gender or guess.gender
+            if (name := turn.tokens[start].lower()) in self._names:
+                self._names[name] = entity
+            if guess is self._speaker and guess not in self._restored.values():
+                self._speaker = self._speakers[" & ".join(turn.speakers)] = entity
+                entity.has_spoken = True
+            self._talked_about = talked_about
+            self._remember(entity)
+        return entity
+
+    def _guess(self, turn: Utterance, start: int, end: int) -> _Entity:
         tokens = turn.tokens[start:end]
         head = tokens[-1].lower()
         if pronoun := pronoun_of(tokens):

@@ -74,6 +74,7 @@ class Memory:
         self.recent: deque[tuple[Occurrence, int]] = deque(maxlen=_RECENT_MENTIONS)
         self._max_entities = max_entities
         self._ids = count()
+        self._restored: dict[str, Entity] = {}
 
     def begin_turn(self, turn: TurnInput) -> None:
         self.turn += 1
@@ -117,6 +118,13 @@ class Memory:
             if 0 <= start - stop <= 1 or (first == start and stop < end):
                 return entity
         return None
+
+    def restored(self, saved: str, guess: Entity | None) -> Entity:
+        """Return the entity that stands for a saved one. `guess` may, if it stands for no other."""
+        if saved not in self._restored:
+            free = None if guess in self._restored.values() else guess
+            self._restored[saved] = free or Entity(next(self._ids))
+        return self._restored[saved]
 
     def add(self, markable: Markable, vector: Tensor, entity: Entity | None) -> Entity:
         """Record `markable` as part of `entity`, or with None as the start of a new one."""

@@ -36,8 +36,9 @@ class ReadyResolver(StreamResolver):
         self._asked = asked
         super().__init__(model, _options({**declared, **asked}))
 
-    def fork(self) -> Self:
-        return super().fork()  # What this class adds is no state of a dialogue.
+    # What this class adds is no state of a dialogue, so these hold for it too.
+    fork = StreamResolver.fork
+    restore_turn = StreamResolver.restore_turn
 
     def for_corpus(self, corpus: str, scheme: str | None, *, spans: str | None = None) -> Self:
         # The scheme `people` was learnt with head words, and needs no narrowing.

@@ -16,7 +16,7 @@ from corefbench.baselines.stream.model import StreamModel
 from corefbench.baselines.stream.reading import Reader
 from corefbench.baselines.stream.settings import Options
 from corefbench.errors import CorefbenchError
-from corefbench.schema import PredictedMention, Utterance
+from corefbench.schema import PredictedMention, Span, Utterance
 
 
 @dataclass(frozen=True)
@@ -57,8 +57,19 @@ class StreamResolver:
     def step(self, turn: Utterance) -> list[PredictedMention]:
         return self.step_batch({0: turn})[0]
 
-    @torch.inference_mode()
+    def restore_turn(
+        self, turn: Utterance, mentions: Sequence[PredictedMention]
+    ) -> list[PredictedMention]:
+        saved = {(m.start, m.end): str(m.entity) for m in mentions if not m.is_plural}
+        return self._answer({0: turn.with_spans(mentions)}, saved)[0]
+
     def step_batch(self, turns: Mapping[int, Utterance]) -> dict[int, list[PredictedMention]]:
+        return self._answer(turns, {})
+
+    @torch.inference_mode()
+    def _answer(
+        self, turns: Mapping[int, Utterance], saved: Mapping[Span, str]
+    ) -> dict[int, list[PredictedMention]]:
         if not turns:
             return {}
         model = self._model
@@ -80,7 +91,7 @@ class StreamResolver:
             for turn, spans in zip(turns.values(), found, strict=True)
         ]
         described = model.describe(states, inputs, mentions)
-        answers = self._link([lane.memory for lane in lanes], described)
+        answers = self._link([lane.memory for lane in lanes], described, saved)
         narrows = self._options.spans == "heads"
         return {
             number: _heads(turn, answer) if narrows and turn.mentions is None else answer
@@ -88,7 +99,7 @@ class StreamResolver:
         }
 
     def _link(
-        self, memories: Sequence[Memory], described: Sequence[Described]
+        self, memories: Sequence[Memory], described: Sequence[Described], saved: Mapping[Span, str]
     ) -> list[list[PredictedMention]]:
         """Resolve each lane's mentions one after another, and the lanes side by side."""
         answers: list[list[PredictedMention]] = [[] for _ in memories]
@@ -109,8 +120,10 @@ class StreamResolver:
             scores[:, 0] += self._options.new_entity_bias
             choices = scores.argmax(dim=1).tolist()
             for (question, memory, answer), choice in zip(asked, choices, strict=True):
-                markable = question.markable
-                entity = memory.add(markable, question.vector, [None, *question.candidates][choice])
+                markable, chosen = question.markable, [None, *question.candidates][choice]
+                if markable.kind is not Kind.HEADER and markable.span in saved:
+                    chosen = memory.restored(saved[markable.span], chosen)
+                entity = memory.add(markable, question.vector, chosen)
                 if markable.kind is not Kind.HEADER:
                     answer.append(PredictedMention(*markable.span, entity.id))
         return [sorted(answer, key=lambda m: (m.start, m.end)) for answer in answers]

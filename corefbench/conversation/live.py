@@ -3,20 +3,20 @@
 from collections.abc import Mapping, Sequence
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, cast
 
 from msgspec import UNSET
 
 from corefbench.conversation import saving
 from corefbench.conversation.discourse import Discourse, ResolvedTurn, TextMention
-from corefbench.conversation.saving import Renaming, SavedConversation, SavedTurn
+from corefbench.conversation.saving import Mentions, Renaming, SavedConversation, SavedTurn
 from corefbench.conversation.step import Stepper
 from corefbench.errors import CorefbenchError, argument
 from corefbench.language.tokenizer import make_utterance
 from corefbench.schema import PredictedMention, Utterance
 from corefbench.systems.answers import checked_answer
 from corefbench.systems.loading import load_system
-from corefbench.systems.protocols import Resolver
+from corefbench.systems.protocols import Resolver, RestorableResolver
 from corefbench.systems.sharing import has_own, own_resolver
 
 
@@ -98,9 +98,10 @@ class Conversation:
 
     @classmethod
     def restore(cls, resolver: object, saved: str | bytes) -> Self:
-        """Continue what `save` returned. Another system, or other answers, raise an error.
+        """Continue what `save` returned. Its answers stay, whatever the system would say today.
 
-        A resolver without `get_state` and `set_state` is given every turn again.
+        The resolver is given its saved state, or else each turn with its answer (`restore_turn`).
+        One that takes neither is asked about each turn again, to learn its ids for the entities.
 
         >>> first = load_conversation("rules")
         >>> _ = first.say("Ann", "I met Mia.")
@@ -110,21 +111,21 @@ class Conversation:
         record = saving.decode(saved)
         self = cls(resolver, domain=record.domain)
         own: Any = self.resolver
-        is_same = saving.is_same_system(resolver, self._saved_spec, record.system)
-        replays = not (is_same and record.state is not UNSET and _has_state(own))
-        if not replays:
-            own.set_state(record.state)
-            self._renaming = Renaming(record.renamed)
+        saving.refuse_other_system(self._saved_spec, record.system)
+        has_state = _has_state(own) and record.state is not UNSET
+        is_set = has_state and self._saved_spec == record.system
+        answers, decided = [], []
         for turn in record.turns:
             utterance = self._utterance(turn.speakers, turn.text)
-            answer = _in_tokens(utterance, turn.mentions)
-            if replays and not self._renaming.match(self._step(utterance), answer):
-                raise CorefbenchError(
-                    f"this system's predictions for turn {utterance.turn} differ from the saved "
-                    "conversation. If its answers vary, give it `get_state()` and "
-                    "`set_state(state)`. Or say the turns again to a new conversation."
-                )
-            self._discourse.add(utterance, answer)
+            decided.append(_in_tokens(utterance, turn.mentions))
+            if not is_set:
+                answers.append(self._step(utterance, decided[-1]))
+            self._discourse.add(utterance, decided[-1])
+        if is_set:
+            own.set_state(record.state)
+            self._renaming = Renaming(record.renamed, decided if record.renamed else ())
+        else:
+            self._renaming = Renaming.between(answers, decided)
         return self
 
     @cached_property
@@ -134,10 +135,13 @@ class Conversation:
     def _utterance(self, speakers: Sequence[str], text: str) -> Utterance:
         return make_utterance(text, speakers, turn=len(self.turns), domain=self.domain)
 
-    def _step(self, turn: Utterance) -> list[PredictedMention]:
+    def _step(self, turn: Utterance, saved: Mentions | None = None) -> list[PredictedMention]:
         shown = self._utterance(turn.speakers, turn.text)  # A copy, which the resolver may spoil.
+        ask = partial(self.resolver.step, shown)
+        if saved is not None and has_own(self.resolver, "restore_turn"):
+            ask = partial(cast(RestorableResolver, self.resolver).restore_turn, shown, [*saved])
         read = partial(checked_answer, turn_length=len(turn.tokens))
-        answer = self._stepper.step(shown, read, f"turn {turn.turn}")
+        answer = self._stepper.step(ask, read, f"turn {turn.turn}")
         return sorted(answer, key=lambda mention: (mention.start, mention.end))
 
 

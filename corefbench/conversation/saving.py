@@ -1,14 +1,15 @@
-"""A conversation as JSON, and the checks that it goes on with the system that began it."""
+"""A conversation as JSON, and the saved entities that a restored one keeps."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from pathlib import PurePath
-from typing import Any
+from typing import Any, Self
 
 import msgspec
 from msgspec import Struct
 
 from corefbench.credentials import public_options
-from corefbench.errors import CorefbenchError, warn
+from corefbench.errors import CorefbenchError
 from corefbench.formats.fingerprints import fingerprint
 from corefbench.formats.json_rows import JSON_ERRORS
 from corefbench.schema import PredictedMention
@@ -16,47 +17,32 @@ from corefbench.systems.spec import class_fingerprint, spec_of
 
 FORMAT_VERSION = 1
 
+Entity = str | int
+Mentions = Sequence[PredictedMention]
+
 
 def saved_spec(system: object) -> dict[str, str]:
-    """Options and a program's arguments may hold secrets, so only their hash is here."""
+    """What must be the same for a saved state to be used. Of the options, only a hash is here."""
     spec = spec_of(system)
-    settings = enumerate(spec.command) if spec.command else public_options(spec.options).items()
+    settings = public_options(spec.options).items()
     options = [ascii(f"{name}={value}").encode() for name, value in settings if name != "device"]
     fields = {
         "kind": type(system).__qualname__,
-        "name": "command" if spec.command else spec.reference and PurePath(spec.name).name,
+        "name": spec.reference and PurePath(spec.name).name,
         "model": spec.model,
         "options": options and fingerprint(options),
-        "code": spec.code,
+        "code": class_fingerprint(system),
     }
     return {key: str(value) for key, value in fields.items() if value}
 
 
-def is_same_system(system: object, now: dict[str, str], saved: dict[str, str]) -> bool:
-    """Refuse another system. Warn, and return False, where it may be another."""
-    name, saved_name = (each.get("name", each.get("kind")) for each in (now, saved))
-    differing = {key for key in now | saved if now.get(key) != saved.get(key)}
-    difference = ""
-    if not ("name" in now and "name" in saved):
-        difference = f"is {name}" if "kind" in differing else ""
-    elif "model" in differing:
-        difference = f"is another model, {name}"
-    elif "name" in differing and "model" not in now:
-        difference = f"is {name}"
-    elif "options" in differing:
-        difference = "has other options"
-    began = f"the conversation was saved with {saved_name}"
-    if difference:
+def refuse_other_system(now: dict[str, str], saved: dict[str, str]) -> None:
+    if not any(key in now and now[key] == saved.get(key) for key in ("name", "kind")):
+        name, saved_name = (each.get("name", each.get("kind")) for each in (now, saved))
         raise CorefbenchError(
-            f"{began}, and this system {difference}. Use that system, or say the turns again to a "
-            "new conversation."
+            f"the conversation was saved with {saved_name}, and this system is {name}. Use that "
+            "system, or say the turns again to a new conversation."
         )
-    # An older save has the hash of the class, also of a system that names files.
-    is_same_code = "code" not in differing or saved.get("code", "") == class_fingerprint(system)
-    if is_same_code and ("name" in now) == ("name" in saved):
-        return True
-    warn(f"{began}, whose code or settings were not the same. Its turns are replayed.")
-    return False
 
 
 class SavedTurn(Struct, frozen=True):
@@ -102,43 +88,41 @@ def decode(content: str | bytes) -> SavedConversation:
 
 
 class Renaming:
-    """Keeps the entities that an application knows, where a replay numbers them in another way."""
+    """Gives the resolver's entities the ids that the application knows from before a restore."""
 
-    def __init__(self, known: dict[str, str | int]) -> None:
+    def __init__(self, known: dict[str, Entity], saved: Iterable[Mentions] = ()) -> None:
         self.known = known
         """The application's entity for each of the resolver's."""
-        self._taken = {*map(str, known.values())}
+        used = (entity for mentions in saved for m in mentions for entity in m.referents)
+        self._taken = {*map(str, known.values()), *map(str, used)}
 
-    def match(self, answer: Sequence[PredictedMention], saved: Sequence[PredictedMention]) -> bool:
-        """Learn from a replayed turn. False if it has other mentions or other links."""
-        if [_shape(m) for m in answer] != [_shape(m) for m in saved]:
-            return False
-        for mention, earlier in zip(answer, saved, strict=True):
-            for new, old in zip(map(str, mention.referents), earlier.referents, strict=True):
-                if new not in self.known and str(old) not in self._taken:
-                    self._add(new, old)
-                if new not in self.known or str(self.known[new]) != str(old):
-                    return False
-        return True
+    @classmethod
+    def between(cls, answers: Sequence[Mentions], saved: Sequence[Mentions]) -> Self:
+        """Each entity in `answers` stands for the saved one with which it shares most mentions."""
+        votes: dict[str, Counter[Entity]] = {}
+        for answer, earlier in zip(answers, saved, strict=True):
+            by_span = {(m.start, m.end): m for m in answer}
+            # Where the spans have changed, "the bike" and "bike" are still one mention.
+            unsaved = by_span.keys() - {(m.start, m.end) for m in earlier}
+            by_end = {end: by_span[start, end] for start, end in sorted(unsaved)}
+            for old in earlier:
+                new = by_span.get((old.start, old.end)) or by_end.get(old.end)
+                if new and len(new.referents) == len(old.referents):
+                    for own, entity in zip(new.referents, old.referents, strict=True):
+                        votes.setdefault(str(own), Counter())[entity] += 1
+        return cls({own: counts.most_common(1)[0][0] for own, counts in votes.items()}, saved)
 
     def __call__(self, mention: PredictedMention) -> PredictedMention:
-        if not self.known:
+        if not self._taken:
             return mention
         entities = [self._entity(entity) for entity in mention.referents]
         return PredictedMention(mention.start, mention.end, entities=entities)
 
-    def _entity(self, entity: str | int) -> str | int:
+    def _entity(self, entity: Entity) -> Entity:
         if str(entity) not in self.known:
             free = entity
             while str(free) in self._taken:
                 free = free + 1 if isinstance(free, int) else free + "'"
-            self._add(str(entity), free)
+            self.known[str(entity)] = free
+            self._taken.add(str(free))
         return self.known[str(entity)]
-
-    def _add(self, new: str, old: str | int) -> None:
-        self.known[new] = old
-        self._taken.add(str(old))
-
-
-def _shape(mention: PredictedMention) -> tuple[int, int, int]:
-    return mention.start, mention.end, len(mention.referents)

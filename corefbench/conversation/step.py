@@ -38,10 +38,10 @@ class Stepper:
         self.lease = Lease(self.system)
         self.call(lambda: await_if_needed(self.resolver.reset()), place)
 
-    def step(self, turn: object, read: Callable[[Any], Result], place: str) -> Result:
+    def step(self, ask: Callable[[], object], read: Callable[[Any], Result], place: str) -> Result:
         """Return what `read` makes of the answer. What it refuses is an `InvalidAnswer`."""
         # The answer may be a generator, whose work belongs to this turn's time.
-        return self.call(lambda: checked(await_if_needed(self.resolver.step(turn)), read), place)
+        return self.call(lambda: checked(await_if_needed(ask()), read), place)
 
     def call(self, action: Callable[[], Result], place: str, turns: int = 1) -> Result:
         """Run any of the system's code, which may take as long as so many `turns`."""

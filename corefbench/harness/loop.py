@@ -101,7 +101,8 @@ class Loop(Stepper):
             if not rows:
                 self.reset(_place(question))
                 self._meter.note(may_fall=True)
-            step = partial(self.step, question.shown, question.to_row, _place(question))
+            ask = partial(self.resolver.step, question.shown)
+            step = partial(self.step, ask, question.to_row, _place(question))
             rows.append(self._row(question, step, is_first=not rows))
         if isinstance(self.system, CommandResolver):
             self.call(self.system.confirm, f"dialogue {dialogue.dialogue_id}")

@@ -44,6 +44,14 @@ class SharedResolver(Resolver, Protocol):
 
 
 @runtime_checkable
+class RestorableResolver(Resolver, Protocol):
+    """A resolver that can be told what was decided, so that it goes on from saved answers."""
+
+    def restore_turn(self, turn: Utterance, mentions: list[PredictedMention]) -> Answer:
+        """Take `mentions` as the answer to `turn`. Return them with the ids that `step` uses."""
+
+
+@runtime_checkable
 class CorpusAware(Protocol):
     """A system that follows what a corpus marks."""
 

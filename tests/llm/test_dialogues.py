@@ -147,6 +147,15 @@ def test_a_saved_conversation_goes_on_without_a_repeated_request(server):
         restored.resolver.set_state({"exchanges": 3})
 
 
+def test_a_conversation_opens_under_other_options_without_a_request(server):
+    first = load_conversation("llm", options=server.options(retries=1))
+    first.say("Ann", "I count")
+    restored = load_conversation("llm", options=server.options(retries=2), saved=first.save())
+    assert (restored.turns, len(server.requests)) == (first.turns, 1)
+    assert restored.say("Ann", "I stop") == first.say("Ann", "I stop")
+    assert server.requests[-1] == server.requests[-2]
+
+
 def test_chat(server, cli, monkeypatch):
     monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(b"Ann: Yes I do\n")))
     assert "Yes [I]1 do" in cli("chat", "llm", *server.flags()).out

@@ -60,7 +60,7 @@ def test_plurals_are_resolved_on_request():
 
 
 def test_the_plurals_option_is_a_truth_value():
-    with pytest.raises(corefbench.CorefbenchError, match="true or false, not 'maybe'"):
+    with pytest.raises(corefbench.CorefbenchError, match="Choose true or false"):
         corefbench.load_system("rules", {"plurals": "maybe"})
 
 

@@ -10,6 +10,7 @@ import corefbench
 from corefbench.baselines.stream import ready_model
 from corefbench.errors import CorefbenchError
 from corefbench.systems.sharing import has_own
+from tests.systems.test_conversation import check_it_is_told
 
 
 @pytest.fixture(scope="module")
@@ -22,6 +23,10 @@ def encoder():
             if os.environ.get("CI") == "true":
                 raise
             pytest.skip("needs the encoder from the Hugging Face Hub")
+
+
+def test_it_is_told_what_a_saved_conversation_decided(encoder):
+    check_it_is_told("stream", encoder=str(encoder))
 
 
 def entities(resolver, *lines):

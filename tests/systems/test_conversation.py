@@ -10,7 +10,6 @@ import pytest
 from corefbench import (
     Conversation,
     CorefbenchError,
-    CorefbenchWarning,
     PredictedMention,
     TextMention,
     load_conversation,
@@ -98,8 +97,9 @@ def test_resolved_third_person_pronouns_are_rewritten(marked, rewritten):
     assert conversation.turns[-1].rewritten == rewritten
 
 
-def test_a_saved_conversation_goes_on_as_if_it_had_not_stopped():
-    system = load_system("rules")
+@pytest.mark.parametrize("plurals", ["no", "yes"])
+def test_a_saved_conversation_goes_on_as_if_it_had_not_stopped(plurals):
+    system = load_system("rules", {"plurals": plurals})
     for dialogue in load_dialogues("sample"):
         whole, saved = Conversation(system, domain="chat"), None
         for turn in dialogue.turns:
@@ -170,32 +170,65 @@ def test_a_resolver_with_a_state_of_its_own_is_not_replayed():
     assert conversation.turns[-1].mentions[0].entity == b
 
 
-def test_another_system_is_refused(monkeypatch):
-    _, saved = saved_with(Words())
+def test_another_system_is_refused():
     with pytest.raises(CorefbenchError, match="saved with Words, and this system is rules"):
-        load_conversation("rules", saved=saved)
-    with pytest.raises(CorefbenchError, match="predictions for turn 0 differ"):
-        Conversation.restore(Words(width=2), saved)
-    monkeypatch.setattr(Words, "numbers", itertools.repeat(0))
-    with pytest.raises(CorefbenchError, match="predictions for turn 1 differ"):
-        Conversation.restore(Words(), saved)
+        load_conversation("rules", saved=saved_with(Words())[1])
 
 
-def test_options_are_checked_but_not_stored():
+def entities(conversation):
+    return [mention.entity for turn in conversation.turns for mention in turn.mentions]
+
+
+def test_a_resolver_that_now_links_or_finds_other_mentions_keeps_the_saved_ones(monkeypatch):
+    (a, b), saved = saved_with(Words())
+    monkeypatch.setattr(Words, "numbers", iter([a, a, b]))
+    merged = Conversation.restore(Words(), saved)
+    assert entities(merged) == [a, b]
+    assert merged.say("Bo", "a")[0].entity == a
+    assert merged.say("Bo", "c")[0].entity not in (a, b)
+
+    monkeypatch.setattr(Words, "numbers", iter([b, a, a]))
+    wider = Conversation.restore(Words(width=2), saved)
+    assert [m.text for turn in wider.turns for m in turn.mentions] == ["a", "b"]
+    assert wider.say("Bo", "c x")[0].entity not in (a, b)
+
+
+def saved_as(name, *lines):
+    record = json.loads(told(*lines).save())
+    return json.dumps(record | {"system": {"name": name, "code": "of an earlier release"}})
+
+
+def test_rules_is_told_what_was_decided():
+    check_it_is_told("rules")
+    namesakes = saved_as("rules", "Ann: I met [Mia|1].", "Ann: I met another [Mia|2].")
+    assert load_conversation("rules", saved=namesakes).say("Bo", "Call her.")[0].entity == "2"
+    alias = saved_as("rules", "Ann: Call [Mia|m].", "user: [I|m] am here.")
+    assert load_conversation("rules", saved=alias).say("user", "I left.")[0].entity == "m"
+
+
+def check_it_is_told(name, **options):
+    system = load_system(name, options)
+    same = saved_as(name, "Ann: [I|a] met [Mia|m].", "Ann: [I|a] call [Zoe|m] [my|a] [boss|m].")
+    conversation = Conversation.restore(system, same)
+    assert entities(conversation) == [*"amamam"]
+    assert [m.entity for m in conversation.say("Ann", "I like Zoe and Mia.")][:2] == ["a", "m"]
+
+
+@pytest.mark.parametrize(("changed", "steps"), [({"password": "new"}, 0), ({"width": "2"}, 2)])
+def test_a_state_is_used_only_under_the_same_options_which_are_not_stored(changed, steps):
     name, options = f"{__name__}:Stateful", {"password": "hunter2-secret", "width": "1"}
-    _, saved = saved_with(load_system(name, options))
+    before, saved = saved_with(load_system(name, options))
     assert "hunter2" not in saved
-    assert len(load_conversation(name, options=options, saved=saved).turns) == 2
-    with pytest.raises(CorefbenchError, match="has other options"):
-        load_conversation(name, options={**options, "width": "2"}, saved=saved)
+    conversation = load_conversation(name, options=options | changed, saved=saved)
+    assert (entities(conversation), conversation.resolver.steps) == (before, steps)
 
 
-def test_changed_code_gets_a_warning_and_a_replay():
-    record = json.loads(saved_with(Stateful())[1])
+def test_a_state_is_not_given_to_changed_code():
+    before, saved = saved_with(Stateful())
+    record = json.loads(saved)
     record["system"]["code"] = "0" * 12
-    with pytest.warns(CorefbenchWarning, match="were not the same"):
-        Conversation.restore(system := Stateful(), json.dumps(record))
-    assert system.steps == 2
+    conversation = Conversation.restore(system := Stateful(), json.dumps(record))
+    assert (entities(conversation), system.steps) == (before, 2)
 
 
 @pytest.mark.parametrize(

@@ -1,13 +1,12 @@
 """A system has one description, however it is passed."""
 
-import json
 import pickle
 import sys
 
 import pytest
 
 from corefbench import Conversation, CorefbenchError, benchmark, load_system, run
-from corefbench.systems.spec import class_fingerprint, spec_of
+from corefbench.systems.spec import spec_of
 from tests.builders import TOY, save
 
 SOURCE = """
@@ -71,12 +70,3 @@ def test_a_state_made_of_all_attributes_holds_no_secret_option(mine):
     saved = Conversation(load_system(mine, {"api_key": "hunter2"})).save()
     assert "hunter2" not in saved
     assert Conversation.restore(load_system(mine, {"api_key": "new"}), saved).save() == saved
-
-
-def test_a_conversation_that_was_saved_with_the_hash_of_its_class_is_not_replayed(mine):
-    conversation = Conversation(system := load_system(mine))
-    conversation.say("Ann", "Hi")
-    record = json.loads(conversation.save())
-    assert record["system"]["code"] != class_fingerprint(system)
-    record["system"]["code"] = class_fingerprint(system)
-    assert len(Conversation.restore(load_system(mine), json.dumps(record)).turns) == 1

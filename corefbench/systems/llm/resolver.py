@@ -56,6 +56,13 @@ class LLMResolver:
         self._transcript = Transcript()
         self._opening: list[Utterance] = []
 
+    def restore_turn(
+        self, turn: Utterance, mentions: list[PredictedMention]
+    ) -> list[PredictedMention]:
+        if turn.tokens:
+            self._transcript.add(turn, mentions)
+        return mentions
+
     def get_state(self) -> Any:
         """The dialogue so far, so that a saved conversation need not be asked about again."""
         return msgspec.json.decode(msgspec.json.encode(self._transcript))
