@@ -12,6 +12,7 @@ from itertools import islice
 
 from corefbench.errors import argument, counted, warn
 from corefbench.harness.loop import Answered, Loop, Plan
+from corefbench.loaders.overlap import without_shared
 from corefbench.schema import Dialogue, Gold
 from corefbench.systems.faults import faults_at
 from corefbench.systems.loading import load_system
@@ -32,11 +33,17 @@ _GRACE_SECONDS = 1.0
 
 
 class Executor:
-    """Loads what `find_system` gave, and tells it of `corpus`, whose dialogues it does not read."""
+    """Loads what `find_system` gave, and tells it of `corpus`, whose dialogues it is not shown."""
 
     def __init__(self, system: object, plan: Plan, corpus: Gold, *, progress: bool) -> None:
+        declared = {
+            "spans": corpus.spans,
+            "language": corpus.language,
+            "given_plurals": plan.gives_plurals(corpus.dialogues),
+            "leave_out": lambda dialogues: without_shared(dialogues, corpus.dialogues),
+        }
+
         def adapted(loaded: object) -> object:
-            declared = {"spans": corpus.spans, "language": corpus.language}
             with faults_at(corpus.label), redirect_stdout(sys.stderr):
                 return for_corpus(loaded, corpus.corpus, corpus.scheme, **declared)
 

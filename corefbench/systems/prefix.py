@@ -7,7 +7,7 @@ from typing import Self
 from corefbench.errors import CorefbenchError, excerpt
 from corefbench.schema import PredictedMention, Scheme, Span, Spans, Utterance
 from corefbench.systems.answers import checked_answer
-from corefbench.systems.protocols import CorpusAware, Resolver, for_corpus
+from corefbench.systems.protocols import CorpusAware, LeaveOut, Resolver, for_corpus
 from corefbench.systems.sharing import Lease, own_resolver
 
 DocumentModel = Callable[[Sequence[Utterance]], Iterable[Iterable[Sequence[int]]]]
@@ -56,10 +56,12 @@ class PrefixResolver:
         *,
         spans: Spans | None = None,
         language: str | None = None,
+        leave_out: LeaveOut | None = None,
     ) -> Self:
         if not isinstance(self.candidates, CorpusAware):
             return self
-        candidates = for_corpus(self.candidates, corpus, scheme, spans=spans, language=language)
+        declared = {"spans": spans, "language": language, "leave_out": leave_out}
+        candidates = for_corpus(self.candidates, corpus, scheme, **declared)
         return copy(self)._use(candidates)
 
     def reset(self) -> None:

@@ -1,13 +1,15 @@
 """The shapes that a coreference system can take."""
 
 import inspect
-from collections.abc import Awaitable, Iterable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from typing import Any, Protocol, Self, TypeAlias, runtime_checkable
 
-from corefbench.schema import PredictedMention, Scheme, Utterance
+from corefbench.schema import Dialogue, PredictedMention, Scheme, Utterance
 
 Answer: TypeAlias = Iterable[PredictedMention | Mapping[str, Any]]
 """The mentions of one turn. A plain dict with `start`, `end` and `entity` serves as well."""
+LeaveOut: TypeAlias = Callable[[list[Dialogue]], list[Dialogue]]
+"""Returns the dialogues without those that have the text of one under test."""
 
 
 @runtime_checkable
@@ -59,10 +61,11 @@ class CorpusAware(Protocol):
         """Return the system to run on it. `scheme` is None for a user's file.
 
         A method that also has the keyword `spans` or `language` is given the corpus's.
+        `given_plurals` tells whether given mentions include plurals; `leave_out` is a `LeaveOut`.
         """
 
 
-def for_corpus(system: Any, corpus: str, scheme: Scheme | None, **declared: str | None) -> Any:
+def for_corpus(system: Any, corpus: str, scheme: Scheme | None, **declared: object) -> Any:
     """Return the system to run on a corpus, which is `system` itself unless it is `CorpusAware`."""
     if not isinstance(system, CorpusAware):
         return system

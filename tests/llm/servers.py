@@ -22,8 +22,9 @@ class Request(dict):
         return self["messages"][0]["content"]
 
 
-def completion(content, finish_reason="stop", **fields):
-    choice = {"message": {"role": "assistant", "content": content}, "finish_reason": finish_reason}
+def completion(content, finish_reason="stop", message=(), **fields):
+    message = {"role": "assistant", "content": content, **dict(message)}
+    choice = {"message": message, "finish_reason": finish_reason}
     usage = {"prompt_tokens": 10, "completion_tokens": 3}
     return 200, {"model": "toy", "choices": [choice], "usage": usage, **fields}
 
@@ -49,7 +50,7 @@ class _Handler(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
 
     def do_GET(self):
-        self.reply(200, {"data": [{"id": "toy"}, {"id": "other"}]})
+        self.reply(200, {"data": [{"id": name} for name in self.server.models]})
 
     def do_POST(self):
         request = Request(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
@@ -69,7 +70,8 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_response(status)
         self.send_header("Content-Type", "application/json")
         self.send_header("Content-Length", str(len(data)))
-        self.send_header("Retry-After", "0.001")
+        if self.server.retry_after:
+            self.send_header("Retry-After", self.server.retry_after)
         with suppress(ConnectionError):
             self.end_headers()
             self.wfile.write(data[: len(data) - missing])
@@ -87,6 +89,7 @@ class ChatServer(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.requests, self.script, self.answer = [], [], echo
+        self.models, self.retry_after = ["toy", "other"], None
         self.stopped = threading.Event()
         threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
 

@@ -238,21 +238,41 @@ def test_a_file_is_never_its_own_example(server, tmp_path):
     path = save_turns(tmp_path / "mine.jsonl", *TOY.dialogues)
     with pytest.raises(CorefbenchError, match="only a built-in corpus has a training split"):
         run("llm", load_gold(path), options=server.options(examples=1))
-    with pytest.raises(CorefbenchError, match="would show the model the answers"):
+    with pytest.raises(CorefbenchError, match="beside 2 that the model is scored on"):
         run("llm", load_gold(path), options=server.options(examples=1, examples_from=path))
     assert not server.requests
 
 
-def test_a_run_on_the_split_of_the_examples_says_so(server):
-    with pytest.warns(CorefbenchWarning, match="of sample/train does, so the model is") as caught:
-        run("llm", load_gold("sample", "train"), options=server.options(examples=2), concurrency=2)
-    assert sum("shown its answers" in str(warning.message) for warning in caught) == 2
+def test_a_run_on_the_split_of_the_examples_is_shown_only_other_dialogues(server):
+    gold = load_gold("sample", "train")
+    run("llm", gold, options=server.options(examples=2), max_dialogues=3, concurrency=2)
+    (message,) = {request.system for request in server.requests}
+    shown = [d.turns[0].text in message for d in gold.dialogues]
+    assert (sum(shown[:3]), sum(shown[3:])) == (0, 2)
+    with pytest.raises(CorefbenchError, match="that the model is scored on: too few"):
+        run("llm", gold, options=server.options(examples=2))
 
 
-def test_examples_from_an_export_of_the_test_split_are_noticed(server, tmp_path):
-    export(SAMPLE.dialogues, path := tmp_path / "innocent.txt", format="marked")
-    with pytest.warns(CorefbenchWarning, match="shown its answers"):
-        run("llm", SAMPLE, options=server.options(examples=1, examples_from=path))
+def test_dialogues_under_test_are_left_out_of_the_examples_under_any_name(server, tmp_path):
+    other = load_gold("sample", "train").dialogues[0]
+    export([*SAMPLE.dialogues, other], path := tmp_path / "innocent.txt", format="marked")
+    run("llm", SAMPLE, options=server.options(examples=1, examples_from=path))
+    (message,) = {request.system for request in server.requests}
+    assert other.turns[0].text in message
+    assert not any(d.turns[0].text in message for d in SAMPLE.dialogues)
+
+
+def test_examples_leave_out_zeros_and_mentions_with_a_gap(server, tmp_path):
+    (path := tmp_path / "zeros.conllu").write_text(
+        "# newdoc id = d1\n# global.Entity = eid-etype-head-other\n# sent_id = 1\n"
+        "1\tAnn\t_\t_\t_\t_\t2\t_\t_\tEntity=(e1-person-1-)\n"
+        "2\tone\t_\t_\t_\t_\t0\t_\t_\tEntity=(e2[1/2]-person-1-)\n"
+        "3\tmet\t_\t_\t_\t_\t2\t_\t_\t_\n"
+        "4\there\t_\t_\t_\t_\t2\t_\t_\tEntity=(e2[2/2]-person-1-)\n"
+        "4.1\t_\t_\t_\t_\t_\t_\t_\t2:nsubj\tEntity=(e1-person-1-)\n\n"
+    )
+    message = system_message(server, examples=1, examples_from=path, plurals="true")
+    assert message.endswith('{"marked": "[Ann|1] one met here"}')
 
 
 def test_a_prepared_folder_gives_examples_for_its_own_test_split(server, tmp_path, recwarn):
@@ -262,11 +282,11 @@ def test_a_prepared_folder_gives_examples_for_its_own_test_split(server, tmp_pat
     assert not [warning for warning in recwarn if "answers" in str(warning.message)]
 
 
-def test_given_plurals_are_asked_for_on_request(server):
+def test_given_plurals_are_asked_for_where_they_are_scored(server):
     server.answer = lambda request: marked(request.text.replace("|?]", "|1]"))
     task = get_task("coref", plurals="split-antecedent")
-    options = server.options(plurals="true", examples=16)
-    run("llm", SAMPLE, options=options, task=task, gold_mentions=True, max_dialogues=1)
+    options = server.options(examples=16)
+    run("llm", SAMPLE, options=options, task=task, gold_mentions=True)
     instructions, *examples = server.requests[0].system.split("An example")
     assert "[we|1+2]" in instructions
     shown = "".join(examples)
@@ -325,7 +345,7 @@ def test_parameters_are_added_and_removed(server):
         ({"context": "8k"}, "context cannot be '8k'. Expected `int`"),
         ({"max_tokens": "8000"}, "too little of context=8192"),
         ({"parameters": '{"max_completion_tokens": 8000}'}, "too little of context=8192"),
-        ({"temperature": "0,7"}, "temperature cannot be '0,7'. Expected `float`"),
+        ({"temperature": "0,7"}, "temperature cannot be '0,7'. Expected `float"),
         ({"examples": "1", "examples_from": "absent.txt"}, "the examples cannot be loaded"),
         ({"timeout": "nan"}, "timeout cannot be 'nan'.* > 0"),
         ({"structured": "maybe"}, "structured cannot be 'maybe'. Choose auto or true or false"),

@@ -1,19 +1,20 @@
 """The system message: what to mark, how to reply, and examples."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal, Self, TypeAlias
 
 from corefbench.errors import CorefbenchError, argument, counted
-from corefbench.schema import Dialogue, PredictedMention, Scheme, Spans, Turn, Utterance
+from corefbench.schema import Dialogue, PredictedMention, Scheme, Spans, Utterance
 from corefbench.systems.llm.markup import UNKNOWN
 from corefbench.systems.llm.transcript import Transcript
+from corefbench.systems.protocols import LeaveOut
 
 Marking: TypeAlias = Literal["people", "all", "heads"]
 """A corpus's scheme, or `heads`: all things, but by their head nouns."""
 
-TURNS_OF_AN_EXAMPLE = 6
+_TURNS_OF_AN_EXAMPLE = 6
 
 _WHAT_TO_MARK: dict[Marking, str] = {
     "people": """\
@@ -57,40 +58,52 @@ class Instructions:
     scheme: Marking | None = None
     plurals: bool | None = None
     example_count: int = 0
-    examples: Sequence[Dialogue] = ()
+    candidates: list[Dialogue] | None = None
+    """The dialogues that the examples are chosen from."""
+    leave_out: LeaveOut | None = None
+    given_plurals: bool = False
 
     def for_corpus(self, corpus: str, scheme: Scheme | None, spans: Spans | None) -> Self:
-        examples = self.examples
-        if scheme is None and any(example.corpus == corpus for example in examples):
-            raise CorefbenchError(
-                f"examples from {corpus} would show the model the answers that it is scored on. "
-                "If they are from another file of that name, rename it."
-            )
-        if self.example_count and not examples and scheme is not None:
-            examples = load_examples(corpus, self.example_count)
+        candidates = self.candidates
+        if self.example_count and candidates is None and scheme is not None:
+            candidates = load_examples(corpus)
         own: Marking | None = "heads" if (scheme, spans) == ("all", "heads") else scheme
-        return replace(self, scheme=self.scheme or own, examples=examples)
-
-    def example_of(self, opening: Sequence[Utterance]) -> Dialogue | None:
-        """The example that has just these turns, under whatever name or tokenizer."""
-        words = _words(opening)
-        return next((example for example in self.examples if _words(example.turns) == words), None)
+        return replace(self, scheme=self.scheme or own, candidates=candidates)
 
     def message(self, *, given: bool) -> str:
         return self._messages[given]
 
     @cached_property
     def _messages(self) -> dict[bool, str]:
-        if self.example_count and not self.examples:
+        return {given: "\n\n".join(self._paragraphs(given)) for given in (False, True)}
+
+    @cached_property
+    def _examples(self) -> list[Dialogue]:
+        """Evenly spaced over the candidates, without any that has the text of one under test."""
+        if not (count := self.example_count):
+            return []
+        if self.candidates is None:
             raise CorefbenchError(
                 "only a built-in corpus has a training split to take examples from. Name one, or "
                 "another labelled file, with the option examples_from."
             )
-        return {given: "\n\n".join(self._paragraphs(given)) for given in (False, True)}
+        usable = self.candidates
+        chosen = _evenly_spaced(usable, count)
+        if self.leave_out and len(self.leave_out(chosen)) < len(chosen):
+            usable = self.leave_out(usable)
+        if len(usable) < count:
+            left_out = len(self.candidates) - len(usable)
+            raise CorefbenchError(
+                f"the examples' source has {counted(len(usable), 'dialogue')} with mentions in the "
+                f"first {_TURNS_OF_AN_EXAMPLE} turns"
+                + (f", beside {left_out:,} that the model is scored on" if left_out else "")
+                + f": too few for examples={count}. The option examples_from names another."
+            )
+        return _evenly_spaced(usable, count)
 
     def _paragraphs(self, given: bool) -> Iterator[str]:
         # Corpora that mark everything, as OntoNotes does, make a group an entity of its own.
-        by_default = not given and self.scheme in ("people", None)
+        by_default = self.given_plurals if given else self.scheme in ("people", None)
         plurals = by_default if self.plurals is None else self.plurals
         if self.prompt is None:
             yield _TASK
@@ -100,13 +113,13 @@ class Instructions:
             yield self.prompt
             yield from [_GIVEN] if given else []
         yield _FORMAT
-        for dialogue in self.examples:
+        for dialogue in self._examples:
             lines = _example(dialogue, plurals=plurals, given=given)
             yield "\n".join(["An example from another dialogue:", *lines])
 
 
-def load_examples(corpus: str, count: int) -> list[Dialogue]:
-    """Return the openings of `count` dialogues, evenly spaced over a training split or a file."""
+def load_examples(corpus: str) -> list[Dialogue]:
+    """Return the dialogues of a training split or a file that have mentions in their opening."""
     from corefbench.loaders import load_gold
 
     try:
@@ -117,33 +130,28 @@ def load_examples(corpus: str, count: int) -> list[Dialogue]:
             f"by COREFBENCH_DATA, not by {argument('data_dir')}. The option examples_from takes "
             "another corpus or a labelled file."
         ) from error
-    openings = [
-        Dialogue(gold.label, d.dialogue_id, d.turns[:TURNS_OF_AN_EXAMPLE]) for d in gold.dialogues
+    return [
+        dialogue
+        for dialogue in gold.dialogues
+        if any(turn.plain_mentions for turn in dialogue.turns[:_TURNS_OF_AN_EXAMPLE])
     ]
-    useful = [opening for opening in openings if any(turn.mentions for turn in opening.turns)]
-    if len(useful) < count:
-        raise CorefbenchError(
-            f"{gold.label} has {counted(len(useful), 'dialogue')} with mentions in the first "
-            f"{TURNS_OF_AN_EXAMPLE} turns, too few for examples={count}."
-        )
-    return useful[:: len(useful) // count][:count]
 
 
-def _words(turns: Sequence[Turn | Utterance]) -> list[str]:
-    return ["".join(turn.text.split()) for turn in turns]
+def _evenly_spaced(dialogues: list[Dialogue], count: int) -> list[Dialogue]:
+    return dialogues[:: len(dialogues) // count or 1][:count]
 
 
 def _example(dialogue: Dialogue, *, plurals: bool, given: bool) -> Iterator[str]:
     transcript = Transcript()
     numbers: dict[str, int] = {}
-    for turn in dialogue.turns:
+    for turn in dialogue.turns[:_TURNS_OF_AN_EXAMPLE]:
         mentions = [
             PredictedMention(
                 m.start,
                 m.end,
                 entities=[numbers.setdefault(entity, len(numbers) + 1) for entity in m.entities],
             )
-            for m in (turn.mentions if plurals else turn.singular_mentions)
+            for m in (turn.plain_mentions if plurals else turn.singular_mentions)
         ]
         shown = Utterance.of(turn, gold_mentions=given, plurals=plurals)
         yield from transcript.add(shown, mentions)

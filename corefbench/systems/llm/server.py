@@ -1,9 +1,9 @@
-"""Asks a chat-completions server, through the `openai` client and its retries."""
+"""Asks a chat-completions server: waits out its faults, and leaves out what it refuses."""
 
-import hashlib
-import json
+import random
+import time
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -11,13 +11,11 @@ from urllib.parse import parse_qsl, urlsplit
 
 import msgspec
 import openai
-from msgspec import Struct
 
 from corefbench.credentials import HIDDEN, public_message
 from corefbench.errors import CorefbenchError, excerpt, warn
-from corefbench.formats.output import refuse_unwritable, write_chunks
-
-FILTERED = "content_filter"
+from corefbench.systems.llm.cache import Cache
+from corefbench.systems.llm.completions import FILTERED, Fault, Reply, Usage, read_completion
 
 _REPLY_FORMAT = {
     "type": "json_schema",
@@ -32,39 +30,22 @@ _REPLY_FORMAT = {
         },
     },
 }
-_REFUSED_REQUEST = (400, 422, 500, 501)
-"""What servers without structured output say to a schema."""
-
-
-class Reply(Struct, frozen=True):
-    text: str
-    finish_reason: str | None = None
-
-
-class _Message(Struct):
-    content: Any = None
-
-
-class _Choice(Struct):
-    message: _Message | None = None
-    finish_reason: str | None = None
-
-
-class _Usage(Struct):
-    prompt_tokens: int | None = None
-    completion_tokens: int | None = None
-
-
-class _Completion(Struct):
-    choices: list[_Choice]
-    usage: _Usage | None = None
-    model: str | None = None
+_ROOM_TO_THINK = 16_384
+_NAMED_BY = {
+    "response_format": ("response_format", "schema"),
+    "temperature": ("temperature",),
+    "max_tokens": ("token",),
+    "max_completion_tokens": ("token",),
+}
+"""The parameters that a server may refuse, and the words by which its message names them."""
+_FIRST_WAIT, _FIRST_WAIT_FOR_QUOTA, _LONGEST_WAIT = 0.5, 2.5, 120
+"""In seconds. Each wait is twice the last, so five of them outlast a minute's quota."""
 
 
 class Server:
     """Threads may share one. `structured` None tries a JSON schema, and does without if refused.
 
-    The folder `cache` keeps a file for each reply, and processes may share it.
+    `defaults` names the parameters of a request that the user did not choose, and that may change.
     """
 
     def __init__(
@@ -73,6 +54,7 @@ class Server:
         key: str,
         *,
         structured: bool | None,
+        defaults: Collection[str],
         retries: int,
         timeout: float,
         cache: Path | None,
@@ -91,135 +73,168 @@ class Server:
             )
         if not (key.isascii() and key.isprintable()):
             raise CorefbenchError("the API key has a character that no HTTP header can carry.")
-        self._key = key
-        self._structured = structured
-        self._has_named_model = False
-        self._cache, self._origin = cache, [self.url, structured]
-        if cache:
-            refuse_unwritable(cache)
+        self.cache = Cache(cache, [self.url, structured]) if cache else None
+        self._key, self._retries = key, retries
+        self._defaults = {*defaults, *(["response_format"] if structured is None else [])}
+        self._refused = frozenset(["response_format"] if structured is False else [])
+        self._takes_schema = self._thinks = False
+        self._model: str | None = None
         path = address.path.rstrip("/").removesuffix("/chat/completions")
         self._client = openai.OpenAI(
             base_url=address._replace(path=path, query="").geturl(),
             default_query=dict(parse_qsl(address.query)),
             api_key=key or "none",  # The client wants one, which `_options` then leaves out.
-            max_retries=retries,
+            max_retries=0,  # It knows neither a fault under HTTP 200 nor a quota from a bill.
             timeout=openai.Timeout(timeout, connect=min(timeout, 10)),
         )
         self._options: openai.RequestOptions = (
             {} if key else {"headers": {"Authorization": openai.Omit()}}
         )
 
-    def reply(self, request: Mapping[str, Any], usage: Counter[str]) -> Reply:
-        if self._cache is None:
-            return self._ask(request, usage)
-        key = hashlib.sha256(msgspec.json.encode([self._origin, request], order="sorted"))
-        path = self._cache / f"{key.hexdigest()}.json"
-        try:
-            reply = msgspec.json.decode(path.read_bytes(), type=Reply)
+    def reply(self, request: Mapping[str, Any], usage: Counter[str]) -> tuple[Reply, int]:
+        """Return it with the server's count of the prompt's tokens, or 0 if there is none."""
+        if self.cache and (reply := self.cache.get(request)):
+            self._check_same_model(reply)
             usage["cached_replies"] += 1
-        except (OSError, ValueError, msgspec.DecodeError):  # A damaged file is a miss too.
-            reply = self._ask(request, usage)
-            write_chunks(path, [msgspec.json.encode(reply)])
-        return reply
+            return reply, 0
+        thinks = self._thinks
+        reply, tokens = self._ask(request, usage, thinks=thinks)
+        may_grow = "max_tokens" in self._defaults and not thinks
+        if may_grow and reply.ran_out_thinking(request["max_tokens"]):
+            self._thinks = True
+            reply, tokens = self._ask(request, usage, thinks=True)
+        if self.cache:
+            self.cache.put(request, reply, tokens)
+        return reply, tokens
 
-    def _ask(self, request: Mapping[str, Any], usage: Counter[str]) -> Reply:
+    def _ask(
+        self, request: Mapping[str, Any], usage: Counter[str], *, thinks: bool
+    ) -> tuple[Reply, int]:
+        room = {"max_tokens": _ROOM_TO_THINK} if thinks else {}
         try:
-            completion = self._completion(request)
-        except openai.APIError as error:
-            if error.code == FILTERED:
-                usage["requests"] += 1
-                return Reply("", FILTERED)
-            # Not chained: the client's error may hold the key.
-            raise CorefbenchError(self._explained(error, request["model"])) from None
+            reply, counts = self._negotiate({"response_format": _REPLY_FORMAT, **request, **room})
+        except Fault as fault:
+            if not fault.is_flagged:
+                # Not chained: the server's words may hold the key.
+                raise CorefbenchError(self._explained(fault, request["model"])) from None
+            reply, counts = Reply("", FILTERED), Usage(0, 0)
+        if self._model is None and reply.model:
+            self._check_name(request["model"], reply.model)
+        self._check_same_model(reply)
         usage["requests"] += 1
-        counts = completion.usage or _Usage()
         usage["prompt_tokens"] += counts.prompt_tokens or 0
         usage["completion_tokens"] += counts.completion_tokens or 0
         if counts.prompt_tokens is None:
             usage["requests_without_token_counts"] += 1
-        self._check_model(request["model"], completion.model)
-        choice = completion.choices[0] if completion.choices else _Choice()
-        content = choice.message.content if choice.message else None
-        if isinstance(content, list):
-            content = "".join(str(p.get("text", "")) for p in content if isinstance(p, dict))
-        text = content.encode(errors="replace").decode() if isinstance(content, str) else ""
-        return Reply(text, choice.finish_reason)
+        return reply, counts.prompt_tokens or 0
 
-    def _completion(self, request: Mapping[str, Any]) -> _Completion:
-        structured = self._structured
-        if structured is False:
-            return self._post(request)
-        try:
-            completion = self._post({"response_format": _REPLY_FORMAT, **request})
-        except openai.APIStatusError as error:
-            if structured or error.status_code not in _REFUSED_REQUEST or error.code == FILTERED:
-                raise
-            completion = self._post(request)  # If this fails too, the schema was not the cause.
-            self._structured = False
-        else:
-            self._structured = True
-        return completion
+    def _negotiate(self, request: Mapping[str, Any]) -> tuple[Reply, Usage]:
+        """A parameter counts as refused only once the request has succeeded without it."""
+        refused = self._refused
+        while True:
+            body = dict(request)
+            if "max_tokens" in refused:
+                body["max_completion_tokens"] = body["max_tokens"]
+            body = {name: value for name, value in body.items() if name not in refused}
+            try:
+                completion = self._retrying(body)
+            except Fault as fault:
+                if not (name := self._cause_of(fault, body)):
+                    raise
+                refused |= {name}
+            else:
+                self._refused |= refused
+                self._takes_schema |= "response_format" in body
+                return completion
 
-    def _post(self, request: Mapping[str, Any]) -> _Completion:
+    def _cause_of(self, fault: Fault, body: Mapping[str, Any]) -> str | None:
+        """The parameter to try without. Any `max_tokens` may go under its newer name."""
+        if fault.status not in (400, 422, 500, 501) or fault.is_flagged or fault.is_unpaid:
+            return None
+        limit = ["max_completion_tokens"] if "max_tokens" in self._defaults else []
+        optional = body.keys() & {*self._defaults, *limit, "max_tokens"}
+        for name, words in _NAMED_BY.items():
+            if name in optional and not fault.may_pass and any(w in fault.words for w in words):
+                return name
+        # Servers without structured output fail on a schema in all sorts of ways.
+        is_untried = "response_format" in optional and not self._takes_schema
+        return "response_format" if is_untried else None
+
+    def _retrying(self, body: Mapping[str, Any]) -> tuple[Reply, Usage]:
+        for attempt in range(self._retries):
+            try:
+                return self._post(body)
+            except Fault as fault:
+                if not fault.may_pass:
+                    raise
+                first = _FIRST_WAIT_FOR_QUOTA if fault.is_throttled else _FIRST_WAIT
+                backoff = first * 2 ** min(attempt, 8) * random.uniform(1, 1.25)
+                time.sleep(min(fault.retry_after or backoff, _LONGEST_WAIT))
+        return self._post(body)
+
+    def _post(self, body: Mapping[str, Any]) -> tuple[Reply, Usage]:
         # `chat.completions.create` would check the type of every earlier message, at every turn.
-        for _ in range(2):
-            body = self._client.post(
-                "/chat/completions", body=request, cast_to=str, options=self._options
+        try:
+            text = self._client.post(
+                "/chat/completions", body=body, cast_to=str, options=self._options
             )
-            # Unlike msgspec, json takes a reply that was cut in the middle of a character.
-            with suppress(ValueError, msgspec.ValidationError, RecursionError):
-                return msgspec.convert(json.loads(body), _Completion, strict=False)
-        raise CorefbenchError(
-            f"{self.url} answers with something other than a chat completion: "
-            f"{self._quoted(body)}. Is base_url right? It usually ends in /v1."
-        )
+        except openai.APIStatusError as error:
+            retry_after = error.response.headers.get("Retry-After", "")
+            raise Fault(error.status_code, error.body or error.message, retry_after) from None
+        except openai.APITimeoutError:
+            raise Fault(408, "no reply in time") from None
+        except openai.APIError as error:
+            raise Fault(None, str(error.__cause__ or error)) from None
+        return read_completion(text)
 
-    def _check_model(self, asked: str, named: str | None) -> None:
+    def _check_name(self, asked: str, named: str) -> None:
         """llama.cpp answers to any name, and the prediction file would record the wrong one."""
-        if named and not self._has_named_model:
-            self._has_named_model = True
-            if asked.casefold() not in named.casefold():
-                warn(f"the server answers as {self._quoted(named)}, not as the model {asked!r}.")
-
-    def _explained(self, error: openai.APIError, model: str) -> str:
-        retried = f"after {self._client.max_retries + 1} tries" if self._client.max_retries else ""
-        if isinstance(error, openai.APITimeoutError):
-            return f"{self.url} gave no reply in time{retried and ', '}{retried} (option timeout)."
-        if not isinstance(error, openai.APIStatusError):
-            cause = self._quoted(str(error.__cause__ or error))
-            return f"cannot reach {self.url}{retried and ' '}{retried}: {cause}. Is the server up?"
-        said = error.body.get("message", error.body) if isinstance(error.body, dict) else error.body
-        status, words = error.status_code, str(said).lower()
-        answer = f"HTTP {status}: {self._quoted(str(said or error.message))}"
-        if status in (401, 403):
-            cause = "refuses the key" if self._key else "wants a key"
-            return f"{self.url} {cause} ({answer}). Set OPENAI_API_KEY."
-        if status == 429:
-            return (
-                f"{self.url} still throttles ({answer}). Lower the concurrency, or raise retries."
-            )
-        if "context" in words:
-            return (
-                f"{self.url} finds the request too long ({answer}). Give the server a larger "
-                "context, or lower the option context."
-            )
-        if status == 404 or (status < 500 and model.lower() in words):
-            if (models := self._models()) and model not in models:
-                served = self._quoted(", ".join(models))
-                return f"{self.url} has no model {model!r} ({answer}). It serves {served}."
-            if status == 404:
-                return (
-                    f"{self.url} does not serve the model {model!r} ({answer}). Check the name, "
-                    "and base_url, which usually ends in /v1."
+        if asked.casefold() not in named.casefold():
+            answers = f"{self.url} answers as {self._quoted(named)}"
+            if self._models() == [named]:
+                raise CorefbenchError(
+                    f"{answers}, its only model, not as {asked!r}. Give that as the option model."
                 )
-        return (
-            f"{self.url} {'keeps failing' if status >= 500 else 'refuses the request'} ({answer})."
-        )
+            warn(f"{answers}, so {asked!r} is taken to be its alias for that model.")
+
+    def _check_same_model(self, reply: Reply) -> None:
+        self._model = self._model or reply.model
+        if self._model and reply.model and reply.model != self._model:
+            raise CorefbenchError(
+                f"{self.url} has answered as {self._quoted(self._model)} and as "
+                f"{self._quoted(reply.model)}, and a score is of one model. Name one that does not "
+                f"change{', and give it a cache of its own' if self.cache else ''}."
+            )
+
+    def _explained(self, fault: Fault, model: str) -> str:
+        status, said = fault.status, self._quoted(str(fault))
+        if status is None:
+            return f"cannot reach {self.url}: {said}. Is the server up?"
+        if status == 408:
+            return f"{self.url} gave no reply in time, at any try. Raise the option timeout."
+        cause, advice = "keeps failing" if fault.may_pass else "refuses the request", ""
+        if fault.is_unpaid:
+            cause, advice = "finds no credit on the account", "Check its billing."
+        elif fault.is_throttled:
+            cause, advice = "still throttles", "Lower the concurrency, or wait for a daily quota."
+        elif status in (401, 403):
+            cause, advice = "refuses the key" if self._key else "wants a key", "Set OPENAI_API_KEY."
+        elif "context" in fault.words and not fault.may_pass:
+            advice = "Give the server a larger context, or lower the option context."
+        elif status == 404 or (status == 400 and model.casefold() in fault.words):
+            if (models := self._models()) and model not in models:
+                cause = f"has no model {model!r}"
+                advice = f"It serves {self._quoted(', '.join(models))}."
+            elif status == 404:
+                advice = "Check the option model, and base_url, which usually ends in /v1."
+        elif status == 200 and "<html" in fault.words:
+            advice = "Check base_url, which usually ends in /v1."
+        return f"{self.url} {cause} (HTTP {status}: {said}). {advice}".strip()
 
     def _models(self) -> list[str]:
         with suppress(openai.APIError, ValueError, LookupError, TypeError):
             body = self._client.get(
-                "/models", cast_to=str, options={**self._options, "max_retries": 0, "timeout": 10}
+                "/models", cast_to=str, options={**self._options, "timeout": 10}
             )
             return [str(model["id"]) for model in msgspec.json.decode(body)["data"]]
         return []

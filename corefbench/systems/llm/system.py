@@ -30,12 +30,12 @@ def llm(
     examples_from: str = "",
     context: Annotated[int, Meta(ge=1024)] = 8192,
     max_tokens: _Tokens | None = None,
-    temperature: Annotated[float, Meta(ge=0, le=1e6)] = 0,
+    temperature: Annotated[float, Meta(ge=0, le=1e6)] | None = None,
     structured: Literal["auto", "true", "false"] = "auto",
     parameters: str = "{}",
     cache: str = "",
     retries: Count = 5,
-    timeout: Annotated[float, Meta(gt=0, le=1e6)] = 120,
+    timeout: Annotated[float, Meta(gt=0, le=1e6)] = 240,
 ) -> SharedResolver:
     """A language model behind any server of the OpenAI chat-completions protocol."""
     from corefbench.systems.llm.resolver import REPLY_LIMITS, LLMResolver
@@ -48,9 +48,11 @@ def llm(
         )
     if not model.strip():
         raise CorefbenchError("llm needs the option model=NAME, as the server names it.")
-    body = {"model": model.strip(), "temperature": float(temperature), **_parameters(parameters)}
-    if max_tokens:
-        body["max_tokens"] = max_tokens
+    chosen = {"model": model.strip(), "temperature": temperature, "max_tokens": max_tokens}
+    body: dict[str, Any] = {name: value for name, value in chosen.items() if value is not None}
+    body |= _parameters(parameters)
+    if body.get("max_completion_tokens"):
+        body["max_tokens"] = None
     for name in REPLY_LIMITS:
         if body.get(name) is not None:
             body[name] = converted(name, body[name], _Tokens)
@@ -63,6 +65,7 @@ def llm(
         base_url,
         (api_key or os.environ.get("OPENAI_API_KEY", "")).strip(),
         structured=None if structured == "auto" else structured == "true",
+        defaults=chosen.keys() - body.keys(),
         retries=retries,
         timeout=timeout,
         cache=Path(cache).expanduser() if cache else None,
@@ -74,9 +77,9 @@ def llm(
         scheme=scheme,
         plurals=plurals,
         example_count=examples,
-        examples=load_examples(examples_from, examples) if examples_from else (),
+        candidates=load_examples(examples_from) if examples_from else None,
     )
-    return LLMResolver(server, instructions, body, context)
+    return LLMResolver(server, instructions, {"temperature": 0.0, **body}, context)
 
 
 def _parameters(text: str) -> dict[str, Any]:
