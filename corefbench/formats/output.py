@@ -13,6 +13,7 @@ from typing import BinaryIO
 from corefbench.errors import CorefbenchError, argument
 from corefbench.formats.folders import data_files, is_folder
 from corefbench.formats.source import STANDARD_STREAM
+from corefbench.terminal import printable
 
 
 def refuse_existing(path: Path, *, overwrite: bool) -> None:
@@ -86,11 +87,22 @@ def atomic_file(path: Path) -> Iterator[BinaryIO]:
         temporary.unlink(missing_ok=True)
 
 
+def _write_stdout(chunks: Iterable[bytes]) -> None:
+    """A pipe gets each chunk exactly, and at once. A terminal gets control characters as text."""
+    stdout = sys.stdout  # Making the chunks may redirect it.
+    is_terminal = stdout.isatty()
+    stdout.flush()
+    for chunk in chunks:
+        if is_terminal:
+            chunk = printable(chunk.decode().replace("\r\n", "\n")).encode()
+        stdout.buffer.write(chunk)
+        stdout.buffer.flush()
+
+
 def write_chunks(path: Path, chunks: Iterable[bytes]) -> None:
     """Write atomically. A name that ends in `.gz` is compressed, the same bytes every time."""
     if path == STANDARD_STREAM:
-        sys.stdout.flush()
-        sys.stdout.buffer.writelines(chunks)
+        _write_stdout(chunks)
         return
     with atomic_file(path) as file:
         if path.suffix.lower() == ".gz":

@@ -3,7 +3,6 @@
 import gzip
 import os
 import shutil
-import sys
 from collections import Counter
 from collections.abc import Generator, Iterable, Iterator, Mapping
 from contextlib import closing, nullcontext
@@ -20,7 +19,7 @@ from corefbench.formats.chats.raw_text import text_turn
 from corefbench.formats.fingerprints import input_fingerprint
 from corefbench.formats.folders import data_name, prepared_splits
 from corefbench.formats.format import reading_options
-from corefbench.formats.output import refuse_existing, refuse_input, writing_to
+from corefbench.formats.output import refuse_existing, refuse_input, write_chunks, writing_to
 from corefbench.formats.predictions import FORMAT_VERSION, Row, TurnPrediction
 from corefbench.formats.source import STANDARD_STREAM
 from corefbench.formats.spool import SeenIds
@@ -97,12 +96,8 @@ def resolve(
 
     usage: Counter[str] = Counter()
     if path == STANDARD_STREAM:
-        stdout = sys.stdout  # The executor turns it to stderr.
         with closing(executor.answer(dialogues)) as answers:
-            for text in WRITERS[format](_resolved(answers, usage)):
-                stdout.flush()
-                stdout.buffer.write(text.encode())
-                stdout.buffer.flush()
+            write_chunks(path, map(str.encode, WRITERS[format](_resolved(answers, usage))))
         return dict(usage)
     fields = executor.spec.header_fields()
     header = Header(format_version=FORMAT_VERSION, online=executor.is_online, **fields)
