@@ -14,23 +14,6 @@ from corefbench.tasks.coref.links import Links, find_links
 
 Error: TypeAlias = Literal["missed", "spurious", "wrong link", "wrongly new", "wrong referents"]
 LeftOut: TypeAlias = Literal["plural", "zero", "singleton", "gold singleton"]
-ERRORS: dict[Error, str] = {
-    "missed": "The gold has this mention, and the scored predictions do not.",
-    "spurious": "The predictions have this mention, and the scored gold does not.",
-    "wrong link": "The mention is right, but it is tied to one that is not of its entity.",
-    "wrongly new": "It starts a new entity, though its own was mentioned before.",
-    "wrong referents": "It is a plural on either side, and its entities are not the gold's.",
-}
-LABELS = {
-    "right entity": "The link is wrong, but the predicted entity as a whole is the gold's best "
-    "match, so it has the gold's number and colour. The fault often lies with an earlier mention.",
-    "plural": "It has several entities, and is left out. Linking it to one entity is spurious.",
-    "zero": "Its head is an empty node, and such mentions are left out.",
-    "singleton": "The only mention of its entity, so it is left out. That is an error only where "
-    "the scored gold has it.",
-    "gold singleton": "The gold's only mention of its entity. It is left out, so linking it is "
-    "spurious.",
-}
 KINDS = ("first person", "second person", "third person", "other")
 
 
@@ -133,10 +116,3 @@ class Analysis:
 
 def analyse(alignment: Alignment) -> list[Analysis]:
     return [Analysis(dialogue, alignment.rules) for dialogue in alignment.by_dialogue()]
-
-
-def errors_under(rules: Rules) -> dict[Error, str]:
-    """The kinds of error that can occur, with their meanings."""
-    return {
-        e: text for e, text in ERRORS.items() if e != "wrong referents" or rules.plurals != "drop"
-    }

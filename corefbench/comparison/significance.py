@@ -10,7 +10,7 @@ from corefbench.comparison import bootstrap, groups
 from corefbench.comparison.figures import Figures
 from corefbench.comparison.naming import named
 from corefbench.comparison.result import Comparison, Difference, SystemResult
-from corefbench.errors import CorefbenchError, argument, counted, warn
+from corefbench.errors import CorefbenchError, argument, counted
 from corefbench.formats import PredictionFile
 from corefbench.formats.format import take_reading
 from corefbench.metrics import Score, Singletons
@@ -69,7 +69,7 @@ def compare(
     differences = _test_pairs({name: estimates[name] for name in ranked}, seed, alpha)
     if len(differences) / (samples + 1) >= alpha:
         enough = argument("samples", round(10 * len(differences) / alpha))
-        warn(
+        raise CorefbenchError(
             f"with {samples:,} samples, none of {counted(len(differences), 'pair')} can be "
             f"significant. Pass {enough} or more."
         )

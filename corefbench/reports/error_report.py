@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, cast, get_args
 
 from corefbench.comparison import breakdown
-from corefbench.comparison.analysis import KINDS, LABELS, analyse, errors_under
+from corefbench.comparison.analysis import KINDS, Error, analyse
 from corefbench.comparison.groups import group_table, score_groups
 from corefbench.comparison.naming import named, system_names
 from corefbench.comparison.result import metric_table
@@ -68,7 +68,7 @@ def report(
         sources=[printable(f.path.name) if f.path.suffix else "" for f in files.values()],
         gold=gold,
         kinds=KINDS,
-        labels={label: text for label, text in LABELS.items() if label in {"right entity", *used}},
+        labels={"right entity", *used},
         data={"dialogues": views, "columnNames": ["Gold", *files], "labelled": labelled},
         **context,
     )
@@ -97,7 +97,9 @@ def _scored(
         "comparison": comparison,
         "conditions": conditions(comparison.signature, comparison.dialogues),
         "systems": systems,
-        "errors": errors_under(next(iter(alignments.values())).rules),
+        "errors": [
+            e for e in get_args(Error) if e != "wrong referents" or comparison.signature.plurals
+        ],
         "error_counts": {name: breakdown.error_counts(own) for name, own in analyses.items()},
         "metric_table": metric_table(systems, name_systems=are_two),
         "link_tables": {n: group_table(n, own, name_systems=are_two) for n, own in links.items()},
@@ -118,7 +120,7 @@ def _unscored(
     ]
     return views, {
         "comparison": None,
-        "errors": {},
+        "errors": [],
         "conditions": [counted(len(views), "dialogue")],
     }
 

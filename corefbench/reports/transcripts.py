@@ -1,9 +1,8 @@
 """The dialogues as the page's script draws them. Keys are camelCase, and defaults are left out."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import chain, count, pairwise
+from itertools import chain, pairwise
 from textwrap import shorten
 
 from msgspec import Struct
@@ -13,7 +12,6 @@ from corefbench.schema import Place, Span, Turn, join_tokens
 from corefbench.tasks.coref.aligned_dialogue import AlignedDialogue, Key, Side
 from corefbench.tasks.coref.links import Link
 
-_HUES = (210, 40, 140, 290, 180, 75, 330, 250, 15, 105)
 _MERE_ID = re.compile(r"\S*\d\S*")
 
 
@@ -42,8 +40,6 @@ class DialogueView(Struct, frozen=True, kw_only=True):
     """Each turn's text, cut so that token `i` is piece `2 * i + 1`."""
     names: dict[str, str]
     """What to call the entity behind each label of the gold."""
-    hues: dict[str, int]
-    """For each label, and for a plural's labels joined by `+`."""
     columns: list[list[Mark]]
     """The gold, and then each system."""
     scores: list[float | None]
@@ -102,7 +98,6 @@ def dialogue_view(
         speakers=[", ".join(names) for names in speakers],
         pieces=pieces,
         names=_names(aligned, numbers),
-        hues=_hues(columns),
         columns=columns,
         scores=[round(s, 6) for s in scores] if scores and gold.scored else [None] * len(analyses),
     )
@@ -158,26 +153,3 @@ def _names(aligned: AlignedDialogue, numbers: Mapping[int, str]) -> dict[str, st
         return f"entity {label} (“{shorten(words, 40)}”)" if words else f"entity {label}"
 
     return {label: name(entity, label) for entity, label in numbers.items()}
-
-
-def _hues(columns: Iterable[Sequence[Mark]]) -> dict[str, int]:
-    """Deal out the hues in turn, but never the same to entities whose mentions overlap."""
-    neighbours: dict[str, set[str]] = {}
-    for marks in columns:
-        on_token = defaultdict(set)
-        for mark in filter(lambda mark: mark.entities, marks):
-            label = "+".join(mark.entities)
-            neighbours.setdefault(label, set())
-            for turn, start, end in mark.parts:
-                for token in range(start, max(end, start + 1)):
-                    on_token[turn, token].add(label)
-        for labels in on_token.values():
-            for label in labels:
-                neighbours[label] |= labels
-    hues: dict[str, int] = {}
-    for first, (label, others) in enumerate(neighbours.items()):
-        taken = {hues.get(other) for other in others}
-        # Each further round through the hues is shifted a little.
-        choices = (_HUES[(first + n) % len(_HUES)] + n // len(_HUES) * 17 for n in count())
-        hues[label] = next(hue for hue in choices if hue not in taken)
-    return hues

@@ -10,7 +10,7 @@ import pytest
 from markdown_it import MarkdownIt
 from msgspec.structs import replace
 
-from corefbench import CorefbenchWarning, compare, evaluate, export
+from corefbench import CorefbenchError, CorefbenchWarning, compare, evaluate, export
 from corefbench.comparison import interval, score_by
 from corefbench.comparison.naming import names_of
 from corefbench.loaders import load_gold
@@ -119,8 +119,8 @@ def test_bad_options_are_explained(cli, files, arguments, message):
     assert message in result.err
 
 
-def test_too_few_samples_for_the_pairs_give_a_warning(files, gold):
-    with pytest.warns(CorefbenchWarning, match="none of 10 pairs"):
+def test_too_few_samples_for_the_pairs_are_refused(files, gold):
+    with pytest.raises(CorefbenchError, match="none of 10 pairs"):
         compare(files, gold, samples=100)
 
 

@@ -76,9 +76,9 @@ def test_an_unverified_claim_is_not_ranked(leaderboard):
 
 
 def test_latency_is_plotted_only_on_one_machine_at_batch_size_one(leaderboard):
-    (plot,) = latency_plots(boards(leaderboard)[0], leaderboard.submissions)
+    (plot,) = latency_plots(boards(leaderboard)[0])
     assert plot.hardware == "Machine A"
-    assert [point.label for point in plot.points] == ["perfect", "twin-a", "twin-b"]
+    assert [name for name, _, _ in plot.points] == ["perfect", "twin-a", "twin-b"]
 
 
 def test_json_and_markdown_hold_the_same_figures(leaderboard, site):

@@ -31,11 +31,17 @@ function highlighted(text, matches, offset = 0) {
   return [...nodes, text.slice(done)];
 }
 
+// Steps of the golden angle keep near numbers, as of nested mentions, far apart in colour.
+function hueOf(labels) {
+  const steps = labels.reduce((sum, label) => (7 * sum + Number(label.replace("x", "5"))) % 9973, 0);
+  return (72 + 137.5 * steps) % 360;
+}
+
 function mentionNode(mark) {
   const node = element("span", "mention");
   node.classList.toggle("absent", !mark.entities.length);
   node.classList.toggle("unscored", Boolean(mark.leftOut) && !mark.error);
-  if (mark.entities.length) node.style.setProperty("--hue", mark.dialogue.hues[mark.entities.join("+")]);
+  if (mark.entities.length) node.style.setProperty("--hue", hueOf(mark.entities));
   node.tabIndex = -1;
   node.role = "button";
   node.ariaPressed = "false";
