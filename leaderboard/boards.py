@@ -2,6 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import chain
 from math import comb
 from statistics import fmean
 from typing import NamedTuple, TypeAlias
@@ -21,14 +23,13 @@ from corefbench.leaderboard.submission import Metadata
 from corefbench.leaderboard.validation import CheckedResult, Validation
 from corefbench.loaders import CORPORA
 from corefbench.loaders.registry import OPEN_CORPORA
+from corefbench.systems.usage import CACHED_REPLIES
 from corefbench.tasks import TASKS, get_task
 from corefbench.tasks.evaluation import Evaluation
 from corefbench.tasks.registry import DEFAULT_TASK
 
 _Runs: TypeAlias = Mapping[str, Sequence[CheckedResult]]
 """Each system's results on one board, one for each seed."""
-_CACHED = "cached_replies"
-"""A run that counts any has the latency and the cost of its cache, so neither is shown."""
 
 
 class Latency(Struct, frozen=True):
@@ -130,7 +131,8 @@ def arrange(validations: Sequence[Validation]) -> Leaderboard:
     # A row has the latency and usage of its first result, which must not be a further seed's.
     for validation in sorted(validations, key=lambda v: bool(v.metadata and v.metadata.seed_of)):
         system = (validation.metadata and validation.metadata.seed_of) or validation.folder.name
-        for result in validation.results:
+        in_earnest = [result for result in validation.results if not result.claim.is_practice]
+        for result in in_earnest or validation.results:
             groups[result.claim.task, result.claim.corpus][_key(result)][system].append(result)
     figures = reported_figures()
     sections = [
@@ -194,7 +196,15 @@ def _overall(corpora: Sequence[Mapping[_BoardKey, _Runs]]) -> Benchmark | None:
         columns[column_title(next(iter(systems.values()))[0].signature)] = systems
     everywhere = sorted(set.intersection(*map(set, columns.values())))
     cells = {name: {title: columns[title][name] for title in columns} for name in everywhere}
+    for row in cells.values():
+        if any(map(_is_cached, chain(*row.values()))):  # Latency and usage are read from `aligned`.
+            row |= {title: [replace(run, aligned=None) for run in row[title]] for title in row}
     return tabulate(cells) if cells else None
+
+
+def _is_cached(run: Evaluation) -> bool:
+    """Then it has the latency and the cost of its cache, so neither is published."""
+    return bool(run.usage.get(CACHED_REPLIES))
 
 
 def _board(key: _BoardKey, results: _Runs) -> Board:
@@ -233,8 +243,8 @@ def _board(key: _BoardKey, results: _Runs) -> Board:
 
 def _entry(system: SystemResult, first_run: Evaluation, ranking: Sequence[SystemResult]) -> Entry:
     """`ranking` is empty where the board is not ranked."""
-    usage = first_run.usage
-    is_cached = usage.pop(_CACHED, 0)
+    usage, is_cached = first_run.usage, _is_cached(first_run)
+    usage.pop(CACHED_REPLIES, None)
     not_better = (other.name for other in ranking if system.name not in other.better_than)
     return Entry(
         submission=system.name,
@@ -251,8 +261,8 @@ def _entry(system: SystemResult, first_run: Evaluation, ranking: Sequence[System
 
 def _latency(run: Evaluation) -> Latency | None:
     header, rows = run.header, [*run.aligned.answered] if run.aligned else []
-    times = [row.ms for row in rows if row.ms is not None]
-    if not (header and header.is_timed_alone and header.hardware) or len(times) < len(rows):
+    is_timed = all(row.ms is not None for row in rows)
+    if not (header and header.is_timed_alone and header.hardware and is_timed):
         return None
-    summary = latency_summary(times)
+    summary = latency_summary(rows)
     return Latency(header.hardware, summary["p50"], summary["p95"]) if summary else None

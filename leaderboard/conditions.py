@@ -36,6 +36,10 @@ class Conditions(Struct, frozen=True, kw_only=True, omit_defaults=True):
         """The keywords of the task."""
         return {"subset": self.subset, **cast(dict[str, str], self.rules)}
 
+    @property
+    def is_practice(self) -> bool:
+        return not named_corpus(self.corpus).rankable
+
     def get_task(self) -> Task:
         """The task as it is scored. The corpus need not be on disk."""
         rules = named_corpus(self.corpus).rules

@@ -31,6 +31,7 @@ from corefbench.leaderboard.submission import (
     main_scores,
     read_toml,
 )
+from corefbench.systems.loading import BUILT_IN
 from corefbench.tasks.evaluation import Aligned
 from corefbench.tasks.registry import DEFAULT_TASK, get_task
 
@@ -41,6 +42,8 @@ class _Copy(NamedTuple):
     """A file to add, reduced to offsets."""
 
     source: Path
+    system: str | None
+    is_practice: bool
     stem: str
     domains: list[str]
     content: bytes
@@ -85,6 +88,16 @@ def init_submission(
     targets = _targets(copies, {r.file: r.domains for r in earlier if r.file in names})
     for name in targets:
         refuse_existing(folder / name, overwrite=overwrite)
+    practice = set()
+    if not all(copy.is_practice for copy in copies):
+        copied = (r for r in earlier if r.file.startswith(f"{r.corpus}-"))
+        practice = names & {r.file for r in copied if r.is_practice}
+    for name in filter(PREDICTIONS_NAME.fullmatch, sorted(names - practice - {*targets})):
+        _refuse_other_system(folder / name, copies)
+    for name in sorted(practice):
+        warn(f"{folder / name} was for practice, and is taken out of the submission.")
+        (folder / name).unlink()
+        names.remove(name)
     for name, copy in targets.items():
         write_chunks(folder / name, [copy.content])
         names.add(name)
@@ -99,6 +112,17 @@ def init_submission(
     tables = "\n" + _toml({"results": file_first}) if results else ""
     write_chunks(path, [f"{_without_results(text, table).rstrip()}\n{tables}".encode()])
     return results
+
+
+def _refuse_other_system(held: Path, copies: Iterable[_Copy]) -> None:
+    """Only a built-in's name tells: another system may have a model for each corpus."""
+    header = read_header(held) or Header()
+    for copy in copies:
+        if header.system in BUILT_IN and not header.model and copy.system != header.system:
+            raise CorefbenchError(
+                f"{held} was made by {header.system}, and {copy.source} was not. A folder is one "
+                "system: delete that file, or start another folder."
+            )
 
 
 def _blank(folder: Path) -> tuple[str, dict[str, Any]]:
@@ -166,10 +190,12 @@ def _copy_of(
         "" if conditions.online else "offline",
     ]
     # The copy is for publication, and a command line or an option may hold a path or a key.
-    private = dict.fromkeys(["system", "options", "reading"])
-    header = replace(file.header or Header(), **private, **stated(conditions))
+    header = file.header or Header()
+    system = header.system if header.system in BUILT_IN else None
+    header = replace(header, system=system, options=None, reading=None, **stated(conditions))
     content = encode_rows(cast(Aligned, evaluation.aligned).rows, header)
-    return _Copy(source, "-".join(filter(None, parts)), [*signature.domains], content)
+    stem = "-".join(filter(None, parts))
+    return _Copy(source, system, conditions.is_practice, stem, [*signature.domains], content)
 
 
 def _targets(copies: Iterable[_Copy], domains_of: Mapping[str, list[str]]) -> dict[str, _Copy]:

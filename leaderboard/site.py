@@ -1,18 +1,17 @@
 """Builds the static site from a folder of submissions."""
 
-from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 import msgspec
 
 from corefbench.comparison.tables import markdown_text
-from corefbench.errors import CorefbenchError, counted, excerpt, warn
+from corefbench.errors import CorefbenchError, counted, warn
 from corefbench.formats.output import refuse_existing, write_chunks
 from corefbench.leaderboard import explanations
 from corefbench.leaderboard.boards import Leaderboard, arrange
 from corefbench.leaderboard.latency_plots import latency_plots
-from corefbench.leaderboard.submission import SUBMISSION_FILE, Metadata
+from corefbench.leaderboard.submission import SUBMISSION_FILE
 from corefbench.leaderboard.tables import board_table, overall_table, reported_table
 from corefbench.leaderboard.validation import Validation, validate_submissions
 from corefbench.reports.pages import render_page
@@ -94,30 +93,6 @@ def _folders(root: Path) -> list[Path]:
 
 def _refuse_invalid(validations: Sequence[Validation]) -> None:
     problems = [f"{v.folder}: {problem}" for v in validations for problem in v.problems]
-    names = Counter(v.metadata.system.strip().casefold() for v in validations if v.metadata)
-    problems += [
-        f"{count} submissions call their system {excerpt(name)}. Each needs a name of its own."
-        for name, count in names.items()
-        if count > 1
-    ]
-    problems += _unrelated_seeds({v.folder.name: v.metadata for v in validations if v.metadata})
-    problems += [
-        f"the folder {excerpt(v.folder.name)} needs a printable name."
-        for v in validations
-        if not v.folder.name.isprintable()
-    ]
     if problems:
         heading = f"the leaderboard is not built ({counted(len(problems), 'problem')})"
         raise CorefbenchError("\n  ".join([heading, *(p.replace("\n", "\n  ") for p in problems)]))
-
-
-def _unrelated_seeds(submissions: Mapping[str, Metadata]) -> Iterator[str]:
-    """A seed changes its system's row, so it must be the same people's run of the same system."""
-    for name, seed in submissions.items():
-        if seed.seed_of is None:
-            continue
-        system = submissions.get(seed.seed_of)
-        if system is None or system.seed_of:
-            yield f"{name}: seed_of must name a system's first folder, not {excerpt(seed.seed_of)}."
-        elif (seed.authors, seed.speaker_names) != (system.authors, system.speaker_names):
-            yield f"{name}: a seed has the authors and speaker_names of {seed.seed_of}."

@@ -4,9 +4,12 @@ import re
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any, Literal
+from unicodedata import normalize
 
 from corefbench.errors import CorefbenchError, CorefbenchWarning, argument, excerpt
 from corefbench.leaderboard.conditions import contradictions
@@ -78,12 +81,28 @@ class Validation:
 def validate_submissions(
     folders: Iterable[str | Path], *, data_dirs: Mapping[str, str | Path] | None = None
 ) -> list[Validation]:
-    """Find all the problems of each folder. `data_dirs` gives corpora's folders by name."""
-    golds = Golds(data_dirs)
-    return [_validate(Path(folder), golds) for folder in folders]
+    """Find all the problems of each folder, among them a name that one beside it has taken.
+
+    `data_dirs` gives corpora's folders by name.
+    """
+    golds, submissions_in = Golds(data_dirs), cache(_submissions_in)
+    return [
+        _validate(folder, golds, submissions_in(folder.resolve().parent))
+        for folder in map(Path, folders)
+    ]
 
 
-def _validate(folder: Path, golds: Golds) -> Validation:
+def _submissions_in(root: Path) -> dict[str, Metadata]:
+    """By the names of their folders. One whose metadata is faulty is left to its own validation."""
+    found = {}
+    for folder in sorted(root.glob("[!.]*/")):
+        with suppress(CorefbenchError, OSError):
+            if SUBMISSION_FILE in plain_files(folder, []):
+                found[folder.name] = checked_metadata(read_toml(folder / SUBMISSION_FILE)[1], [])
+    return {name: metadata for name, metadata in found.items() if metadata}
+
+
+def _validate(folder: Path, golds: Golds, beside: Mapping[str, Metadata]) -> Validation:
     problems: list[str] = []
     metadata, results = None, []
     with warnings.catch_warnings(record=True) as caught:
@@ -99,6 +118,7 @@ def _validate(folder: Path, golds: Golds) -> Validation:
             problems.append(str(error))
         else:
             metadata, claims = checked_metadata(table, problems), checked_results(table, problems)
+            problems += _clashes(folder.resolve().name, metadata, beside) if metadata else []
             problems += _unlisted(names, table.get("results"))
             results = [_check(claim, folder, names, golds, problems) for claim in claims]
             problems += _repeated(claims)
@@ -110,6 +130,25 @@ def _validate(folder: Path, golds: Golds) -> Validation:
         problems=[*dict.fromkeys(problems)],
         warnings=[*dict.fromkeys(str(warning.message) for warning in caught)],
     )
+
+
+def _clashes(folder: str, own: Metadata, beside: Mapping[str, Metadata]) -> Iterator[str]:
+    """A seed changes its system's row, so it must be the same people's run of the same system."""
+    if not folder.isprintable():
+        yield f"the folder {excerpt(folder)} needs a printable name."
+    for name, other in beside.items():
+        if name != folder and _folded(other.system) == _folded(own.system):
+            yield f"the name {excerpt(own.system)} is taken by {excerpt(name)}. Change `system`."
+    if own.seed_of is not None:
+        first = beside.get(own.seed_of)
+        if first is None or first.seed_of:
+            yield f"seed_of must name a system's first folder, not {excerpt(own.seed_of)}."
+        elif (own.authors, own.speaker_names) != (first.authors, first.speaker_names):
+            yield f"a seed has the authors and speaker_names of {own.seed_of}."
+
+
+def _folded(name: str) -> list[str]:
+    return normalize("NFKC", name).casefold().split()
 
 
 def _unlisted(names: set[str], results: object) -> Iterator[str]:

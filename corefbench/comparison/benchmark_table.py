@@ -218,7 +218,7 @@ def _with_cost(figures: Figures, evaluations: Sequence[Evaluation]) -> Benchmark
     rows = [row for e in evaluations if e.aligned for row in e.aligned.answered]
     return BenchmarkFigures(
         **vars(figures),
-        latency_ms=latency_summary([row.ms for row in rows if row.ms is not None]),
+        latency_ms=latency_summary(rows),
         timed_alone=all(e.header is not None and e.header.is_timed_alone for e in evaluations),
         usage=total_usage(row.usage for row in rows),
     )

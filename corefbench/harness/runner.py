@@ -25,7 +25,7 @@ from corefbench.schema import Dialogue, Gold
 from corefbench.systems.faults import OutOfStep
 from corefbench.systems.loading import find_system
 from corefbench.systems.spec import spec_of
-from corefbench.systems.usage import total_usage
+from corefbench.systems.usage import CACHED_REPLIES, total_usage
 from corefbench.tasks.evaluation import Evaluation
 from corefbench.tasks.gold import CorpusSpec, find_gold
 from corefbench.tasks.headers import turns_fingerprint
@@ -56,7 +56,7 @@ class Run:
 
     @property
     def latency_ms(self) -> dict[str, float] | None:
-        return latency_summary([row.ms for row in self.rows if row.ms is not None])
+        return latency_summary(self.rows)
 
     @property
     def usage(self) -> dict[str, int]:
@@ -75,8 +75,10 @@ class Run:
         return {**scores, "latency_ms": self.latency_ms, **{k: v for k, v in remarks.items() if v}}
 
 
-def latency_summary(times: Sequence[float]) -> dict[str, float] | None:
-    if not times:
+def latency_summary(rows: Sequence[Row]) -> dict[str, float] | None:
+    """The time of a reply from a cache is not the system's."""
+    asked = (row for row in rows if not (row.usage and row.usage.get(CACHED_REPLIES)))
+    if not (times := [row.ms for row in asked if row.ms is not None]):
         return None
     p50, p95 = np.percentile(times, [50, 95]).round(3).tolist()
     return {"p50": p50, "p95": p95, "max": max(times)}

@@ -8,6 +8,7 @@ from typing import Any
 from corefbench.errors import excerpt, warn
 
 INVALID_ANSWERS = "invalid_answers"
+CACHED_REPLIES = "cached_replies"
 _MOST = 10**15
 
 

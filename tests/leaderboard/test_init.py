@@ -1,9 +1,11 @@
 import json
+from pathlib import Path
 
 import pytest
 
 from corefbench import evaluate
 from corefbench.harness import run
+from corefbench.leaderboard import build_leaderboard
 from corefbench.loaders import load_gold
 from corefbench.tasks import get_task
 from tests.builders import write_predictions
@@ -146,3 +148,39 @@ def test_add_publishes_neither_the_command_nor_the_options(cli, tmp_path):
     assert str(read_rows(source)).count("PRIVATE") == 2
     assert cli("submission", "init", tmp_path / "mine", "--add", source).status == 0
     assert "PRIVATE" not in str(read_rows(tmp_path / "mine" / FILE))
+
+
+SPEAKERS = f"{Path(__file__).parents[2] / 'examples' / 'speakers.py'}:Speakers"
+
+
+def run_and_add(cli, folder, system, corpus, *flags):
+    path = folder.parents[1] / "predictions.jsonl"
+    assert cli("run", system, "--corpus", corpus, "-o", path, "--overwrite", *flags).status == 0
+    return cli("submission", "init", folder, "--add", path)
+
+
+@pytest.mark.filterwarnings("default::corefbench.errors.CorefbenchWarning")
+def test_the_first_result_in_earnest_takes_the_place_of_practice(cli, tmp_path, ranked):
+    folder = tmp_path / "all" / "mine"
+    run_and_add(cli, folder, "rules", "sample")
+    assert "was for practice" in run_and_add(cli, folder, SPEAKERS, ranked[0]).err
+    edit(folder, **METADATA)
+    assert [result["corpus"] for result in table(folder)["results"]] == [ranked[0]]
+    assert cli("submission", "validate", folder).status == 0
+
+
+def test_practice_that_stays_beside_a_result_in_earnest_is_not_published(cli, tmp_path, ranked):
+    folder = tmp_path / "all" / "mine"
+    run_and_add(cli, folder, SPEAKERS, ranked[0])
+    assert run_and_add(cli, folder, "rules", "sample").status == 0
+    edit(folder, **METADATA)
+    sections = build_leaderboard(folder.parent, tmp_path / "site").sections
+    assert [section.corpus for section in sections if section.boards] == [ranked[0]]
+
+
+def test_a_built_in_systems_result_does_not_pass_for_that_of_another(cli, tmp_path, ranked):
+    folder = tmp_path / "all" / "mine"
+    run_and_add(cli, folder, "rules", ranked[0])
+    assert "was made by rules, and" in run_and_add(cli, folder, SPEAKERS, ranked[1]).err
+    assert len(table(folder)["results"]) == 1
+    assert run_and_add(cli, folder, "rules", ranked[1]).status == 0

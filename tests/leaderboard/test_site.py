@@ -141,6 +141,6 @@ def test_an_invalid_submission_or_a_taken_name_stops_the_build(cli, folder, tmp_
     edit(submit(folder.parent / "other"), {"scores": {"conll_f1": 1.0}}, system="Mine")
     result = cli("leaderboard", "build", folder.parent, "-o", tmp_path / "site")
     assert "not the claimed 1.0" in result.err
-    assert "2 submissions call their system 'mine'" in result.err
+    assert "the name 'Mine' is taken by 'mine'" in result.err
     assert not (tmp_path / "site").exists()
     assert "folder above" in cli("leaderboard", "build", folder, "-o", tmp_path / "site").err

@@ -66,12 +66,16 @@ def test_a_result_cannot_bend_the_rules_unseen(folder, rules):
 
 
 @pytest.mark.parametrize(("cached", "shown"), [(0, {"prompt_tokens": 5400}), (1, {})])
-def test_usage_is_shown_unless_a_cache_answered(folder, tmp_path, cached, shown):
+def test_usage_is_shown_unless_a_cache_answered(folder, tmp_path, monkeypatch, cached, shown):
+    monkeypatch.setattr("corefbench.leaderboard.boards.OPEN_CORPORA", ["sample"])
     usage = {"prompt_tokens": 100, "cached_replies": cached}
     edit_rows(folder, lambda rows: [row.update(usage=usage) for row in rows[1:]])
     (entry,) = boards(folder, tmp_path)[0].entries
     assert (entry.usage, entry.latency is None) == (shown, bool(cached))
     assert (">5,400<" in (tmp_path / "site/index.html").read_text()) != cached
+    (overall,) = json.loads((tmp_path / "site/leaderboard.json").read_text())["overall"]["systems"]
+    for figures in overall["mean"], overall["corpora"]["sample"]:
+        assert (not figures["usage"], not figures["latency_ms"]) == (cached, cached)
 
 
 def test_a_trial_is_no_submission(cli, tmp_path):

@@ -1,6 +1,7 @@
 import gzip
 import json
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -213,3 +214,18 @@ def test_an_absent_corpus_hides_no_contradiction(folder, claim, change, message)
 def test_an_open_corpus_that_cannot_be_had_is_a_problem(folder):
     edit(folder, {"corpus": "friends"})
     assert "COREFBENCH_OFFLINE" in problems(folder)
+
+
+@pytest.mark.parametrize("name", ["mine", " MINE ", "\uff4dine"])
+def test_a_name_that_is_taken_fails_validation(cli, folder, monkeypatch, name):
+    edit(other := shutil.copytree(folder, folder.parent / "other"), system=name)
+    assert "is taken by 'mine'" in problems(other)
+    monkeypatch.chdir(other)
+    assert cli("submission", "validate", ".").status == 1
+    edit(other, system="yours")
+    assert cli("submission", "validate", ".").status == 0
+
+
+def test_a_seed_of_no_system_fails_validation(folder):
+    edit(folder, seed_of="absent")
+    assert "must name a system's first folder" in problems(folder)

@@ -318,6 +318,7 @@ def test_the_cache_makes_a_repeated_run_free(server, tmp_path, monkeypatch):
     assert len(server.requests) == 6
     assert [row.mentions for row in first.rows] == [row.mentions for row in again.rows]
     assert {name: n for name, n in again.usage.items() if n} == {"cached_replies": 6}
+    assert (first.latency_ms is None, again.latency_ms) == (False, None)
     files = list((tmp_path / "replies").iterdir())
     assert not any("secret" in file.read_text() for file in files)
 

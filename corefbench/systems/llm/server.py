@@ -16,6 +16,7 @@ from corefbench.credentials import HIDDEN, public_message
 from corefbench.errors import CorefbenchError, excerpt, warn
 from corefbench.systems.llm.cache import Cache
 from corefbench.systems.llm.completions import FILTERED, Fault, Reply, Usage, read_completion
+from corefbench.systems.usage import CACHED_REPLIES
 
 _REPLY_FORMAT = {
     "type": "json_schema",
@@ -95,7 +96,7 @@ class Server:
         """Return it with the server's count of the prompt's tokens, or 0 if there is none."""
         if self.cache and (reply := self.cache.get(request)):
             self._check_same_model(reply)
-            usage["cached_replies"] += 1
+            usage[CACHED_REPLIES] += 1
             return reply, 0
         thinks = self._thinks
         reply, tokens = self._ask(request, usage, thinks=thinks)
