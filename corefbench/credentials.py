@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 HIDDEN = "***"
 
@@ -73,10 +73,21 @@ def register_secrets(options: Mapping[str, str]) -> None:
         _known.update(found, passwords, [text] if is_secret(name, text) else [])
 
 
-def public_message(text: str) -> str:
+def argument_values(arguments: Iterable[str]) -> set[str]:
+    """All that may be a secret in a program's arguments: whatever is no flag and no file.
+
+    >>> sorted(argument_values(["-k", "one", "--id=two", "-pthree", "."]))
+    ['one', 'three', 'two']
+    """
+    words = (word for text in arguments for word in re.split(r"""[\s'"]+""", text))
+    values = (re.sub(r"^(--[^=]*=?|-\w|\w+=(?=[^=]))", "", word) for word in words)
+    return {value for value in values if value and not os.path.exists(value)}  # noqa: PTH110
+
+
+def public_message(text: str, secrets: Iterable[str] = ()) -> str:
     """Hide the credentials of URLs, and the secrets of the options and of the environment."""
     inherited = {v for name, v in os.environ.items() if is_secret(name, v) and v[0] != os.sep}
-    for secret in sorted(_known | inherited, key=len, reverse=True):
+    for secret in sorted({*_known, *inherited, *secrets}, key=len, reverse=True):
         if len(secret) >= _SHORTEST_SOUGHT:
             text = text.replace(secret, HIDDEN)
     return _hidden(text, _IN_MESSAGES)

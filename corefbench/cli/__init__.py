@@ -3,6 +3,7 @@
 import atexit
 import gc
 import importlib
+import io
 import os
 import sys
 import warnings
@@ -67,6 +68,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         # Most of this short process is imports, and collecting what they leave costs a tenth of it.
         gc.set_threshold(100_000)
         atexit.register(gc.freeze)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # On Windows a pipe or a file would get a code page, which lacks most characters.
+        encoding = sys.stdout.encoding if sys.stdout.isatty() else "utf-8"
+        sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
     with warnings.catch_warnings():
         warnings.simplefilter("default", CorefbenchWarning)
         warnings.showwarning = _show_warning

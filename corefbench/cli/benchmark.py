@@ -46,9 +46,12 @@ from corefbench.cli.shield import shielded
 @options.on_invalid
 @options.timeout
 @options.output(
-    "DIR", "keep the predictions here; what is complete is not run again", required=True
+    "DIR",
+    "keep the predictions here; those that are still the system's are used again",
+    required=True,
 )
 @options.flag("--overwrite", help="run everything again")
+@options.skip_replay
 @format_option
 @options.as_json
 def command(

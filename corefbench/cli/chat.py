@@ -27,12 +27,16 @@ def command(**arguments: Any) -> None:
 
 
 def _lines() -> Iterator[str]:
-    if isinstance(sys.stdin, io.TextIOWrapper):
-        sys.stdin.reconfigure(errors="replace")
     interactive = sys.stdin.isatty()
+    encoding = sys.stdin.encoding
+    if isinstance(sys.stdin, io.TextIOWrapper):
+        sys.stdin.reconfigure(encoding="utf-8", errors="surrogateescape")
     if interactive:
         print(HELP, file=sys.stderr)
     with suppress(EOFError):
         while True:
-            if line := printable(input("> " if interactive else "").lstrip("\ufeff").strip()):
+            line = input("> " if interactive else "")
+            if any("\udc80" <= character <= "\udcff" for character in line):  # It is not UTF-8.
+                line = line.encode(errors="surrogateescape").decode(encoding, "replace")
+            if line := printable(line.lstrip("\ufeff").strip()):
                 yield line

@@ -42,6 +42,9 @@ def output(metavar: str, help: str, *, required: bool = False) -> Callable[[_Fun
 as_json = flag("--json", "as_json", help="print JSON instead of a table")
 overwrite = flag("--overwrite", help="replace an existing output")
 resume = flag("--resume", help="complete an unfinished output")
+skip_replay = flag(
+    "--skip-replay", help="use stored answers without a check that the system still gives them"
+)
 reading = together(
     flag("--skip-unsupported", help="leave out mentions that cannot be read instead of refusing"),
     click.option("--speaker-column", metavar="NAME", help="a table's column of speakers"),

@@ -8,7 +8,7 @@ import click
 
 import corefbench
 from corefbench.cli import options
-from corefbench.cli.parsing import Command, refuse_together
+from corefbench.cli.parsing import Command
 from corefbench.cli.shield import shielded
 from corefbench.harness.resolved_output import WRITERS
 from corefbench.harness.resolving import DEFAULT_SYSTEM
@@ -32,13 +32,13 @@ _CHATS_HELP = (
 )
 @options.output("FILE", "gzipped if it ends in .gz (default: stdout)")
 @options.resume
+@options.skip_replay
 @options.overwrite
 @options.concurrency
 @options.on_invalid
 @click.option("--split", help="of a built-in or prepared corpus (default: test)")
 @options.reading
 def command(chats: str, output: Path | None, **arguments: Any) -> None:
-    refuse_together(resume=arguments["resume"], overwrite=arguments["overwrite"])
     system = options.take_system(arguments, DEFAULT_SYSTEM)
     with shielded():
         usage = corefbench.resolve(chats, output or "-", system=system, progress=True, **arguments)

@@ -12,7 +12,11 @@ from corefbench.cli import options
 from corefbench.cli.parsing import Command, refuse_together
 from corefbench.cli.shield import shielded
 from corefbench.comparison.score_table import print_evaluation
+from corefbench.errors import CorefbenchError
+from corefbench.formats.output import write_chunks
+from corefbench.formats.predictions import encode_rows
 from corefbench.formats.source import STANDARD_STREAM
+from corefbench.harness.runner import rescue_path
 from corefbench.terminal import print_json, printable
 
 
@@ -34,25 +38,22 @@ from corefbench.terminal import print_json, printable
 @options.on_invalid
 @options.output("FILE", "keep the predictions; .gz compresses, and - is stdout")
 @options.resume
+@options.skip_replay
 @options.overwrite
 @options.as_json
 def command(as_json: bool, **arguments: Any) -> None:
     refuse_together(resume=arguments["resume"], overwrite=arguments["overwrite"])
-    name, system = arguments["program"], options.take_system(arguments)
+    system = options.take_system(arguments)
     gold, task = options.take_corpus(arguments), options.take_task(arguments)
     processes = launched_processes()
     is_first = processes is None or processes.process_index == 0
     with shielded():
         result = corefbench.run(
-            system,
-            gold,
-            name=name,
-            task=task,
-            rescue=True,
-            progress=is_first,
-            processes=processes,
-            **arguments,
+            system, gold, task=task, progress=is_first, processes=processes, **arguments
         )
+    if not (result.evaluation or arguments["output"]):
+        write_chunks(path := rescue_path(), [encode_rows(result.rows, result.header)])
+        raise CorefbenchError(f"there is nothing to score. The predictions are in {path}.")
     if is_first:
         with redirect_stdout(sys.stderr if arguments["output"] == STANDARD_STREAM else sys.stdout):
             _print(result, as_json)

@@ -1,22 +1,25 @@
 """Runs several systems on several corpora, and keeps their predictions in one folder."""
 
 import re
+import shutil
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from corefbench.comparison.benchmark_corpora import CorpusLike, column_title, load_corpora
-from corefbench.comparison.benchmark_systems import Systems, header_name, labelled_systems, repeated
+from corefbench.comparison.benchmark_systems import Systems, labelled_systems, repeated
 from corefbench.comparison.benchmark_table import Benchmark, tabulate
+from corefbench.conversation.step import DEFAULT_TIMEOUT
 from corefbench.errors import CorefbenchError, argument, excerpt, warn
 from corefbench.formats import read_predictions
 from corefbench.formats.fingerprints import fingerprint
-from corefbench.formats.output import refuse_input, refuse_unwritable
+from corefbench.formats.output import keep_mode, refuse_input, refuse_unwritable
 from corefbench.formats.source import STANDARD_STREAM
-from corefbench.harness.journal import Journal, exclusive
+from corefbench.harness.journal import AnswersVary, Journal, OtherRun, exclusive
 from corefbench.harness.loop import OnInvalid, Plan
-from corefbench.harness.runner import make_header, run
+from corefbench.harness.runner import Run, make_header, run
 from corefbench.schema import Gold
 from corefbench.systems.loading import check_system
 from corefbench.systems.spec import SystemSpec, spec_of
@@ -24,8 +27,6 @@ from corefbench.tasks.evaluation import Evaluation
 from corefbench.tasks.protocol import Task
 from corefbench.tasks.registry import DEFAULT_TASK, task_with, with_corpus_rules
 from corefbench.tasks.trial import first_dialogues
-
-_LONGEST_NAME = 150
 
 
 def benchmark(
@@ -42,8 +43,9 @@ def benchmark(
     concurrency: int = 1,
     max_dialogues: int | None = None,
     on_invalid: OnInvalid = "stop",
-    timeout: float | None = None,
+    timeout: float | None = DEFAULT_TIMEOUT,
     overwrite: bool = False,
+    skip_replay: bool = False,
     progress: bool = False,
     **keywords: Any,
 ) -> Benchmark:
@@ -51,8 +53,8 @@ def benchmark(
 
     `systems` lists what `run` takes, or maps labels to that. An option goes to each system that
     takes it, or with the key `LABEL.KEY` to one. Each of `domains` cuts the corpora that have it.
-    The folder `output` keeps the predictions. A file that is complete is only scored, and one that
-    is not is resumed. The other arguments are those of `run`.
+    The folder `output` keeps the predictions. A file there is scored or resumed if its answers are
+    the system's, and else kept under another name. The other arguments are those of `run`.
 
     >>> result = benchmark(["rules"], ["sample"], output="runs")
     >>> [*result.systems[0].corpora]
@@ -67,6 +69,7 @@ def benchmark(
         concurrency=concurrency,
         on_invalid=on_invalid,
         timeout=timeout,
+        skip_replay=skip_replay,
     )
     chosen = labelled_systems(systems, options or {})
     named = [corpora] if isinstance(corpora, CorpusLike) else corpora or []
@@ -74,7 +77,7 @@ def benchmark(
     cells = _cells(chosen, golds, Path(output), plan, max_dialogues)
 
     # Whatever can be refused is refused before hours are spent on the first system.
-    waiting = [cell for cell in cells if overwrite or not cell.check_file()]
+    waiting = [cell for cell in cells if overwrite or not cell.is_reusable()]
     for cell in waiting:
         refuse_unwritable(cell.path.parent)
         refuse_input(cell.path, [path for gold in golds for path in gold.inputs])
@@ -92,8 +95,7 @@ def benchmark(
             evaluation = cell.run(progress=progress, overwrite=overwrite)
         evaluation = evaluation or cell.plan.task.evaluate([read_predictions(cell.path)], cell.gold)
         results[cell.label][column_title(cell.gold)] = evaluation
-    remarks = {cell.label: ["older code"] for cell in cells if cell.is_outdated}
-    return tabulate(results, remarks=remarks, left_out=left_out)
+    return tabulate(results, left_out=left_out)
 
 
 @dataclass(eq=False)
@@ -106,7 +108,6 @@ class _Cell:
     whole: Gold
     gold: Gold
     path: Path
-    is_outdated: bool = False
 
     @property
     def max_dialogues(self) -> int | None:
@@ -116,31 +117,18 @@ class _Cell:
     def old_path(self) -> Path:
         return self.path.with_name(f"{self.path.name}.old")
 
-    def check_file(self) -> bool:
-        """Tell whether the file is complete. One of another run is refused."""
-        if not self.path.exists():
+    def is_reusable(self) -> bool:
+        """Whether the file is complete, and known without a replay to be this system's."""
+        spec = spec_of(self.system)
+        if not (self.path.exists() and spec.is_known):
             return False
-        fields = spec_of(self.system).header_fields()
-        fields |= {"system": header_name(self.system), "max_dialogues": self.max_dialogues}
+        fields = spec.header_fields() | {"max_dialogues": self.max_dialogues}
         header = make_header(self.plan, self.gold, fields)
         journal = Journal(self.path, header, self.plan.task.row_type)
         counts = self.plan.row_counts(self.gold.dialogues)
-        try:
-            finished = journal.finished(self.path, counts)
-        except CorefbenchError as error:
-            error.add_note(
-                "Delete that file to run it anew. To keep both, give the system a label of its "
-                f"own, as in LABEL=SYSTEM, or choose another {argument('output')}."
-            )
-            raise
-        is_complete = len(finished) == len(counts)
-        self.is_outdated = bool(finished) and journal.is_other_code
-        if is_complete and self.is_outdated:
-            warn(
-                f"the code of {self.label}, or a file that it is given, has changed since "
-                f"{self.path} was made. Delete {self.path.parent} to run it anew."
-            )
-        return is_complete
+        with suppress(OtherRun):
+            return len(journal.finished(self.path, counts)) == len(counts) and journal.is_same_code
+        return False
 
     def set_aside(self) -> None:
         """If a run that overwrites is stopped, the next must not take the old files for its own."""
@@ -150,16 +138,7 @@ class _Cell:
 
     def run(self, *, progress: bool, overwrite: bool) -> Evaluation | None:
         try:
-            result = run(
-                self.system,
-                self.whole,
-                self.path,
-                name=header_name(self.system),
-                max_dialogues=self.max_dialogues,
-                resume=True,
-                progress=progress,
-                **vars(self.plan),
-            )
+            result = self._resume(progress) or self._run(progress=progress, overwrite=True)
         except (CorefbenchError, KeyboardInterrupt) as error:
             notes = getattr(error, "__notes__", [])
             how = f" without {argument('overwrite', True)}" if overwrite else ""
@@ -170,8 +149,26 @@ class _Cell:
                 *["Until they are replaced, the earlier files are kept as *.old."] * overwrite,
             ]
             raise
+        finally:
+            keep_mode(self.old_path, self.path)
         self.old_path.unlink(missing_ok=True)
         return result.evaluation
+
+    def _resume(self, progress: bool) -> Run | None:
+        """The file of another run is copied, and stays in place until the new run has begun."""
+        try:
+            return self._run(progress=progress, resume=True)
+        except AnswersVary:  # As a language model's do, which were paid for.
+            raise
+        except OtherRun as error:
+            name = f"{self.path.name}.{fingerprint([self.path.read_bytes()])}.old"
+            shutil.copy2(self.path, self.path.with_name(name))
+            warn(f"{error} It is kept as {name}, and {self.label} runs anew.")
+        return None
+
+    def _run(self, **how: Any) -> Run:
+        conditions = {"max_dialogues": self.max_dialogues, **vars(self.plan)}
+        return run(self.system, self.whole, self.path, **conditions, **how)
 
 
 def _cells(
@@ -208,7 +205,4 @@ def _file_name(gold: Gold, plan: Plan) -> str:
 
 
 def _safe(name: str) -> str:
-    plain = re.sub(r"[^\w.+-]+", "-", name).strip(".-").encode()
-    if len(plain) > _LONGEST_NAME:
-        return f"{plain[:_LONGEST_NAME].decode(errors='ignore')}-{fingerprint([plain])}"
-    return plain.decode() or "system"
+    return re.sub(r"[^\w.+-]+", "-", name).strip(".-") or "system"

@@ -5,9 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TypeAlias
 
-from corefbench.credentials import is_secret, public_setting, register_secrets
+from corefbench.credentials import is_secret, register_secrets
 from corefbench.errors import CorefbenchError, argument, excerpt
-from corefbench.systems.command import CommandResolver
 from corefbench.systems.loading import find_system, takes_option
 from corefbench.systems.spec import spec_of
 
@@ -32,13 +31,6 @@ def labelled_systems(systems: Systems, options: Mapping[str, str]) -> list[tuple
     return [(label, find_system(system, given.get(label))) for label, system in chosen]
 
 
-def header_name(system: object) -> str:
-    """A program goes by its command line, so that two can be told apart."""
-    if isinstance(system, CommandResolver):
-        return public_setting(system.line)
-    return spec_of(system).name
-
-
 def repeated(names: Iterable[str]) -> str | None:
     """Letter case does not tell files apart everywhere."""
     return next((name for name, n in Counter(map(str.casefold, names)).items() if n > 1), None)
@@ -46,11 +38,11 @@ def repeated(names: Iterable[str]) -> str | None:
 
 def _labelled(system: object) -> tuple[str, object]:
     if not isinstance(system, str | Path):
-        return header_name(system), system
+        return spec_of(system).name, system
     if isinstance(system, Path) or Path(system).is_dir():
         return str(Path(system)), system
     label, _, named = system.partition("=")
-    is_labelled = label and named and not Path(system.rpartition(":")[0]).is_file()
+    is_labelled = label and named and "/" not in label
     if is_labelled and is_secret(label, named) and ":" not in named:
         register_secrets({label: named})  # It may be an option whose flag was forgotten.
     return (label, named) if is_labelled else (system, system)

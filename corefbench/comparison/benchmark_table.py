@@ -156,7 +156,6 @@ class Benchmark:
 def tabulate(
     cells: Mapping[str, Mapping[str, Evaluation | Sequence[Evaluation]]],
     *,
-    remarks: Mapping[str, Sequence[str]] | None = None,
     left_out: Sequence[str] = (),
 ) -> Benchmark:
     """`cells` has each system's evaluation on each corpus, by the title of its column.
@@ -169,10 +168,7 @@ def tabulate(
     }
     first = {title: runs[0] for title, runs in next(iter(seeds.values())).items()}
     estimates = {title: bootstrap.resample({n: seeds[n][title] for n in seeds}) for title in first}
-    rows = [
-        _row(name, row, {t: estimates[t][name] for t in first}, (remarks or {}).get(name, []))
-        for name, row in seeds.items()
-    ]
+    rows = [_row(name, row, {t: estimates[t][name] for t in first}) for name, row in seeds.items()]
     headers = [runs[0].header for row in seeds.values() for runs in row.values()]
     return Benchmark(
         headline=next(iter(first.values())).scores.headline_name,
@@ -195,7 +191,6 @@ def _row(
     name: str,
     seeds: Mapping[str, Sequence[Evaluation]],
     estimates: Mapping[str, bootstrap.Estimate],
-    remarks: Sequence[str],
 ) -> BenchmarkRow:
     firsts = [runs[0] for runs in seeds.values()]
     headers = [evaluation.header for evaluation in firsts if evaluation.header]
@@ -206,7 +201,8 @@ def _row(
     return BenchmarkRow(
         name=name,
         options=next((header.options for header in headers if header.options), {}),
-        remarks=[*(["offline"] if any(h.online is False for h in headers) else []), *remarks],
+        remarks=["offline"] * any(header.online is False for header in headers)
+        + ["replay skipped"] * any(header.replay_skipped for header in headers),
         corpora={
             t: _with_cost(Figures.of(seeds[t], estimates[t]), seeds[t][:1]) for t in estimates
         },

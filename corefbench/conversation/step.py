@@ -8,11 +8,13 @@ from concurrent.futures import CancelledError
 from contextlib import contextmanager, nullcontext
 from typing import Any, NoReturn, TypeVar
 
-from corefbench.errors import CorefbenchError, argument, warn
+from corefbench.errors import argument, warn
 from corefbench.systems.command import CommandResolver
 from corefbench.systems.coroutines import await_if_needed
-from corefbench.systems.faults import InvalidAnswer, SystemFault, faults_at, user_frames
+from corefbench.systems.faults import SystemFault, faults_at, user_frames
 from corefbench.systems.sharing import Lease
+
+DEFAULT_TIMEOUT = 300
 
 Result = TypeVar("Result")
 
@@ -39,9 +41,9 @@ class Stepper:
         self.call(lambda: await_if_needed(self.resolver.reset()), place)
 
     def step(self, ask: Callable[[], object], read: Callable[[Any], Result], place: str) -> Result:
-        """Return what `read` makes of the answer. What it refuses is an `InvalidAnswer`."""
+        """Return what `read` makes of the answer. It may raise `InvalidAnswer`."""
         # The answer may be a generator, whose work belongs to this turn's time.
-        return self.call(lambda: checked(await_if_needed(ask()), read), place)
+        return self.call(lambda: read(await_if_needed(ask())), place)
 
     def call(self, action: Callable[[], Result], place: str, turns: int = 1) -> Result:
         """Run any of the system's code, which may take as long as so many `turns`."""
@@ -74,25 +76,6 @@ class Stepper:
             raise SystemFault(late)
 
 
-def checked(answer: object, read: Callable[[Any], Result]) -> Result:
-    try:
-        return read(_own_faults(answer) if isinstance(answer, Iterator) else answer)
-    except SystemFault:
-        raise
-    except CorefbenchError as error:
-        raise InvalidAnswer(str(error)) from None
-
-
-def _own_faults(answer: Iterator[Any]) -> Iterator[Any]:
-    """What a generator raises, such as that its server is down, is no invalid answer."""
-    try:
-        yield from answer
-    except SystemFault:
-        raise
-    except CorefbenchError as error:
-        raise SystemFault(str(error)) from error
-
-
 class _Timeout(BaseException):
     """Not an Exception, so that a system's own `except Exception` lets it pass."""
 
@@ -100,7 +83,8 @@ class _Timeout(BaseException):
 @contextmanager
 def _alarm(seconds: float) -> Iterator[None]:
     if not hasattr(signal, "SIGALRM") or threading.current_thread() is not threading.main_thread():
-        warn("the timeout cannot interrupt a Python system: that needs the main thread on Unix.")
+        if seconds < DEFAULT_TIMEOUT:
+            warn("outside the main thread on Unix, the timeout stops a turn only once it ends.")
         yield
         return
 
@@ -108,9 +92,10 @@ def _alarm(seconds: float) -> Iterator[None]:
         raise _Timeout
 
     previous = signal.signal(signal.SIGALRM, expire)
-    signal.setitimer(signal.ITIMER_REAL, min(seconds, 1e8))
+    timer = signal.setitimer(signal.ITIMER_REAL, min(seconds, 1e8))
     try:
         yield
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)
         signal.signal(signal.SIGALRM, previous)
+        signal.setitimer(signal.ITIMER_REAL, *timer)  # The caller's own.

@@ -3,10 +3,11 @@
 import errno
 import gzip
 import os
+import shutil
 import sys
 import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -26,6 +27,8 @@ def refuse_existing(path: Path, *, overwrite: bool) -> None:
         raise CorefbenchError(f"{path} is a device or a pipe. Name a regular file to write.")
     if path.exists() and not overwrite:
         raise CorefbenchError(f"{path} exists. Pass {argument('overwrite', True)} to replace it.")
+    if path.exists() and not os.access(path, os.W_OK):
+        raise CorefbenchError(f"{path} is read-only. Name another file to write.")
     refuse_unwritable(path.resolve().parent)
 
 
@@ -71,6 +74,12 @@ def writing_to(path: Path) -> Iterator[None]:
         raise
 
 
+def keep_mode(old: Path, new: Path) -> None:
+    """What replaces a private file is private too. Some file systems have no modes."""
+    with suppress(OSError):
+        shutil.copymode(old, new)
+
+
 @contextmanager
 def atomic_file(path: Path) -> Iterator[BinaryIO]:
     """Open a temporary file that takes the name `path` only if the block ends without error."""
@@ -79,6 +88,7 @@ def atomic_file(path: Path) -> Iterator[BinaryIO]:
     temporary = path.with_name(f".{path.name}.{os.urandom(6).hex()}.tmp")
     try:
         with writing_to(path), temporary.open("xb") as file:
+            keep_mode(path, temporary)
             yield file
             file.flush()
             os.fsync(file.fileno())

@@ -34,7 +34,9 @@ class Header(Struct, frozen=True, kw_only=True, omit_defaults=True):
     model: str | None = None
     """The fingerprint of a trained model's manifest."""
     code: str | None = None
-    """The fingerprint of the system's source, which tells a resumed run that it was edited."""
+    """The fingerprint of the system's code and weights, as far as they can be seen."""
+    replay_skipped: bool | None = None
+    """Set if the run was resumed without a check that the system still gives its stored answers."""
     corpus: str | None = None
     split: str | None = None
     domains: list[str] | None = None

@@ -10,7 +10,7 @@ from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import ExitStack, contextmanager, redirect_stdout
 from itertools import islice
 
-from corefbench.errors import argument, counted, warn
+from corefbench.errors import counted
 from corefbench.harness.loop import Answered, Loop, Plan
 from corefbench.loaders.overlap import without_shared
 from corefbench.schema import Dialogue, Gold
@@ -24,7 +24,6 @@ from corefbench.terminal import progress_bar
 Submit = Callable[[Dialogue], Future[Answered]]
 """All that is needed of a pool: the `submit` of any `concurrent.futures` executor will do."""
 
-_REPLAYED_QUESTIONS = 50
 _AHEAD = 4
 """Dialogues taken for each worker, so that in order one long one does not leave the rest idle."""
 _WATCH_SECONDS = 0.05
@@ -56,25 +55,24 @@ class Executor:
         self.is_online = Loop(self._system, plan).is_online
 
     def answer(
-        self, dialogues: Iterable[Dialogue], earlier: Iterable[Answered] = ()
+        self, dialogues: Iterable[Dialogue], title: str = ""
     ) -> Generator[Answered, None, None]:
         """Yield each dialogue with its rows. The first error ends all, as does closing this.
 
         Those of a list come as they are finished. Any other iterable is read as the work goes on,
-        and keeps its order. The longest of the `earlier` ones, from a resumed file, is replayed.
+        and keeps its order. `title` is that of the progress bar.
         """
         count, turns = self.plan.concurrency, None
         if isinstance(dialogues, list):
             count, turns = max(min(count, len(dialogues)), 1), sum(len(d.turns) for d in dialogues)
             if count > 1:  # So that no long one is left to run alone at the end.
                 dialogues = sorted(dialogues, key=lambda dialogue: -len(dialogue.turns))
+        title = title or self.spec.name
         with ExitStack() as stack:
             stack.enter_context(redirect_stdout(sys.stderr))  # Prints must not land in results.
             bar = stack.enter_context(progress_bar(enabled=self.progress))
             copies = running(self._system, count, self.plan.timeout, self._reload)
             loops = [Loop(system, self.plan) for system in stack.enter_context(copies)]
-            if longest := max(earlier, key=lambda answered: len(answered[1]), default=None):
-                _replay(loops[0], longest)
             if self.plan.batch_size > 1:
                 results = loops[0].in_lanes(iter(dialogues))
             elif count == 1:  # The caller's thread, where a signal can end a turn.
@@ -82,25 +80,11 @@ class Executor:
             else:
                 submit = stack.enter_context(_threads(loops))
                 results = _results(submit, iter(dialogues), loops, in_order=turns is None)
-            shown = bar.add_task(self.spec.name, total=turns)
+            shown = bar.add_task(title, total=turns)
             for number, (dialogue, rows) in enumerate(results, 1):
                 yield dialogue, rows
-                title = f"{self.spec.name}: {counted(number, 'dialogue')}"
-                bar.update(shown, advance=len(dialogue.turns), description=title)
-
-
-def _replay(loop: Loop, earlier: Answered) -> None:
-    """A name does not identify a system, so ask again for answers that the file already has."""
-    _, rows = loop.answer(earlier[0], _REPLAYED_QUESTIONS)
-    for new, old in zip(*map(loop.plan.task.canonical, (rows, earlier[1])), strict=False):
-        compared = {*new.__struct_fields__} - {"ms", "usage"}
-        if any(getattr(new, name) != getattr(old, name) for name in compared):
-            warn(
-                f"the predictions for {new.dialogue_id} turn {new.turn} differ from the saved run. "
-                "Unless the system's answers vary by chance, the file will mix two systems: start "
-                f"again with {argument('overwrite', True)}."
-            )
-            return
+                description = f"{title}: {counted(number, 'dialogue')}"
+                bar.update(shown, advance=len(dialogue.turns), description=description)
 
 
 def _results(

@@ -3,6 +3,7 @@
 import codecs
 import errno
 import gzip
+import re
 import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
@@ -17,6 +18,7 @@ from filelock import FileLock, Timeout
 from corefbench.credentials import HIDDEN
 from corefbench.errors import CorefbenchError, argument, warn
 from corefbench.formats import Header
+from corefbench.formats.fingerprints import fingerprint
 from corefbench.formats.json_rows import convert_rows, stream_json_rows
 from corefbench.formats.output import refuse_existing, write_chunks, writing_to
 from corefbench.formats.predictions import Row, encode_rows, split_header
@@ -34,6 +36,14 @@ _MEANINGS = {
     "model": "it was made with another training of this model",
 }
 _ROWS_AT_ONCE = 1000
+
+
+class OtherRun(CorefbenchError):
+    """The file holds the answers of another system, or to other input."""
+
+
+class AnswersVary(OtherRun):
+    """The system is known to be the same, and yet does not repeat its answers."""
 
 
 @dataclass
@@ -55,6 +65,9 @@ class Journal:
                 if self.added:
                     aside = self.path.replace(self.path.with_name(f"{self.path.name}.untrusted"))
                     error.add_note(f"So that they are not resumed, the answers are now in {aside}.")
+                raise
+            except OtherRun as error:
+                error.add_note(f"To start again, pass {argument('overwrite', True)}.")
                 raise
 
     def add(self, rows: Sequence[Row], finished: Iterable[Sequence[Row]]) -> None:
@@ -84,9 +97,7 @@ class Journal:
                 _refuse_other_run(path, file.header, self.header)
             self.earlier = file.header or self.earlier
             if self.earlier is None:
-                raise CorefbenchError(
-                    f"cannot resume {path}: it has no header to say what run made it."
-                )
+                raise OtherRun(f"cannot resume {path}: it has no header to say what run made it.")
             yield from (row for _, row in convert_rows(path, file.rows, self.row_type))
 
     def finished(self, path: Path, row_counts: Mapping[str, int]) -> dict[str, Sequence[Row]]:
@@ -96,28 +107,22 @@ class Journal:
             rows = found.setdefault(name := str(row.dialogue_id), [])
             rows.append(row)
             if len(rows) > row_counts.get(name, 0):
-                raise CorefbenchError(
+                raise OtherRun(
                     f"cannot resume {path}: a row on {name} turn {row.turn} is not of this run."
                 )
         return {name: rows for name, rows in found.items() if len(rows) == row_counts[name]}
 
     @property
-    def is_other_code(self) -> bool:
-        return self.earlier is not None and len({self.header.code, self.earlier.code} - {None}) > 1
+    def is_same_code(self) -> bool:
+        return bool(self.earlier and self.earlier.code and self.earlier.code == self.header.code)
 
-    def take_over(self, *, is_complete: bool) -> None:
-        """Describe the rows of both attempts, so that no latency passes for what it is not."""
+    def take_over(self, *, is_complete: bool, skip_replay: bool) -> None:
+        """Describe the rows of both attempts, so that none passes for what it is not."""
         if (earlier := self.earlier) is None:
             return
-        if self.is_other_code:
-            warn(
-                f"the system's code or settings have changed since {self.path} was begun, or a "
-                "file that it is given. If its answers have too, the file will mix two systems."
-            )
         now = self.header
-        kept = ("options", "code", "batch_size", "concurrency", "hardware")
+        kept = ("options", "batch_size", "concurrency", "hardware")
         joined = {
-            "code": earlier.code or now.code,  # So that a later call still knows of the older rows.
             "concurrency": max(now.concurrency or 0, earlier.concurrency or 0) or None,
             "batch_size": now.batch_size
             and earlier.batch_size
@@ -125,7 +130,12 @@ class Journal:
             "hardware": now.hardware if now.hardware == earlier.hardware else None,
         }
         fields = {name: getattr(earlier, name) for name in kept} if is_complete else joined
-        self.header = msgspec.structs.replace(now, **fields)
+        self.header = msgspec.structs.replace(
+            now,
+            code=None if skip_replay and not self.is_same_code else now.code,
+            replay_skipped=skip_replay or earlier.replay_skipped or now.replay_skipped,
+            **fields,
+        )
 
 
 @contextmanager
@@ -170,21 +180,19 @@ def _refuse_other_run(path: Path, earlier: Header, header: Header) -> None:
     before, now = _compared(earlier), _compared(header)
     if header.online is None:  # Not known of a system that is not loaded.
         del now["online"], before["online"]
+    if str(header.system).endswith(fingerprint([str(earlier.system).encode()])):
+        before["system"] = now["system"]  # Older files name a program by its command line.
     for name in sorted({**now, **before}, key=lambda name: name in _MEANINGS):
         if (old := before.get(name)) != (new := now.get(name)):
             cause = _MEANINGS.get(name, f"its {name} is {_shown(old)}, not {_shown(new)}")
-            raise CorefbenchError(f"cannot resume {path}: {cause}.")
-    old, new = ((each.options or {}).get("base_url") for each in (earlier, header))
-    if old != new:
-        warn(
-            f"{path} was made with the option base_url {_shown(old)}, not {_shown(new)}. Unless "
-            "both serve the same model, its answers are another system's."
-        )
+            raise OtherRun(f"cannot resume {path}: {cause}.")
 
 
 def _compared(header: Header) -> dict[str, Any]:
     """What must stay the same. A key may move between an option and the environment."""
-    fields = msgspec.structs.asdict(header)
+    fields = msgspec.structs.asdict(header) | {"replay_skipped": None}
+    # A program may be given other arguments, such as a new key. All is then replayed.
+    fields["system"] = re.sub(r" [0-9a-f]{12}$", "", header.system or "")
     for name, value in (fields.pop("options") or {}).items():
         if value != HIDDEN and name not in ADJUSTABLE.get(str(header.system), ()):
             fields[f"option {name}"] = value

@@ -3,12 +3,11 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import islice
 from typing import Any, Literal, TypeAlias, get_args, get_origin
 
 from msgspec.structs import fields, replace
 
-from corefbench.conversation.step import Stepper, checked
+from corefbench.conversation.step import DEFAULT_TIMEOUT, Stepper
 from corefbench.errors import CorefbenchError, argument
 from corefbench.formats.predictions import Row
 from corefbench.schema import Dialogue, Utterance
@@ -33,8 +32,9 @@ class Plan:
     gold_mentions: bool = False
     batch_size: int = 1
     concurrency: int = 1
-    timeout: float | None = None
+    timeout: float | None = DEFAULT_TIMEOUT
     on_invalid: OnInvalid = "stop"
+    skip_replay: bool = False
 
     def __post_init__(self) -> None:
         if not 1 <= self.concurrency <= MAX_CONCURRENCY:
@@ -92,12 +92,11 @@ class Loop(Stepper):
     def _goes_on(self) -> bool:
         return self.plan.on_invalid == "empty"
 
-    def answer(self, dialogue: Dialogue, limit: int | None = None) -> Answered:
-        """Go through one dialogue. An online system can be stopped after `limit` questions."""
+    def answer(self, dialogue: Dialogue) -> Answered:
         if not self.is_online:
             return dialogue, self._at_once(dialogue)
         rows: list[Row] = []
-        for question in islice(self.plan.questions(dialogue), limit):
+        for question in self.plan.questions(dialogue):
             if not rows:
                 self.reset(_place(question))
                 self._meter.note(may_fall=True)
@@ -171,7 +170,7 @@ class Loop(Stepper):
 
 def _read(question: Question, answer: object) -> Row:
     with faults_at(_place(question)):
-        return checked(answer, question.to_row)
+        return question.to_row(answer)
 
 
 def _place(question: Question) -> str:

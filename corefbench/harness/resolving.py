@@ -2,30 +2,40 @@
 
 import gzip
 import os
+import pickle
 import shutil
+import tempfile
 from collections import Counter
 from collections.abc import Generator, Iterable, Iterator, Mapping
 from contextlib import closing, nullcontext
-from itertools import chain, groupby, islice
+from itertools import chain, groupby
 from pathlib import Path
 from typing import Any, cast
 
 from msgspec.structs import asdict, replace
 
 from corefbench.conversation.discourse import Discourse
+from corefbench.conversation.step import DEFAULT_TIMEOUT
 from corefbench.errors import CorefbenchError, argument, excerpt, warn
 from corefbench.formats import Header, stream_dialogues
 from corefbench.formats.chats.raw_text import text_turn
 from corefbench.formats.fingerprints import input_fingerprint
 from corefbench.formats.folders import data_name, prepared_splits
 from corefbench.formats.format import reading_options
-from corefbench.formats.output import refuse_existing, refuse_input, write_chunks, writing_to
-from corefbench.formats.predictions import FORMAT_VERSION, Row, TurnPrediction
+from corefbench.formats.output import (
+    keep_mode,
+    refuse_existing,
+    refuse_input,
+    write_chunks,
+    writing_to,
+)
+from corefbench.formats.predictions import FORMAT_VERSION, TurnPrediction
 from corefbench.formats.source import STANDARD_STREAM
 from corefbench.formats.spool import SeenIds
 from corefbench.harness.executor import Executor
-from corefbench.harness.journal import Journal, refuse_unfinished
+from corefbench.harness.journal import Journal, OtherRun, refuse_unfinished
 from corefbench.harness.loop import Answered, OnInvalid, Plan
+from corefbench.harness.replay import check_by_replay
 from corefbench.harness.resolved_output import WRITERS, Resolved
 from corefbench.loaders.gold import built_in, load_gold, split_name
 from corefbench.loaders.locate import user_path
@@ -52,11 +62,12 @@ def resolve(
     format: str = "json",
     split: str | None = None,
     concurrency: int = 1,
-    timeout: float | None = None,
+    timeout: float | None = DEFAULT_TIMEOUT,
     on_invalid: OnInvalid = "stop",
     overwrite: bool = False,
     progress: bool = False,
     resume: bool = False,
+    skip_replay: bool = False,
     **reading: Any,
 ) -> dict[str, int]:
     """Write the links that `system` finds in `chats`, and return the total of its `usage`.
@@ -64,11 +75,18 @@ def resolve(
     `chats` is a file or a folder in any format, or a built-in corpus with its `split`. `format` is
     `json`, `marked` or `rewritten`. The other arguments are those of `run`. Only the dialogues
     under way are held in memory. If the work stops, `resume` completes it from its journal.
+    An `output` that exists is replaced only with `overwrite`, also then.
     """
     if format not in WRITERS:
         raise CorefbenchError(f"unknown format {format!r}. Choose from {', '.join(WRITERS)}.")
     task = get_task(DEFAULT_TASK)
-    plan = Plan(task=task, concurrency=concurrency, timeout=timeout, on_invalid=on_invalid)
+    plan = Plan(
+        task=task,
+        concurrency=concurrency,
+        timeout=timeout,
+        on_invalid=on_invalid,
+        skip_replay=skip_replay,
+    )
     path, found = Path(output), find_system(system, options)
     corpus, dialogues = _open(chats, split, reading_options(reading))
     if path != STANDARD_STREAM:
@@ -77,10 +95,10 @@ def resolve(
         inputs: list[str | Path] = [*corpus.inputs, *spec_of(found).files]
         for each in path, journal_path, partial:
             refuse_input(each, inputs)
-        resume = resume and not overwrite and journal_path.is_file()
+        resume = resume and journal_path.is_file()
         refuse_unfinished(journal_path, overwrite=overwrite or resume)
-        for each in path, partial:
-            refuse_existing(each, overwrite=overwrite or resume)
+        refuse_existing(partial, overwrite=overwrite or resume)
+        refuse_existing(path, overwrite=overwrite)
     elif resume:
         raise CorefbenchError(f"resuming needs a file as {argument('output')}.")
     # A file that cannot be read is refused before a model is loaded.
@@ -104,7 +122,8 @@ def resolve(
     journal = Journal(journal_path, header, _JournalRow)
     with journal.writing(), closing(_journaled(executor, journal, dialogues, resume)) as answers:
         try:
-            _write(partial, WRITERS[format](_resolved(answers, usage)))
+            _write(partial, WRITERS[format](_resolved(answers, usage)), like=path)
+            refuse_existing(path, overwrite=overwrite)  # It may have been written meanwhile.
         except BaseException as error:
             if journal.added and not isinstance(error, OutOfStep):
                 again = f"To go on, run again with {argument('resume', True)}."
@@ -119,35 +138,41 @@ def _journaled(
     executor: Executor, journal: Journal, dialogues: Iterator[Dialogue], resume: bool
 ) -> Generator[Answered, None, None]:
     """The journal is in the order of the input, so the two are read side by side."""
+    stored = journal.rows(journal.path) if resume else ()
+    # All is checked before anything is written, and input such as stdin can be read only once.
+    with tempfile.TemporaryFile() as spool:
+        count = 0
+        for _, group in groupby(stored, lambda row: row.dialogue_id):
+            rows = [*group]
+            dialogue = next(dialogues, None)
+            while dialogue and not dialogue.turns:
+                pickle.dump((dialogue, []), spool)
+                count, dialogue = count + 1, next(dialogues, None)
+            if dialogue is None or cast(_JournalRow, rows[0]).input != _fingerprint(dialogue):
+                raise OtherRun(
+                    f"cannot resume {journal.path}: the input has changed at the dialogue "
+                    f"{rows[0].dialogue_id}."
+                )
+            if len(rows) != len(dialogue.turns):  # The work stopped while these were written.
+                dialogues = chain([dialogue], dialogues)
+                continue
+            pickle.dump((replace(dialogue, turns=[*dialogue.turns]), rows), spool)
+            count += 1
 
-    def saved() -> Iterator[list[Row]]:
-        rows = journal.rows(journal.path) if resume else ()
-        return ([*group] for _, group in groupby(rows, lambda row: row.dialogue_id))
+        def finished() -> Iterator[Answered]:
+            spool.seek(0)
+            yield from (pickle.load(spool) for _ in range(count))
 
-    longest: list[Answered] = []
-    count = 0
-    for rows in saved():
-        while (dialogue := next(dialogues, None)) and not dialogue.turns:
-            yield dialogue, []
-        if dialogue is None or cast(_JournalRow, rows[0]).input != _fingerprint(dialogue):
-            raise CorefbenchError(
-                f"cannot resume {journal.path}: the input has changed at the dialogue "
-                f"{rows[0].dialogue_id}. Pass {argument('overwrite', True)} to start again."
-            )
-        if len(rows) != len(dialogue.turns):  # The work stopped while these were written.
-            dialogues = chain([dialogue], dialogues)
-            break
-        if not longest or len(rows) > len(longest[0][1]):
-            longest = [(dialogue, rows)]
-        count += 1
-        yield dialogue, rows
-    journal.take_over(is_complete=False)
-    with closing(executor.answer(dialogues, longest)) as answers:
-        for dialogue, new in answers:
-            shown = _fingerprint(dialogue)
-            finished = islice(saved(), count)
-            journal.add([_JournalRow(**asdict(row), input=shown) for row in new], finished)
-            yield dialogue, new
+        if count:
+            check_by_replay(executor, journal, finished(), is_complete=False)
+            journal.take_over(is_complete=False, skip_replay=executor.plan.skip_replay)
+        yield from finished()
+        with closing(executor.answer(dialogues)) as answers:
+            for dialogue, new in answers:
+                shown = _fingerprint(dialogue)
+                added = [_JournalRow(**asdict(row), input=shown) for row in new]
+                journal.add(added, (rows for _, rows in finished()))
+                yield dialogue, new
 
 
 def _fingerprint(dialogue: Dialogue) -> str:
@@ -173,7 +198,7 @@ def _open(
             raise CorefbenchError(f"{path} has no {name} split, only {' and '.join(splits)}.")
         chosen = splits[name]
     elif split:
-        warn(f"{argument('split', split)} has no effect: {path} is used whole.")
+        raise CorefbenchError(f"{path} has no splits. Leave out {argument('split', split)}.")
     corpus = Gold(corpus=data_name(path), split=None, dialogues=[], inputs=(str(path),))
     return corpus, _distinct(path, stream_dialogues(chosen, **reading))
 
@@ -209,10 +234,11 @@ def _resolved(answers: Iterable[Answered], usage: Counter[str]) -> Iterator[Reso
         yield Resolved(dialogue.dialogue_id, domain, discourse)
 
 
-def _write(path: Path, texts: Iterator[str]) -> None:
+def _write(path: Path, texts: Iterator[str], like: Path) -> None:
     """Write each text as it comes. Until the first does, a file from before is left alone."""
     texts = chain([next(texts)], texts)
     with writing_to(path), path.open("wb") as file:
+        keep_mode(like, path)
         is_packed = path.suffix.lower() == ".gz"
         with (
             gzip.GzipFile("", "wb", fileobj=file, mtime=0)

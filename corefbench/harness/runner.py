@@ -11,6 +11,7 @@ from typing import Any, Protocol
 import msgspec
 import numpy as np
 
+from corefbench.conversation.step import DEFAULT_TIMEOUT
 from corefbench.errors import CorefbenchError, argument, counted, warn
 from corefbench.formats import Header, PredictionFile, documents_of
 from corefbench.formats.fingerprints import input_fingerprint
@@ -21,6 +22,7 @@ from corefbench.harness.executor import Executor
 from corefbench.harness.hardware import describe_hardware
 from corefbench.harness.journal import Journal, refuse_unfinished
 from corefbench.harness.loop import OnInvalid, Plan
+from corefbench.harness.replay import check_by_replay
 from corefbench.schema import Dialogue, Gold
 from corefbench.systems.faults import OutOfStep
 from corefbench.systems.loading import find_system
@@ -97,10 +99,11 @@ def run(
     concurrency: int = 1,
     max_dialogues: int | None = None,
     on_invalid: OnInvalid = "stop",
-    timeout: float | None = None,
+    timeout: float | None = DEFAULT_TIMEOUT,
     resume: bool = False,
     overwrite: bool = False,
-    rescue: bool = False,
+    skip_replay: bool = False,
+    rescue: bool = True,
     progress: bool = False,
     skip_unsupported: bool = False,
     provenance: Mapping[str, Any] | None = None,
@@ -110,10 +113,11 @@ def run(
     """Show `system` each turn of `gold` in order, time its answers, and score them.
 
     `system` is an object, or what `load_system` takes with `options`. `output` gets each dialogue
-    as it is finished, and `resume` completes it after a stop. Without one, `rescue` leaves the
-    answers in a temporary file if the run fails or has nothing to score. `timeout` is in seconds
-    for each turn. `provenance` sets fields of the file's header. With `processes`, each takes a
-    share of the dialogues, and the first joins and scores them.
+    as it is finished, and `resume` completes it after a stop, if the system still gives the stored
+    answers or with `skip_replay`. Without an output, `rescue` leaves the answers in a temporary
+    file if the run fails. `timeout` is in seconds for each turn. `provenance` sets fields of the
+    file's header. With `processes`, each takes a share of the dialogues, and the first joins and
+    scores them.
 
     `concurrency` keeps so many dialogues under way, each with a fork, a new load or a process of
     its own. `max_dialogues` runs only the first so many, under another signature. With
@@ -132,11 +136,7 @@ def run(
     if path is not None and not (resume and path.is_file()):
         refuse_unfinished(path, overwrite=overwrite)
     if not is_kept:
-        path = (
-            Path(tempfile.gettempdir(), f"corefbench-{os.urandom(6).hex()}.jsonl")
-            if rescue
-            else None
-        )
+        path = rescue_path() if rescue else None
     task = task_with(task, keywords)
     plan = Plan(
         task=task,
@@ -144,6 +144,7 @@ def run(
         batch_size=batch_size,
         concurrency=concurrency,
         timeout=timeout,
+        skip_replay=skip_replay,
         on_invalid=on_invalid,
     )
     whole = find_gold(gold, skip_unsupported=skip_unsupported, **keywords)
@@ -177,22 +178,23 @@ def run(
         write_chunks(STANDARD_STREAM, [encode_rows(rows, header)])
     evaluation = _scored(plan.task, gold, header, rows, path)
     if path is not None and not is_kept:
-        if not (evaluation or to_stdout):
-            raise CorefbenchError(f"there is nothing to score. The predictions are in {path}.")
         path.unlink()
     return Run(header, rows, evaluation)
+
+
+def rescue_path() -> Path:
+    return Path(tempfile.gettempdir(), f"corefbench-{os.urandom(6).hex()}.jsonl")
 
 
 def _complete(
     executor: Executor, journal: Journal, dialogues: Sequence[Dialogue], *, resume: bool
 ) -> _Finished:
     with journal.writing():
-        finished = _recover(executor.plan, journal, journal.path, dialogues) if resume else {}
+        finished = _recover(executor, journal, dialogues) if resume else {}
         remaining = [d for d in dialogues if d.dialogue_id not in finished]
-        earlier = [(d, finished[d.dialogue_id]) for d in dialogues if d.dialogue_id in finished]
         try:
-            with closing(executor.answer(remaining, earlier)) as results:
-                for dialogue, rows in results:
+            with closing(executor.answer(remaining)) as results:
+                for dialogue, rows in results if remaining else ():
                     journal.add(rows, finished.values())
                     finished[dialogue.dialogue_id] = rows
         except BaseException as error:
@@ -203,21 +205,20 @@ def _complete(
                     f"that file as {argument('output')}, and {argument('resume', True)}."
                 )
             raise
-        journal.rewrite(finished[dialogue.dialogue_id] for dialogue in dialogues)
+        if journal.added or not (finished and executor.plan.skip_replay):  # Or nothing was mixed.
+            journal.rewrite(finished[dialogue.dialogue_id] for dialogue in dialogues)
     return finished
 
 
-def _recover(plan: Plan, journal: Journal, path: Path, dialogues: Sequence[Dialogue]) -> _Finished:
-    if not path.exists():
+def _recover(executor: Executor, journal: Journal, dialogues: Sequence[Dialogue]) -> _Finished:
+    if not journal.path.exists():
         return {}
-    counts = plan.row_counts(dialogues)
-    try:
-        finished = journal.finished(path, counts)
-    except CorefbenchError as error:
-        error.add_note("Choose another output file.")
-        raise
-    if finished:
-        journal.take_over(is_complete=len(finished) == len(counts))
+    counts = executor.plan.row_counts(dialogues)
+    if finished := journal.finished(journal.path, counts):
+        is_complete = len(finished) == len(counts)
+        stored = [(d, finished[d.dialogue_id]) for d in dialogues if d.dialogue_id in finished]
+        check_by_replay(executor, journal, stored, is_complete=is_complete)
+        journal.take_over(is_complete=is_complete, skip_replay=executor.plan.skip_replay)
     return finished
 
 
@@ -232,10 +233,7 @@ def _in_parts(
     """Each process writes a file of its own beside the journal, so all must share that folder."""
     count, index, path = processes.num_processes, processes.process_index, journal.path
     parts = [path.with_name(f"{path.name}.part{i + 1}of{count}") for i in range(count)]
-    finished = _recover(executor.plan, journal, path, dialogues) if resume else {}
-    if index == 0 and finished:  # Only for the replay.
-        earlier = [(d, finished[d.dialogue_id]) for d in dialogues if d.dialogue_id in finished]
-        next(executor.answer([], earlier), None)
+    finished = _recover(executor, journal, dialogues) if resume else {}
     shares = [
         [d for d in dialogues[i::count] if d.dialogue_id not in finished] for i in range(count)
     ]
@@ -244,7 +242,8 @@ def _in_parts(
     processes.wait_for_everyone()
     if index == 0:
         for share, part in zip(shares, parts, strict=True):
-            finished |= _recover(executor.plan, journal, part, share)
+            finished |= journal.finished(part, executor.plan.row_counts(share))
+            journal.take_over(is_complete=False, skip_replay=False)
         journal.rewrite(finished.setdefault(dialogue.dialogue_id, []) for dialogue in dialogues)
         for part in parts:
             part.unlink()

@@ -1,21 +1,26 @@
 """An outside program as a resolver: a line of JSON in, a line of JSON out."""
 
 import copy
+import os
 import shlex
+import shutil
+import sys
 import threading
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
 from typing import cast
 
 import msgspec
 
-from corefbench.credentials import register_secrets
+from corefbench.credentials import public_setting, register_secrets
 from corefbench.errors import CorefbenchError, excerpt
+from corefbench.formats.fingerprints import fingerprint
 from corefbench.formats.json_rows import JSON_ERRORS, decode_json
 from corefbench.schema import Utterance
 from corefbench.systems.faults import InvalidAnswer
-from corefbench.systems.program import ONE_LINE, Program, quoted
+from corefbench.systems.program import ONE_LINE, Program
 from corefbench.systems.protocols import Answer
 from corefbench.systems.usage import whole_counts
 
@@ -28,13 +33,18 @@ class CommandResolver:
 
     def __init__(self, command: str | Sequence[str]) -> None:
         try:
-            self.arguments = shlex.split(command) if isinstance(command, str) else list(command)
+            self.arguments = _split(command) if isinstance(command, str) else [*map(str, command)]
         except ValueError as error:
             raise CorefbenchError(f"cannot split the command: {error}.") from error
         if not self.arguments:
             raise CorefbenchError("the command is empty.")
-        self.line = command if isinstance(command, str) else shlex.join(map(str, command))
-        register_secrets({"command": self.line})
+        line = shlex.join(self.arguments)
+        register_secrets({"command": line})
+        program, *script = self.arguments[:2]
+        files = [*filter(shutil.which, [program]), *filter(os.path.isfile, script)]
+        digest = fingerprint([public_setting(line).encode(errors="replace")])
+        self.name = " ".join([*(Path(file).name for file in files), digest])
+        """The program, its script and a hash: any other argument may be a secret."""
         self.usage: Counter[str] = Counter()
         self._program: Program | None = None
 
@@ -70,7 +80,7 @@ class CommandResolver:
             self.usage.update(whole_counts(usage))
         if key not in answer:
             program.has_invalid_line = True
-            what = f'answered {quoted(line)}, not {{"{key}": {form}}}. {ONE_LINE}'
+            what = f'answered {program.quoted(line)}, not {{"{key}": {form}}}. {ONE_LINE}'
             raise program.fault(what, InvalidAnswer)
         if answer.get("turn", turn) != turn:
             raise program.fault(f"answered for turn {excerpt(answer['turn'])}. {ONE_LINE}")
@@ -88,6 +98,14 @@ class CommandResolver:
                 if self._program is program:
                     self._program = Program(self.arguments, program.timeout)
                     program.kill()
+
+
+def _split(command: str) -> list[str]:
+    lexer = shlex.shlex(command, posix=True)
+    lexer.whitespace_split, lexer.commenters = True, ""
+    if sys.platform == "win32":  # There a backslash parts folders.
+        lexer.escape = ""
+    return [*lexer]
 
 
 @contextmanager

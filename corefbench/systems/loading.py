@@ -1,21 +1,22 @@
 """Finds the system that a name, a model folder or a reference to Python code stands for."""
 
+import os
 import sys
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import NamedTuple
 
 from corefbench import plugins
-from corefbench.credentials import public_message, public_setting, register_secrets
+from corefbench.credentials import is_secret, public_message, public_setting, register_secrets
 from corefbench.errors import CorefbenchError, argument
 from corefbench.formats.fingerprints import fingerprint
 from corefbench.systems import python
+from corefbench.systems.code import files_fingerprint
 from corefbench.systems.command import CommandResolver
-from corefbench.systems.spec import SystemSpec, named_files
+from corefbench.systems.spec import SystemSpec, existing_files
 
 BUILT_IN = {
     "rules": "corefbench.baselines.rules:RuleResolver",
@@ -34,6 +35,10 @@ TRAINED = {
 """Likewise for the folder of a trained model."""
 ADJUSTABLE = {"llm": {"retries", "timeout", "cache", "base_url"}}
 """The options that say how a built-in system is reached. A resumed run may change them."""
+_KNOWN = ("rules", "stream", "llm")
+"""The built-in systems whose code and weights are all ours, or named by their options."""
+_MODEL_FILES = ("*.safetensors", "*.json", "*.txt")
+"""Not all that is in its folder, since people keep predictions beside a model."""
 
 
 class Extra(NamedTuple):
@@ -94,18 +99,25 @@ def _named(system: str | Path, options: Mapping[str, str]) -> SystemSpec:
     if source and not source.endswith(".py"):
         with suppress(CorefbenchError), python.loading(source):
             source = python.module_file(source)
-    code, files = named_files([("", source), *options.items()])
-    spec = SystemSpec(
-        name=str(system), reference=system, options={**options}, code=code, files=files
-    )
-    if not (_is_model_folder(system) and (manifest := _manifest(system)).is_file()):
-        return spec
-    return replace(
-        spec,
-        name=Path(system).resolve().name,
-        model=fingerprint([manifest.read_bytes()]),
-        # Not all that is in the folder, since people keep predictions beside a model.
-        files=(manifest, *Path(system).glob("*.safetensors"), *files),
+    name, model, files = str(system), None, existing_files([source, *options.values()])
+    adjustable = ADJUSTABLE.get(name, ())
+    values = [str(v) for k, v in options.items() if not (k in adjustable or is_secret(k, str(v)))]
+    hashed = [*existing_files([source, *values])]
+    hashed += [path for value in filter(os.path.isdir, values) for path in Path(value).glob("*")]
+    if _is_model_folder(system) and (manifest := _manifest(system)).is_file():
+        name, model = Path(system).resolve().name, fingerprint([manifest.read_bytes()])
+        files = (manifest, *Path(system).glob("*.safetensors"), *files)
+        hashed += [path for pattern in _MODEL_FILES for path in Path(system).rglob(pattern)]
+    # Another server may hold other weights under the same name.
+    server = options.get("base_url") or os.environ.get("OPENAI_BASE_URL", "")
+    return SystemSpec(
+        name=name,
+        reference=system,
+        options={**options},
+        model=model,
+        code=files_fingerprint(hashed, public_setting(server) if system == "llm" else ""),
+        is_known=model is not None or system in _KNOWN,
+        files=files,
     )
 
 

@@ -3,6 +3,7 @@
 import math
 import os
 import queue
+import re
 import signal
 import subprocess
 import threading
@@ -10,7 +11,7 @@ import time
 from contextlib import suppress
 from typing import IO
 
-from corefbench.credentials import public_message, public_setting
+from corefbench.credentials import HIDDEN, argument_values, public_message
 from corefbench.errors import CorefbenchError, argument, excerpt, warn
 from corefbench.formats.source import MIB
 from corefbench.systems.faults import OutOfStep
@@ -24,10 +25,6 @@ _EXIT_SECONDS = 2
 _POLL_SECONDS = 0.2
 
 
-def quoted(line: bytes) -> str:
-    return excerpt(public_message(line[:_TAIL_BYTES].decode(errors="replace").strip()), 100)
-
-
 class Program:
     """A thread serves each pipe, so that no full or idle pipe can stall the run."""
 
@@ -38,10 +35,11 @@ class Program:
                 arguments, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True
             )
         except OSError as error:
-            name = public_setting(str(arguments[0]))
+            name = re.sub(r"(=|\s+-).*", rf"\1{HIDDEN}", arguments[0], flags=re.DOTALL)
             advice = " No shell runs it: to set a variable, begin with `env`." * ("=" in name)
             raise CorefbenchError(f"cannot start {name!r}: {error.strerror}.{advice}") from None
         self.timeout = timeout
+        self.secrets = argument_values(arguments[1:])
         self.requests: queue.SimpleQueue[bytes] = queue.SimpleQueue()
         self.lines: queue.SimpleQueue[bytes] = queue.SimpleQueue()
         self.stderr_tail = b""
@@ -94,8 +92,14 @@ class Program:
         self.process.kill()
         self.process.wait()
 
+    def quoted(self, line: bytes) -> str:
+        return excerpt(self._public(line[:_TAIL_BYTES]), 100)
+
+    def _public(self, output: bytes) -> str:
+        return public_message(output.decode(errors="replace"), self.secrets).strip()
+
     def fault(self, what: str, kind: type[CorefbenchError] = CorefbenchError) -> CorefbenchError:
-        tail = public_message(self.stderr_tail.decode(errors="replace")).strip().splitlines()[-10:]
+        tail = self._public(self.stderr_tail).splitlines()[-10:]
         lines = "".join(f"\n    {line}" for line in tail)
         return kind(f"the program {what}" + (lines and f"\n  Its stderr ends:{lines}"))
 
@@ -125,7 +129,7 @@ class Program:
     def _refuse_extra(self, line: bytes) -> None:
         if not line:
             return
-        extra = f"wrote a line that nobody asked for, {quoted(line)}"
+        extra = f"wrote a line that nobody asked for, {self.quoted(line)}"
         # Any other stray line is refused when read as an answer, so it cannot have shifted them.
         if self.has_invalid_line or line.lstrip().startswith(b"{"):
             raise OutOfStep(

@@ -14,10 +14,11 @@ from typing import Any
 
 from corefbench.credentials import public_message
 from corefbench.errors import CorefbenchError, argument
+from corefbench.systems.code import files_fingerprint, scripts_beside
 from corefbench.systems.faults import describe, public_cause
 
-_folders: set[Path] = set()
-"""Those of the files loaded so far."""
+_folders: dict[Path, str] = {}
+"""Those of the files loaded so far, each with the fingerprint that its scripts had."""
 
 
 def load_reference(reference: str, options: Mapping[str, str], name: str | None = None) -> object:
@@ -125,17 +126,17 @@ def _import_file(path: Path) -> ModuleType:
     spec = importlib.util.spec_from_file_location(name, path)
     if not path.is_file() or spec is None or spec.loader is None:
         raise CorefbenchError(f"there is no file {path}.")
-    _import_from(path.resolve().parent)
+    _import_from(path.resolve().parent, files_fingerprint(scripts_beside(path)))
     sys.modules[name] = module = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
     return module
 
 
-def _import_from(folder: Path) -> None:
-    """With `import model` in two folders' systems, Python would give both the first one's."""
+def _import_from(folder: Path, code: str) -> None:
+    """For `import model`, Python would give that of another folder, or of before an edit."""
     sys.path.insert(0, str(folder))
-    others = _folders - {folder}
-    _folders.add(folder)
+    others = {other for other, old in _folders.items() if (other, old) != (folder, code)}
+    _folders[folder] = code
     names = {name.partition(".")[0] for name in [*sys.modules]} - {"__main__", "corefbench"}
     for name in names if others else ():
         if (folder / name).is_dir() or (folder / f"{name}.py").is_file():

@@ -5,17 +5,15 @@ import os
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from itertools import pairwise
 from pathlib import Path
 from typing import Any, Self
 
 from corefbench.credentials import is_secret, public_options, public_setting
 from corefbench.formats.fingerprints import fingerprint
-from corefbench.formats.source import MIB
+from corefbench.systems.code import SCRIPTS, files_fingerprint, python_fingerprint, scripts_beside
 from corefbench.systems.command import CommandResolver
 
 _ATTRIBUTE = "_corefbench_spec"
-_SAMPLES, _SAMPLE_BYTES = 16, MIB // 16
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,10 +29,9 @@ class SystemSpec:
     model: str | None = None
     """The fingerprint of a trained model's manifest."""
     code: str | None = None
-    """That of the files that it names, or else, once it is loaded, of its class.
-
-    It cannot see what those import or load, so a resumed run also replays a dialogue.
-    """
+    """That of as much of its code and weights as can be seen. None if that is too little."""
+    is_known: bool = False
+    """Whether `code` covers all that its answers depend on, as for corefbench's own systems."""
     files: tuple[Path, ...] = ()
     """What it is known to read, which no output may replace."""
 
@@ -43,12 +40,16 @@ class SystemSpec:
         return {"system": self.name, "options": options, "model": self.model, "code": self.code}
 
     def loaded_as(self, system: object) -> Self:
-        return self if self.code or self.command else replace(self, code=class_fingerprint(system))
+        """Add what shows of other people's Python code only once it is loaded."""
+        if self.is_known or self.command:
+            return self
+        code = python_fingerprint(system, self.code or "", is_named=self.reference is not None)
+        return replace(self, code=code)
 
     def attach(self, system: object) -> None:
         with suppress(AttributeError, TypeError):  # An object with slots has no room for it.
             label = _Label()
-            label.spec, label.settings = self, _settings(system)
+            label.spec, label.settings, label.owner = self, _settings(system), id(system)
             object.__setattr__(system, _ATTRIBUTE, label)
 
 
@@ -57,6 +58,7 @@ class _Label(dict[str, str]):
 
     spec: SystemSpec
     settings: list[bytes]
+    owner: int
 
 
 def spec_of(system: object) -> SystemSpec:
@@ -64,50 +66,29 @@ def spec_of(system: object) -> SystemSpec:
     if isinstance(system, SystemSpec):
         return system
     if isinstance(system, CommandResolver):
-        command = tuple(map(str, system.arguments))
-        code, files = named_files(_flag_and_value(*pair) for pair in pairwise(["", *command]))
-        return SystemSpec(name=type(system).__name__, command=command, code=code, files=files)
+        command = tuple(system.arguments)
+        files = existing_files([*command, *(word.rpartition("=")[2] for word in command)])
+        scripts = [p for file in files if file.suffix in SCRIPTS for p in scripts_beside(file)]
+        code = files_fingerprint([*files, *scripts], system.name) if scripts else None
+        return SystemSpec(name=system.name, command=command, code=code, files=files)
     # Not getattr, which a wrapper would pass on to the system inside it.
     label = getattr(system, "__dict__", {}).get(_ATTRIBUTE)
     if isinstance(label, _Label) and label.settings == _settings(system):
-        return label.spec.loaded_as(system)
-    return SystemSpec(name=type(system).__name__).loaded_as(system)
+        # A copy may have been adapted since, and a model trained further.
+        is_as_loaded = label.owner == id(system) and label.spec.model is None
+        return replace(label.spec, is_known=label.spec.is_known and is_as_loaded)
+    return SystemSpec(name=type(system).__name__)
 
 
-def named_files(values: Iterable[tuple[str, str]]) -> tuple[str | None, tuple[Path, ...]]:
-    """Return the fingerprint and the paths of the files among the values of options or flags."""
-    # Unlike Path.is_file, this takes an argument of any length.
-    files = [(name, Path(text)) for name, text in values if os.path.isfile(str(text))]  # noqa: PTH113
-    code = None
-    with suppress(OSError):
-        samples = [_sample(path) for name, path in files if not is_secret(name, str(path))]
-        code = fingerprint(samples) if samples else None
-    return code, tuple(path for _, path in files)
+def existing_files(texts: Iterable[str]) -> tuple[Path, ...]:
+    # Unlike those of Path, these take a text of any length and form.
+    return tuple(Path(t) for t in map(os.path.expanduser, map(str, texts)) if os.path.isfile(t))  # noqa: PTH113
 
 
 def class_fingerprint(system: object) -> str | None:
     with suppress(OSError, TypeError):  # Code that was typed in, or is built in, has no source.
         return fingerprint([*_settings(system), inspect.getsource(type(system)).encode()])
     return None
-
-
-def _flag_and_value(before: str, word: str) -> tuple[str, str]:
-    flag, is_joined, value = word.partition("=")
-    if is_joined and not os.path.isfile(word):  # noqa: PTH113
-        return flag, value.rpartition("=")[2]
-    return before if before.startswith("-") and "=" not in before else "", word
-
-
-def _sample(path: Path) -> bytes:
-    """All of a script or a prompt. Of weights, enough to tell one training from another."""
-    if (size := path.stat().st_size) <= MIB:
-        return path.read_bytes()
-    parts = [str(size).encode()]
-    with path.open("rb") as file:
-        for number in range(_SAMPLES):
-            file.seek((size - _SAMPLE_BYTES) * number // (_SAMPLES - 1))
-            parts.append(file.read(_SAMPLE_BYTES))
-    return b"".join(parts)
 
 
 def _settings(system: object) -> list[bytes]:

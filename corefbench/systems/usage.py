@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from numbers import Integral
 from typing import Any
 
-from corefbench.errors import excerpt, warn
+from corefbench.errors import CorefbenchError, excerpt, warn
 
 INVALID_ANSWERS = "invalid_answers"
 CACHED_REPLIES = "cached_replies"
@@ -47,7 +47,9 @@ class Meter:
     def note(self, *, may_fall: bool = False) -> None:
         before, self._last = self._last, self._read()
         if not may_fall and any(self._last.get(name, 0) < n for name, n in before.items()):
-            warn("the system's `usage` fell in a turn. It must be a running total, or it is wrong.")
+            raise CorefbenchError(
+                "the system's `usage` fell in a turn. It must be a running total."
+            )
         if self._last:
             self._grown.update(Counter(self._last) - Counter(before))
 

@@ -9,6 +9,7 @@ import pytest
 from msgspec.structs import replace
 
 from corefbench import CorefbenchError, benchmark, compare, load_gold
+from corefbench.systems.loading import find_system
 from tests.builders import TOY, NoisyOracle, dialogue, gold_of, save, save_turns
 
 SOURCE = """
@@ -37,10 +38,11 @@ def project(tmp_path, monkeypatch):
 
 
 def files():
-    return {str(p): (p.stat().st_mtime_ns, p.read_bytes()) for p in Path("out").glob("*/*")}
+    """Their rows, whose times differ from run to run."""
+    return {str(p): p.read_bytes().partition(b"\n")[2] for p in Path("out").glob("*/*")}
 
 
-def test_the_table_agrees_with_compare_and_a_second_call_runs_nothing(cli, monkeypatch):
+def test_the_table_agrees_with_compare_and_a_second_call_keeps_the_answers(cli, monkeypatch):
     first = cli(*BOTH, "--json")
     systems = {system["name"]: system for system in json.loads(first.out)["systems"]}
     for result in compare(sorted(Path("out").glob("*/sample-test.jsonl"))).systems:
@@ -52,7 +54,7 @@ def test_the_table_agrees_with_compare_and_a_second_call_runs_nothing(cli, monke
     assert mine["mean"]["usage"] == {"requests": 54 + 6}
 
     before = files()
-    monkeypatch.setenv("FAIL_AT", "any")
+    monkeypatch.setattr("corefbench.baselines.rules.RuleResolver.__init__", None)  # It is known.
     assert cli(*BOTH, "--json") == first
     assert "Mean of 2" in cli(*BOTH).out
     assert "| Requests |" in cli(*BOTH, "--format", "markdown").out
@@ -61,7 +63,7 @@ def test_the_table_agrees_with_compare_and_a_second_call_runs_nothing(cli, monke
     means = {r["system"]: float(r["conll_f1"]) for r in records if r["corpus"].startswith("mean")}
     assert means == {name: system["mean"]["score"] for name, system in systems.items()}
     assert files() == before
-    assert "down" in cli(*BOTH, "--overwrite").err
+    assert "cannot load rules" in cli(*BOTH, "--overwrite").err
 
 
 def test_a_stopped_benchmark_goes_on(cli, monkeypatch):
@@ -69,20 +71,16 @@ def test_a_stopped_benchmark_goes_on(cli, monkeypatch):
     stopped = cli(*BOTH)
     assert (stopped.status, stopped.out, "--resume" in stopped.err) == (1, "", False)
     assert "That was m on toy" in stopped.err
-    assert files()["out/m/toy.jsonl"][1].count(b"\n") == 4
+    assert files()["out/m/toy.jsonl"].count(b"\n") == 3
     monkeypatch.delenv("FAIL_AT")
     assert "shared" in cli(*BOTH, "--concurrency", "2").out
-    assert files()["out/m/toy.jsonl"][1].count(b"\n") == 7
+    assert files()["out/m/toy.jsonl"].count(b"\n") == 6
 
 
 def test_old_files_never_pass_for_another_run(cli):
     cli(*BOTH)
     assert "its option entity is unset, not 'x'" in cli(*BOTH, "--option", "entity=x").err
     assert "sample (first-1)" in cli(*BOTH, "--max-dialogues", "1").out
-    save(Path("own.py"), SOURCE + "# edited")
-    edited = cli(*BOTH)
-    assert "m (older code)" in edited.out
-    assert "Delete out/m to run it anew" in edited.err
     save_turns(Path("toy"), TOY.dialogues[0])
     assert "made on other turns" in cli(*BOTH).err
 
@@ -97,22 +95,14 @@ def test_other_scoring_rules_reuse_a_file_unless_they_change_what_is_shown(cli):
     assert {"out/m/toy-gold-mentions.jsonl", "out/m/toy-gold-mentions-plurals.jsonl"} <= {*files()}
 
 
-@pytest.mark.parametrize("size", [1, 3 * 2**20])
-def test_a_file_that_an_option_names_is_part_of_the_system(cli, size):
-    command = [*BOTH, "--option", "entity=weights"]
-    Path("weights").write_bytes(b"1" * size)
-    assert ["older code" in cli(*command).out for _ in range(2)] == [False, False]
-    Path("weights").write_bytes(b"1" * (size - 1) + b"2")
-    assert "m (older code)" in cli(*command).out
-
-
-def test_a_file_that_older_code_began_keeps_saying_so(cli, monkeypatch):
-    command = ["benchmark", "m=own.py:Mine", "--corpus", "toy", "-o", "out"]
-    monkeypatch.setenv("FAIL_AT", "Oh no !")
-    cli(*command)
-    monkeypatch.delenv("FAIL_AT")
-    save(Path("own.py"), SOURCE + "# edited")
-    assert ["m (older code)" in cli(*command).out for _ in range(2)] == [True, True]
+@pytest.mark.parametrize("size", [1, 17 * 2**20])
+@pytest.mark.parametrize("named", ["folder", "folder/weights"])
+def test_what_an_option_names_is_part_of_the_system(named, size):
+    Path("folder").mkdir()
+    save(Path("folder/weights"), b"1" * size)
+    codes = [find_system("rules", {"x": named}).code for _ in range(2)]
+    save(Path("folder/weights"), b"1" * (size - 1) + b"2")
+    assert codes[0] == codes[1] != find_system("rules", {"x": named}).code
 
 
 def test_an_overwrite_that_was_stopped_leaves_no_old_answers_in_the_table(cli, monkeypatch):

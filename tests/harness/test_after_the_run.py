@@ -1,13 +1,15 @@
 """What becomes of a run's answers once the system has given them all."""
 
+import inspect
 import re
 import tempfile
 
 import pytest
 from msgspec.structs import replace
 
-from corefbench import CorefbenchError, benchmark, evaluate, get_task, run
+from corefbench import CorefbenchError, benchmark, evaluate, get_task, resolve, run
 from tests.builders import TOY, dialogue, gold_of, save, save_turns
+from tests.harness.test_run import Echo
 
 
 @pytest.mark.parametrize(
@@ -44,6 +46,37 @@ def test_answers_that_cannot_be_scored_are_not_lost(cli, tmp_path, monkeypatch):
     assert "only singletons" in failed.err
     kept = re.search(r"can score (.*)\.$", failed.err)[1]
     assert cli("eval", kept, "--singletons", "keep").status == 0
+
+
+def test_python_has_the_defaults_of_the_command(tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    with pytest.raises(CorefbenchError) as caught:
+        run(Echo(lambda: 1 / 0), TOY)
+    (kept,) = tmp_path.iterdir()
+    assert f"{kept} holds 1 of 2 dialogues" in caught.value.__notes__[0]
+    assert len(run(Echo(), TOY, kept, resume=True).rows) == 6
+    kept.unlink()
+    run(Echo(), TOY)
+    assert not [*tmp_path.iterdir()]
+    for function in run, benchmark, resolve:
+        assert inspect.signature(function).parameters["timeout"].default == 300
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "run rules --corpus sample",
+        "resolve sample --system rules",
+        "export sample",
+        "benchmark rules --corpus sample",
+    ],
+)
+def test_overwriting_keeps_a_file_private(cli, tmp_path, command):
+    arguments = [*command.split(), "-o", tmp_path / "out", "--overwrite"]
+    cli(*arguments)
+    (path,) = (path for path in tmp_path.rglob("*") if path.is_file())
+    path.chmod(0o600)
+    assert (cli(*arguments).status, path.stat().st_mode & 0o777) == (0, 0o600)
 
 
 def test_usage_is_printed_once(cli, tmp_path, monkeypatch):

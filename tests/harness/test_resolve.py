@@ -1,11 +1,14 @@
 import gzip
 import json
 import os
+import re
+import resource
 import signal
 import subprocess
 import sys
 import time
 from collections import Counter
+from pathlib import Path
 
 import pytest
 
@@ -170,7 +173,7 @@ def test_a_resumed_file_is_that_of_one_go(tmp_path, format, name, concurrency):
     stopped(path, output, format=format, concurrency=concurrency, resume=True)
     assert resolve(path, output, system=system, format=format, resume=True) == {"requests": 5}
     assert output.read_bytes() == whole.read_bytes()
-    assert concurrency > 1 or system.seen == ["[1]", "3", "4", "5"]  # The first is replayed.
+    assert concurrency > 1 or system.seen == ["[1]", "2", "3", "4", "5"]  # With the replay.
     assert [*output.parent.iterdir()] == [output]
 
 
@@ -185,13 +188,14 @@ def test_resuming_after_a_cut_anywhere_in_the_journal(tmp_path):
         with pytest.raises(CorefbenchError, match="unnamed_4"):
             resolve(path, output, system=Uneven("4"), resume=True)
         resolve(path, output, system=(system := Uneven()), resume=True)
-        assert (output.read_text(), system.seen) == ((tmp_path / "whole").read_text(), [*"114"])
+        assert (output.read_text(), system.seen) == ((tmp_path / "whole").read_text(), [*"112234"])
+        output.unlink()
 
 
 def test_only_the_same_system_on_the_same_input_resumes(tmp_path):
     output = tmp_path / "out"
     stopped(numbers(tmp_path, 1, 2, 3), output)
-    before = (tmp_path / "out.journal").read_bytes()
+    before = {path: path.read_bytes() for path in tmp_path.glob("out*")}
     for texts, arguments, message in [
         ([1, 2, 3], {"resume": False}, "out.journal exists"),
         ([1, 2, 3], {"system": "rules"}, "its system is 'Uneven', not 'rules'"),
@@ -202,7 +206,7 @@ def test_only_the_same_system_on_the_same_input_resumes(tmp_path):
         usual = {"output": output, "system": Uneven(), "resume": True}
         with pytest.raises(CorefbenchError, match=message):
             resolve(numbers(tmp_path, *texts), **usual | arguments)
-        assert ((tmp_path / "out.journal").read_bytes(), output.exists()) == (before, False)
+        assert {path: path.read_bytes() for path in tmp_path.glob("out*")} == before
     resolve(path := numbers(tmp_path, 1, 2, "mended"), output, system=Uneven(), resume=True)
     assert [row["text"] for row in rows(output.read_text())] == ["1", "2", "mended"]
     with pytest.raises(CorefbenchError, match="out exists"):
@@ -226,11 +230,47 @@ def test_an_invalid_answer_can_be_counted(tmp_path, monkeypatch):
     assert usage == {"invalid_answers": 2}
 
 
-def test_a_resumed_system_that_now_answers_differently_is_noticed(tmp_path, monkeypatch):
+def test_a_system_that_now_answers_differently_goes_on_only_on_request(tmp_path, monkeypatch):
     stopped(path := numbers(tmp_path, 1, 2, 3), tmp_path / "out")
+    before = (tmp_path / "out.partial").read_bytes()
     monkeypatch.setattr(Uneven, "step", lambda self, turn: [])
-    with pytest.warns(CorefbenchWarning, match="unnamed_1 turn 0 differ from the saved run"):
+    with pytest.raises(CorefbenchError, match="now answers unnamed_1 turn 0 differently"):
         resolve(path, tmp_path / "out", system=Uneven(), resume=True)
+    assert (tmp_path / "out.partial").read_bytes() == before
+    resolve(path, tmp_path / "out", system=Uneven(), resume=True, skip_replay=True)
+    assert [len(row["mentions"]) for row in rows((tmp_path / "out").read_text())] == [1, 1, 0]
+
+
+def test_resuming_replaces_an_output_only_with_overwrite_and_keeps_it_private(tmp_path):
+    stopped(path := numbers(tmp_path, 1, 2, 3), output := tmp_path / "out")
+    save(output, "written since").chmod(0o600)
+    with pytest.raises(CorefbenchError, match="out exists"):
+        resolve(path, output, system=Uneven(), resume=True)
+    assert output.read_text() == "written since"
+    resolve(
+        path, output, system=(system := Uneven()), resume=True, overwrite=True, skip_replay=True
+    )
+    assert (system.seen, len(rows(output.read_text()))) == (["3"], 3)
+    assert output.stat().st_mode & 0o777 == 0o600
+
+
+@pytest.mark.slow
+def test_a_full_disk_keeps_what_was_finished(tmp_path, cli):
+    arguments = ["resolve", numbers(tmp_path, *range(200)), "--system", "rules"]
+    full = subprocess.run(
+        [sys.executable, "-B", "-m", "corefbench", *arguments, "-o", tmp_path / "out"],
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (9000, 9000)),
+        capture_output=True,
+        text=True,
+    )
+    named = re.match(r"Error: (.*): File too large\n.*--resume", full.stderr)[1]
+    assert Path(named).stat().st_size == 9000
+    assert cli(*arguments, "-o", tmp_path / "out", "--resume").status == 0
+    assert (tmp_path / "out").read_text() == cli(*arguments).out
+
+
+def test_a_file_has_no_split_to_choose(cli, chat):
+    assert "has no splits" in cli("resolve", chat, "--system", "rules", "--split", "test").err
 
 
 @pytest.mark.slow

@@ -78,7 +78,7 @@ def test_usage_that_cannot_be_added_up_is_not_silent():
 
     with pytest.warns(CorefbenchWarning, match="usage 'dollars' is left out"):
         assert "dollars" not in run(Priced(), TOY).usage
-    with pytest.warns(CorefbenchWarning, match="must be a running total"):
+    with pytest.raises(CorefbenchError, match="must be a running total"):
         run(Forgetting(), TOY)
 
 

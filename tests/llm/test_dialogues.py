@@ -12,6 +12,7 @@ from corefbench import (
     Conversation,
     CorefbenchError,
     CorefbenchWarning,
+    benchmark,
     export,
     get_task,
     load_conversation,
@@ -21,6 +22,7 @@ from corefbench import (
     run,
 )
 from corefbench.systems.llm.transcript import tokens_of
+from corefbench.systems.loading import find_system
 from tests.builders import TOY, dialogue, gold_of, save_turns
 from tests.llm.servers import Oracle, marked
 
@@ -204,8 +206,33 @@ def test_a_resumed_run_notices_an_edited_prompt(server, tmp_path):
     run("llm", TOY, path := tmp_path / "p", options=options)
     path.write_text("".join(path.read_text().splitlines(keepends=True)[:4]))
     prompt.write_text("Two")
-    with pytest.warns(CorefbenchWarning, match="changed"):
-        run("llm", TOY, path, options=options, resume=True)
+    assert find_system("llm", options).code not in path.read_text()
+
+
+def test_a_benchmark_pays_once_for_each_model(server, tmp_path):
+    def requests(**options):
+        before = len(server.requests)
+        benchmark({"x": load_system("llm", server.options(**options))}, [TOY], output=tmp_path)
+        return len(server.requests) - before
+
+    assert [requests(), requests(retries=9)] == [6, 0]
+    with pytest.warns(CorefbenchWarning, match="runs anew"):
+        assert requests(temperature=1) == 6
+
+
+def test_a_stopped_benchmark_whose_answers_vary_is_not_run_anew_unasked(server, tmp_path):
+    arguments = {"output": tmp_path, "options": server.options()}
+    benchmark(["llm"], [TOY], **arguments)
+    (path,) = tmp_path.glob("*/*")
+    header, first, *rows = path.read_text().splitlines(keepends=True)
+    varied = json.dumps(json.loads(first) | {"mentions": [{"start": 1, "end": 3, "entity": 9}]})
+    path.write_text("".join([header, varied, "\n", *rows[:2]]))
+    with pytest.raises(CorefbenchError, match="differently"):
+        benchmark(["llm"], [TOY], **arguments)
+    before = len(server.requests)
+    for skip in True, False:
+        result = benchmark(["llm"], [TOY], skip_replay=skip, **arguments)
+        assert (result.systems[0].remarks, len(server.requests)) == (["replay skipped"], before + 3)
 
 
 def test_a_resumed_run_may_reach_the_server_in_another_way(server, tmp_path):
@@ -216,9 +243,10 @@ def test_a_resumed_run_may_reach_the_server_in_another_way(server, tmp_path):
     assert run("llm", TOY, path, options=options, resume=True).header.options["retries"] == "9"
     with pytest.raises(CorefbenchError, match="its option temperature is unset, not '1'"):
         run("llm", TOY, path, options=options | {"temperature": "1"}, resume=True)
-    path.write_text(begun.replace(server.url, "http://127.0.0.1/v1"))
-    with pytest.warns(CorefbenchWarning, match="Unless both serve the same model"):
-        assert len(run("llm", TOY, path, options=options, resume=True).rows) == 6
+    moved = options | {"base_url": f"{server.url}/"}
+    assert find_system("llm", moved).code != find_system("llm", options).code
+    path.write_text(begun)
+    assert len(run("llm", TOY, path, options=moved, resume=True).rows) == 6
 
 
 def test_examples_come_from_the_training_split(server):

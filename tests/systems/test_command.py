@@ -2,6 +2,7 @@ import json
 import shutil
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -64,6 +65,12 @@ def test_an_extra_answer_is_never_scored_or_resumed(tmp_path):
 def test_a_program_that_cannot_start(cli):
     assert "cannot start 'no-such" in cli("run", "--command", "no-such", "--corpus", "sample").err
     assert "cannot split" in cli("run", "--command", "a 'b", "--corpus", "sample").err
+
+
+def test_windows_keeps_the_backslashes_of_a_command(monkeypatch):
+    monkeypatch.setattr("corefbench.systems.command.sys", SimpleNamespace(platform="win32"))
+    resolver = CommandResolver(r'"C:\Program Files\py.exe" .\my\a#1.py \\host\share\ ')
+    assert resolver.arguments == [r"C:\Program Files\py.exe", r".\my\a#1.py", "\\\\host\\share\\"]
 
 
 @pytest.mark.skipif(not shutil.which("perl"), reason="needs perl")

@@ -1,6 +1,7 @@
 import io
 import itertools
 import json
+import os
 import subprocess
 import sys
 import time
@@ -264,6 +265,16 @@ def test_chat_reads_speakers_as_a_transcript_does(cli, monkeypatch):
         "Dr. Bo Lee: [Hi]1",
         "Dr. Bo Lee: [here]2 is the plan: see http://x.org",
     ]
+
+
+@pytest.mark.slow
+def test_chat_on_a_pipe_with_a_windows_code_page():
+    shown = subprocess.check_output(
+        [sys.executable, "-m", "corefbench", "chat", "rules"],
+        input="Łucja: 你好\n".encode() + "Zoë: voilà\n".encode("cp1252"),
+        env={**os.environ, "PYTHONIOENCODING": "cp1252"},
+    )
+    assert shown.decode().splitlines() == ["Łucja: 你好", "Zoë: voilà"]
 
 
 def test_chat_ends_a_turn_that_takes_too_long(cli, monkeypatch):

@@ -1,10 +1,11 @@
 import json
+import re
 import sys
 import traceback
 
 import pytest
 
-from corefbench import CorefbenchError, run
+from corefbench import CommandResolver, CorefbenchError, run
 from corefbench.credentials import public_options, public_setting
 from tests.builders import TOY, save, save_turns
 
@@ -117,15 +118,35 @@ def test_a_program_shows_no_secret(tmp_path, cli, monkeypatch):
     arguments = ["run", "--corpus", corpus, "--command", f"sh {script} --api-key hunter2-arg"]
     assert "Its stderr ends:\n    *** ***" in cli(*arguments).err
     save(script, """while read t; do echo '{"mentions": []}'; done""")
-    written = cli(*arguments, "-o", "-")
-    assert '--api-key ***"' in written.out
+    assert "hunter2" not in cli(*arguments, "-o", "-").out
     assert "hunter2" not in cli("run", "rules", "--corpus", corpus, "--option", "key:hunter2").err
+
+
+@pytest.mark.parametrize("secret", ["-k hunter2-f", "-khunter2-g", "hunter2-h", "--id=hunter2-i"])
+def test_a_program_goes_by_its_name_and_a_hash(tmp_path, cli, secret):
+    script = save(tmp_path / "p.sh", """while read t; do echo '{"mentions": []}'; done""")
+    arguments = ["--command", f"sh {script} {secret}", "--corpus", "sample", "-o"]
+    shown = [cli("run", *arguments, tmp_path / "p"), cli("benchmark", *arguments, tmp_path / "b")]
+    assert re.search(r'"system":"sh p.sh [0-9a-f]{12}"', (tmp_path / "p").read_text())
+    save(script, 'echo "unknown arguments: $*" >&2')
+    shown.append(cli("benchmark", *arguments, tmp_path / "b"))
+    assert [result.status for result in shown] == [0, 0, 1]
+    files = [(path.name, path.is_file() and path.read_text()) for path in tmp_path.rglob("*")]
+    assert "hunter2" not in str([shown, files])
+
+
+def test_an_older_file_under_a_command_line_resumes(tmp_path):
+    script = save(tmp_path / "p.sh", """while read t; do echo '{"mentions": []}'; done""")
+    run(CommandResolver(line := f"sh {script} -k hunter2-j"), TOY, tmp_path / "p", name=line)
+    run(CommandResolver(line), TOY, tmp_path / "p", resume=True)
+    assert "hunter2" not in (tmp_path / "p").read_text()
 
 
 @pytest.mark.parametrize(
     "arguments",
     [
         ["run", "--command", "API_KEY=hunter2-a prog"],
+        ["run", "--command", "'prog -k hunter2-e'"],
         ["run", "rules", "api_key=hunter2-b"],
         ["run", "api_key=hunter2-c"],
         ["benchmark", "rules", "api_key=hunter2-d"],

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from corefbench import Conversation, CorefbenchError, benchmark, load_system, run
+from corefbench import Conversation, CorefbenchError, CorefbenchWarning, benchmark, load_system, run
 from corefbench.systems.spec import spec_of
 from tests.builders import TOY, save
 
@@ -36,8 +36,10 @@ def test_a_loaded_system_has_the_header_of_its_name(mine):
 
 def test_a_benchmark_does_not_give_one_object_the_file_of_another(tmp_path):
     benchmark({"x": load_system("rules")}, [TOY], output=tmp_path)
-    with pytest.raises(CorefbenchError, match="its option plurals is unset"):
-        benchmark({"x": load_system("rules", {"plurals": "true"})}, [TOY], output=tmp_path)
+    other = load_system("rules", {"plurals": "no"})
+    with pytest.warns(CorefbenchWarning, match="its option plurals is unset"):
+        result = benchmark({"x": other}, [TOY], output=tmp_path)
+    assert result.systems[0].options == {"plurals": "no"}
 
 
 def test_a_changed_object_and_a_wrapper_do_not_pass_for_what_was_loaded(mine):

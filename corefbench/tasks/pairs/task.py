@@ -19,6 +19,7 @@ from corefbench.schema import Dialogue, Gold, Place, Turn, Utterance
 from corefbench.systems.answers import checked_answer, integer
 from corefbench.systems.command import CommandResolver
 from corefbench.systems.coroutines import await_if_needed
+from corefbench.systems.faults import InvalidAnswer
 from corefbench.systems.protocols import Resolver
 from corefbench.tasks.coverage import Coverage
 from corefbench.tasks.evaluation import AlignedRows, Evaluation, Signature
@@ -167,13 +168,13 @@ class _Clusters:
 
 def _row(turn: Turn, shown: Container[Place], answer: object) -> PairsPrediction:
     if isinstance(answer, str | bytes | Mapping) or not isinstance(answer, Iterable):
-        raise CorefbenchError(f"the answer must be a list of pairs, not {excerpt(answer)}.")
+        raise InvalidAnswer(f"the answer must be a list of pairs, not {excerpt(answer)}.")
     pairs = [_pair(item) for item in islice(answer, MAX_PAIRS + 1)]
     if len(pairs) > MAX_PAIRS:
-        raise CorefbenchError(f"the answer has more pairs than the limit of {MAX_PAIRS:,}.")
+        raise InvalidAnswer(f"the answer has more pairs than the limit of {MAX_PAIRS:,}.")
     for pair in pairs:
         if fault := _fault(pair, turn.turn, shown):
-            raise CorefbenchError(f"{fault}.")
+            raise InvalidAnswer(f"{fault}.")
     return PairsPrediction(dialogue_id=turn.dialogue_id, turn=turn.turn, pairs=pairs)
 
 
@@ -181,7 +182,7 @@ def _pair(item: Any) -> Pair:
     try:
         earlier, later = sorted(Place(*map(integer, end)) for end in item)
     except (TypeError, ValueError):
-        raise CorefbenchError(
+        raise InvalidAnswer(
             f"{excerpt(item, 100)} is not a pair, which has two ends, each the integers "
             "[turn, start, end]."
         ) from None

@@ -17,6 +17,7 @@ from corefbench.metrics.scores import Counts, Scores
 from corefbench.schema import Dialogue, Gold, Place
 from corefbench.systems.command import CommandResolver
 from corefbench.systems.coroutines import await_if_needed
+from corefbench.systems.faults import InvalidAnswer
 from corefbench.tasks.coverage import Coverage
 from corefbench.tasks.evaluation import AlignedRows, Evaluation, Signature
 from corefbench.tasks.headers import checked_header, gold_fingerprint, require_typed_mentions
@@ -107,7 +108,7 @@ def checked_choice(system: Any, context: RegContext) -> bool:
     else:
         answer = await_if_needed(system.use_pronoun(context))
     if not isinstance(answer, bool | np.bool_):
-        raise CorefbenchError(f"the answer must be true or false, not {excerpt(answer)}.")
+        raise InvalidAnswer(f"the answer must be true or false, not {excerpt(answer)}.")
     return bool(answer)
 
 

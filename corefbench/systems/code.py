@@ -1,0 +1,83 @@
+"""Hashes what can be seen of a system's code and weights, to tell whether they have changed."""
+
+import inspect
+import site
+import sys
+import sysconfig
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+
+import msgspec
+
+from corefbench.credentials import is_secret, public_setting
+from corefbench.formats.fingerprints import fingerprint
+from corefbench.formats.source import MIB
+
+SCRIPTS = {".py", ".pl", ".pm", ".js", ".mjs", ".ts", ".rb", ".sh", ".R", ".jl", ".php", ".jar"}
+_READ_WHOLE = 16 * MIB
+
+
+def files_fingerprint(paths: Iterable[Path], *others: str) -> str:
+    """Cover these files, `others`, and corefbench itself with its ready weights."""
+    return fingerprint([_own_code(), *map(_contents, {*paths}), *map(str.encode, others)])
+
+
+def scripts_beside(script: Path) -> Iterator[Path]:
+    """What it is likely to import, at any time and in any language."""
+    return (
+        p for pattern in ("*", "*/*") for p in script.parent.glob(pattern) if p.suffix in SCRIPTS
+    )
+
+
+def python_fingerprint(system: object, described: str, *, is_named: bool) -> str | None:
+    """Cover the user's modules, the installed versions, and the system's plain attributes.
+
+    None for an object that has no source file, or holds more than plain values, such as a model.
+    """
+    try:
+        source, attributes = Path(inspect.getfile(type(system))), [*vars(system).items()]
+    except (OSError, TypeError):
+        return None
+    parts = [described]
+    for name, value in attributes:
+        try:
+            text = msgspec.json.encode(value, order="deterministic").decode()
+        except (TypeError, ValueError, RecursionError):
+            if not is_named:
+                return None
+        else:
+            parts += [] if is_secret(name, text) else [f"{name}={public_setting(text)}"]
+    parts += {path.name for folder in sys.path for path in Path(folder).glob("*.dist-info")}
+    return files_fingerprint([*scripts_beside(source), *_user_modules()], *parts)
+
+
+def _user_modules() -> Iterator[Path]:
+    libraries = [sysconfig.get_path(name) for name in ("stdlib", "scripts")]
+    libraries += [*site.getsitepackages(), site.getusersitepackages()]
+    for name, module in [*sys.modules.items()]:
+        # A lazy module would import something for any other look-up.
+        file = inspect.getattr_static(module, "__file__", None)
+        is_ours = name.partition(".")[0] == "corefbench"
+        if isinstance(file, str) and not (is_ours or file.startswith(tuple(libraries))):
+            yield Path(file)
+
+
+@cache
+def _own_code() -> bytes:
+    specs = map(find_spec, ["corefbench", "corefbench.baselines"])
+    folders = [Path(spec.origin).parent for spec in specs if spec and spec.origin]
+    paths = {path.resolve() for folder in folders for path in folder.rglob("*.*")}
+    return fingerprint(_contents(path) for path in paths if path.suffix != ".pyc").encode()
+
+
+def _contents(path: Path) -> bytes:
+    """A large file goes by its size and times, so a copy of it counts as changed."""
+    with suppress(OSError):
+        if (stat := path.stat()).st_size > _READ_WHOLE:
+            return f"{stat.st_size} {stat.st_mtime_ns} {stat.st_ctime_ns}".encode()
+        if path.is_file():
+            return ascii(path.name).encode() + path.read_bytes()
+    return b""
