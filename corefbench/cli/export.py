@@ -39,7 +39,7 @@ _NO_HEADS = (
 @options.output("FILE", "gzipped if it ends in .gz; - is stdout", required=True)
 @options.overwrite
 def command(source: str, output: Path, no_labels: bool, **arguments: Any) -> None:
-    if arguments["corpus"] or _names_its_corpus(source):
+    if arguments["corpus"] or _names_its_corpus(source, arguments["encoding"]):
         refuse_together(**{"corpus": True, "no-labels": no_labels})
         corefbench.export_predictions(source, options.take_corpus(arguments), output, **arguments)
         if output.is_file() and recognise(Source(output)) is conllu.FORMAT:
@@ -59,9 +59,11 @@ def command(source: str, output: Path, no_labels: bool, **arguments: Any) -> Non
         warn(_NO_HEADS)
 
 
-def _names_its_corpus(source: str) -> bool:
+def _names_its_corpus(source: str, encoding: str | None) -> bool:
     from corefbench.loaders.gold import built_in
 
     return (
-        not built_in(source) and Path(source).is_file() and HEADER_KEY in Source(Path(source)).keys
+        not built_in(source)
+        and Path(source).is_file()
+        and HEADER_KEY in Source(Path(source), encoding=encoding).keys
     )

@@ -49,7 +49,15 @@ reading = together(
     flag("--skip-unsupported", help="leave out mentions that cannot be read instead of refusing"),
     click.option("--speaker-column", metavar="NAME", help="a table's column of speakers"),
     click.option("--text-column", metavar="NAME", help="a table's column of turns"),
-    click.option("--dialogue-column", metavar="NAME", help="a table's column of dialogue ids"),
+    click.option(
+        "--dialogue-column", metavar="NAME", help="a table's column of dialogue ids, or none"
+    ),
+    click.option(
+        "--select",
+        metavar="EXPRESSION",
+        help="JMESPath that turns a row of JSON into {id, messages: [{role, content}]}, or a list",
+    ),
+    click.option("--encoding", metavar="NAME", help="of your text files (default: utf-8)"),
     flag(
         "--skip-unlabelled", help="leave out the dialogues of your gold that have no label at all"
     ),

@@ -14,7 +14,7 @@ from corefbench.formats.document import Document
 from corefbench.formats.json_rows import NotJsonError, stream_json_rows
 from corefbench.formats.parquet_rows import is_parquet, parquet_columns, parquet_rows
 from corefbench.formats.predictions import PredictionFile
-from corefbench.formats.source import MAX_BYTES, read_blocks
+from corefbench.formats.source import MAX_BYTES, is_zip, read_blocks
 from corefbench.schema import Dialogue
 
 _CONTENT_LINE = re.compile(rb"^[^\S\n]*((?!//|```)[^#\s].*)", re.MULTILINE)
@@ -26,11 +26,21 @@ _HEAD_BYTES = 4096
 class Source:
     """A file that every format may look at, and one may then read. It is opened only once."""
 
-    def __init__(self, path: Path, *, max_bytes: int = MAX_BYTES) -> None:
-        self.path, self._max_bytes = path, max_bytes
+    def __init__(
+        self,
+        path: Path,
+        *,
+        max_bytes: int = MAX_BYTES,
+        encoding: str | None = None,
+        select: str | None = None,
+    ) -> None:
+        self.path, self._max_bytes, self.select = path, max_bytes, select
         self.is_parquet = is_parquet(path)
         """Such a file has `keys` and rows, and no text."""
-        rest = iter(()) if self.is_parquet else read_blocks(path, max_bytes=max_bytes)
+        self.is_zip = is_zip(path)
+        """As a workbook is. It has neither."""
+        rest = read_blocks(path, max_bytes=max_bytes, encoding=encoding)
+        rest = iter(()) if self.is_parquet or self.is_zip else rest
         seen, found = [], None
         while not found and (block := next(rest, None)):
             seen.append(block)
@@ -42,16 +52,20 @@ class Source:
         self.head = seen[-1][found.start(1) :][:_HEAD_BYTES] if found else b""
         """The text from `first_line` on, for a few kilobytes."""
 
-    def stream_rows(self) -> Iterator[tuple[int, Any]]:
+    def place(self, number: int) -> str:
+        return f"{self.path} {'row' if self.is_parquet else 'line'} {number}"
+
+    def stream_rows(self, *, split_arrays: bool = True) -> Iterator[tuple[int, Any]]:
         """The rows of JSON Lines, a JSON array or Parquet, each with its line or row number."""
         if "rows" in self.__dict__:
             return iter(self.rows)
         if self.is_parquet:
             return parquet_rows(self.path, self._max_bytes)
-        return self._json_rows(self.blocks)
+        return self._json_rows(self.blocks, split_arrays)
 
-    def _json_rows(self, blocks: Iterable[bytes]) -> Iterator[tuple[int, Any]]:
-        return stream_json_rows(self.path, (_ASIDE.sub(b"\n", b"\n" + b)[1:] for b in blocks))
+    def _json_rows(self, blocks: Iterable[bytes], split_arrays: bool) -> Iterator[tuple[int, Any]]:
+        bare = (_ASIDE.sub(b"\n", b"\n" + block)[1:] for block in blocks)
+        return stream_json_rows(self.path, bare, split_arrays=split_arrays)
 
     @cached_property
     def rows(self) -> list[tuple[int, Any]]:
@@ -61,17 +75,24 @@ class Source:
         raise CorefbenchError(f"{self.path} is empty.")
 
     @cached_property
+    def first_row(self) -> Any:
+        """None if the file is not JSON or Parquet. Looking at it takes nothing from the rest."""
+        row = None
+        if self.is_parquet:
+            _, row = next(self.stream_rows(), (0, None))
+        elif self.first_line.startswith((b"{", b"[")):
+            seen: list[bytes] = []
+            with suppress(NotJsonError):
+                _, row = next(self._json_rows(_noted(self.blocks, seen), True), (0, None))
+            self.blocks = chain(seen, self.blocks)
+        return row
+
+    @cached_property
     def keys(self) -> Set[str]:
         """Those of the first row, if that is a JSON object, or Parquet's columns."""
         if self.is_parquet:
             return dict.fromkeys(parquet_columns(self.path)).keys()
-        row = None
-        if self.first_line.startswith((b"{", b"[")):
-            seen: list[bytes] = []
-            with suppress(NotJsonError):
-                _, row = next(self._json_rows(_noted(self.blocks, seen)), (0, None))
-            self.blocks = chain(seen, self.blocks)
-        return row.keys() if isinstance(row, dict) else set()
+        return self.first_row.keys() if isinstance(self.first_row, dict) else set()
 
 
 def _noted(blocks: Iterable[bytes], seen: list[bytes]) -> Iterator[bytes]:
@@ -96,6 +117,9 @@ class ReadOptions:
     speaker_column: str | None = None
     text_column: str | None = None
     dialogue_column: str | None = None
+    select: str | None = None
+    """A JMESPath expression that makes `{id, messages}` of a row of JSON, or a list of those."""
+    encoding: str | None = None
     skip_unlabelled: bool = False
     columns: str | dict[str, int] | None = None
     """Of CoNLL, counted from 1, as in `word=2,speaker=11`."""
@@ -138,5 +162,5 @@ class Format:
     recognises: Callable[[Source], object]
     read: Callable[[Source, ReadOptions], Contents]
     write: Callable[[Sequence[Dialogue]], Iterable[str]] | None = None
-    rewrite: Callable[[Path, Sequence[Document]], Iterable[bytes]] | None = None
+    rewrite: Callable[[Source, Sequence[Document]], Iterable[bytes]] | None = None
     """Copies a file with only its coreference replaced by that of these, its documents."""

@@ -19,7 +19,7 @@ _CUT_OFF = "the JSON is cut off"
 _SCANNER = json.JSONDecoder()
 _GAPS = (re.compile(r"(?:[ \t\n,]|\[[ \t\n,]*+\])*+"), re.compile(r"[ \t\n,]*"))
 """What may stand between rows: outside an array, and inside one."""
-_INDENTED = re.compile(r"\{[ \t]*\n")
+_NO_LINE_OF_JSON = re.compile(r"\{[ \t]*\n|\[")
 _LINES_AT_ONCE = 64
 
 Record = TypeVar("Record")
@@ -47,7 +47,9 @@ def json_rows(path: Path, blocks: Iterable[bytes] | None = None) -> list[tuple[i
     return [*stream_json_rows(path, read_blocks(path) if blocks is None else blocks)]
 
 
-def stream_json_rows(path: Path, blocks: Iterable[bytes]) -> Iterator[tuple[int, Any]]:
+def stream_json_rows(
+    path: Path, blocks: Iterable[bytes], *, split_arrays: bool = True
+) -> Iterator[tuple[int, Any]]:
     """Yield the rows as they are read. They may also be indented, or joined without newlines."""
     lines = numbered_lines(blocks)
     for number, line in lines:
@@ -61,11 +63,12 @@ def stream_json_rows(path: Path, blocks: Iterable[bytes]) -> Iterator[tuple[int,
             else:
                 yield number, row
                 continue
-        yield from _rows_in_any_arrangement(path, number, chain([line], (t for _, t in lines)))
+        rest = chain([line], (text for _, text in lines))
+        yield from _rows_in_any_arrangement(path, number, rest, split_arrays)
 
 
 def _rows_in_any_arrangement(
-    path: Path, number: int, lines: Iterator[bytes]
+    path: Path, number: int, lines: Iterator[bytes], split_arrays: bool
 ) -> Iterator[tuple[int, Any]]:
     """Read values that stand in arrays or outside them, from the line `number` on."""
     text, at, in_array = "", 0, False
@@ -82,7 +85,7 @@ def _rows_in_any_arrangement(
         number, at = number + text.count("\n", at, start), start
         if at == len(text):
             continue
-        if text[at] == "[]"[in_array]:
+        if split_arrays and text[at] == "[]"[in_array]:
             at, in_array = at + 1, not in_array
             continue
         try:
@@ -93,7 +96,7 @@ def _rows_in_any_arrangement(
             is_cut = place >= len(text) - 1
             if place == len(text) and read_more():
                 continue
-            if not in_array and not _INDENTED.match(text, at):
+            if not in_array and not _NO_LINE_OF_JSON.match(text, at):
                 _refuse_lines(path, number, chain(text[at:].encode().splitlines(), lines))
             fault = getattr(error, "msg", json_fault(error))
             line = number + text.count("\n", at, min(place, len(text) - 1))

@@ -10,6 +10,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
+from corefbench.language.pronouns import PRONOUNS
+
 _ESCAPE = re.compile(r"\\(?:u(?![dD][89a-fA-F])[0-9a-fA-F]{4}|[nrt]|[^\w\n])")
 _LETTERS = {"\n": "n", "\r": "r", "\t": "t"}
 _CHARACTERS = {letter: character for character, letter in _LETTERS.items()}
@@ -19,6 +21,8 @@ _LABEL = r"(?:\\.|[^\\\[\]|^\n])*+"
 _MARK = re.compile(rf"\\[^\w\n]|\|(?P<label>{_LABEL})(?P<skips>\^*)\]|[\[\]|]")
 _ENTITY_OR_PLUS = re.compile(r"(?:\\.|[^\\+])+|\+")
 _SIGN_OF_MARKUP = re.compile(r"\[[^\[\]|]*+\||\|[^\[\]|\s]++\]")
+_INNER_MENTION = re.compile(r"\[([^\[\]|\n]++)\|([^\[\]|/\n]++)(?![|/])")
+_NOUN_PHRASE = re.compile(r"(?i:the|an?|my|your|his|her|our|their) \w.*")
 
 
 class CharacterMention(NamedTuple):
@@ -38,6 +42,27 @@ class MarkupError(ValueError):
 def has_markup(text: str) -> bool:
     """Whether there is a mention, or half of one. `[laughs]` is neither."""
     return bool(_SIGN_OF_MARKUP.search(text))
+
+
+def is_labelled(dialogue: str) -> bool:
+    """Whether some brackets can only be a mention, and no choice as in a command's help.
+
+    >>> is_labelled("Bo: Call [her|Mia]."), is_labelled("Bo: Type [yes|no], [he|she] or [a|b].")
+    (True, False)
+    """
+    first_words: dict[str, str] = {}
+    for words, label in _INNER_MENTION.findall(dialogue):
+        if label.lower() not in PRONOUNS and (
+            (words.lower() in PRONOUNS and len(label) > 1)
+            or (words.istitle() and len(words) > 1 and label.isdigit())
+            or (_NOUN_PHRASE.fullmatch(words) and not _NOUN_PHRASE.fullmatch(label))
+            or re.fullmatch(r"e\d+", label)  # As `resolve` calls an entity without a name.
+            or {*label.split()} <= {*words.split()}
+            or f"\n{label}:" in f"\n{dialogue}"
+            or first_words.setdefault(label, words) != words
+        ):
+            return True
+    return False
 
 
 def escape(text: str, signs: str = "[]|") -> str:

@@ -18,10 +18,11 @@ class ParseWarnings:
         self._counts: Counter[str] = Counter()
         self._first_places: dict[str, str] = {}
 
-    def add(self, kind: str, place: str) -> None:
-        """Count one record. `kind` says what was wrong and what was done about it."""
-        self._counts[kind] += 1
-        self._first_places.setdefault(kind, place)
+    def add(self, kind: str, place: str, count: int = 1) -> None:
+        """Count records. `kind` says what was wrong and what was done about it."""
+        if count:
+            self._counts[kind] += count
+            self._first_places.setdefault(kind, place)
 
     def convert(self, value: object, shape: type[_Record], noun: str, place: str) -> _Record | None:
         """Return decoded JSON as a typed record, or count it as malformed and return None."""

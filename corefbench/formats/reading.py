@@ -21,8 +21,6 @@ from corefbench.formats.source import MAX_BYTES
 from corefbench.formats.turn_grouping import regrouped
 from corefbench.schema import Dialogue
 
-_LONG_SENTENCE = 100
-
 
 def read_documents(path: str | Path, *, speakers: bool = True, **options: Any) -> list[Document]:
     """Read gold. Scoring needs no `speakers`, and CoNLL is read faster without."""
@@ -60,6 +58,7 @@ def read_predictions(
     if isinstance(path, PredictionFile):
         return path
     path = Path(path)
+    options |= {"encoding": None, "select": None}  # They describe the corpus.
     reading = ReadOptions(role="predictions", corpus=data_name(path), **reading_options(options))
     files = [
         contents.predictions or PredictionFile(file, None, documents=_documents(contents))
@@ -83,13 +82,6 @@ def _dialogues(
         role="corpus", corpus=corpus or data_name(path), **reading_options(options)
     )
     for file, contents in _read(path, reading):
-        if contents.documents and all(
-            len(d.turn_lengths) == 1 and d.token_count > _LONG_SENTENCE for d in contents.documents
-        ):
-            warn(
-                f"{file} has no sentence breaks, so each document is one turn and nothing is "
-                "online."
-            )
         made = _dialogues_of(file, contents.documents, reading.corpus)
         for dialogue in chain(made, contents.dialogues):
             yield file, regrouped(dialogue, reading.turns)
@@ -111,7 +103,7 @@ def _read(
     path: Path, reading: ReadOptions, max_bytes: int = MAX_BYTES
 ) -> Iterator[tuple[Path, Contents]]:
     for file in data_files(path):
-        source = Source(file, max_bytes=max_bytes)
+        source = Source(file, max_bytes=max_bytes, encoding=reading.encoding, select=reading.select)
         contents = recognise(source).read(source, reading)
         _refuse_repeated_documents(file, contents.documents)
         yield file, contents if file == path else _named_after(file.relative_to(path), contents)

@@ -3,14 +3,14 @@
 import importlib
 from collections.abc import Iterator
 
-from corefbench.errors import CorefbenchError, excerpt
+from corefbench.errors import CorefbenchError, argument, excerpt
 from corefbench.formats.format import Format, Source
 
 FORMATS = {
     "conll": "formats.conll.conll2012",
     "conllua": "formats.conll.conllua",
     "conllu": "formats.conll.conllu",
-    "messages": "formats.chats.messages",
+    "messages": "formats.chats.conversations",
     "table": "formats.chats.tables",
     "turns": "formats.turns",
     "jsonlines": "formats.jsonlines",
@@ -18,6 +18,7 @@ FORMATS = {
     "mudoco": "loaders.mudoco",
     "ldc": "loaders.ldc_coref",
     "subtitles": "formats.chats.subtitles",
+    "workbook": "formats.chats.workbooks",
     "csv": "formats.chats.csv",
     "marked": "formats.chats.transcripts",
 }
@@ -33,6 +34,11 @@ def writable_formats() -> dict[str, Format]:
 
 
 def recognise(source: Source) -> Format:
+    if b"#FORMAT=WebAnno" in source.comments:  # It would be taken for a table of turns.
+        raise CorefbenchError(
+            f"{source.path} is WebAnno TSV, which we do not read. Export the annotations from "
+            "WebAnno or INCEpTION as CoNLL 2012."
+        )
     for _, format in _formats():
         if format.recognises(source):
             return format
@@ -46,11 +52,8 @@ def recognise(source: Source) -> Format:
         # Broken JSON gets its own error here.
         line, first = next(source.stream_rows(), None) or source.rows[0]
         found = excerpt([*source.keys] or first)
-        for key in source.keys:
-            if isinstance(first[key], list) and first[key] and isinstance(first[key][0], dict):
-                found += f", an object with rows under {excerpt(key)} and not at the top,"
-                break
     titles = "".join(f"\n  {format.title}" for _, format in _formats())
     raise CorefbenchError(
-        f"{source.path} line {line}: {found} starts no format that we read:{titles}"
+        f"{source.path} line {line}: {found} starts no format that we read:{titles}\n"
+        f"For chats in JSON of another shape, pass {argument('select')}."
     )

@@ -6,12 +6,13 @@ import io
 import sys
 import zlib
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
-from corefbench.errors import CorefbenchError
+from corefbench.errors import CorefbenchError, argument
 
 STANDARD_STREAM = Path("-")
 """Stands for stdin where a file is read, and for stdout where one is written."""
@@ -22,10 +23,10 @@ MAX_EXPANSION = 200
 """How many times its own size a gzip file may unpack to, once past FREE_EXPANSION_BYTES."""
 FREE_EXPANSION_BYTES = 16 * MIB
 _BLOCK_BYTES = MIB // 2  # Small enough that the arrays made from a block stay in the CPU's cache.
-_ENCODINGS = {
+_BYTE_ORDER_MARKS = {
     (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE): "UTF-32",
     (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE): "UTF-16",
-    (b"",): "UTF-8",
+    (codecs.BOM_UTF8,): "UTF-8",
 }
 
 
@@ -40,8 +41,13 @@ class _CountingReader(io.BufferedReader):
         return data
 
 
-def read_blocks(path: Path, *, max_bytes: int = MAX_BYTES) -> Iterator[bytes]:
-    """Yield UTF-8 in blocks of whole lines, each ending in `\\n`. A pipe serves as well."""
+def read_blocks(
+    path: Path, *, max_bytes: int = MAX_BYTES, encoding: str | None = None
+) -> Iterator[bytes]:
+    """Yield UTF-8 in blocks of whole lines, each ending in `\\n`. A pipe serves as well.
+
+    `encoding` is that of a file without a byte order mark.
+    """
     too_large = f"{path} is larger than the limit of {max_bytes // MIB:,} MiB of text."
     is_stdin, size, lines = path == STANDARD_STREAM, 0, 0
     try:
@@ -50,10 +56,12 @@ def read_blocks(path: Path, *, max_bytes: int = MAX_BYTES) -> Iterator[bytes]:
         raw = io.FileIO(sys.stdin.fileno(), closefd=False) if is_stdin else io.FileIO(path)
         with _CountingReader(raw) as file:
             stream = gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == b"\x1f\x8b" else file
-            encoding = next(e for boms, e in _ENCODINGS.items() if stream.peek(4).startswith(boms))
+            marked = (e for m, e in _BYTE_ORDER_MARKS.items() if stream.peek(4).startswith(m))
+            encoding = next(marked, encoding or "UTF-8")
             text = io.TextIOWrapper(stream, encoding, errors="surrogateescape")
             while start := text.read(_BLOCK_BYTES):
-                block = _utf8(path, start + text.readline(min(max_bytes, MAX_LINE_BYTES)), lines)
+                start += text.readline(min(max_bytes, MAX_LINE_BYTES))
+                block = _utf8(path, start, lines, encoding)
                 size, lines = size + len(block), lines + _count_lines(block)
                 if size > max_bytes:
                     raise CorefbenchError(too_large)
@@ -69,6 +77,8 @@ def read_blocks(path: Path, *, max_bytes: int = MAX_BYTES) -> Iterator[bytes]:
                         f"{path} has a line longer than the limit of {MAX_LINE_BYTES // MIB} MiB."
                     )
                 yield block
+    except LookupError as error:
+        raise CorefbenchError(f"{encoding!r} is no text encoding, as cp1252 is.") from error
     except UnicodeError as error:
         raise CorefbenchError(f"{path} is cut-off or damaged {encoding}.") from error
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
@@ -82,11 +92,12 @@ def _count_lines(block: bytes) -> int:
     return int(np.count_nonzero(np.frombuffer(block, dtype=np.uint8) == ord("\n")))
 
 
-def _utf8(path: Path, text: str, lines_before: int) -> bytes:
+def _utf8(path: Path, text: str, lines_before: int, encoding: str) -> bytes:
     if "\0" in text:
         raise CorefbenchError(
             f"{path} holds NUL bytes: it is binary, an archive other than gzip, damaged, or UTF-16 "
-            "without a byte order mark. Save it as UTF-8 text."
+            "without a byte order mark. Save it as UTF-8 text or as .xlsx, or pass "
+            f"{argument('encoding')}."
         )
     if "\ufeff" in text:  # Files joined with `cat` have one at the start of each part.
         text = text.removeprefix("\ufeff").replace("\n\ufeff", "\n")
@@ -94,7 +105,19 @@ def _utf8(path: Path, text: str, lines_before: int) -> bytes:
         return (text if text.endswith("\n") else text + "\n").encode()
     except UnicodeEncodeError as error:
         line = lines_before + text.count("\n", 0, error.start) + 1
-        raise CorefbenchError(f"{path} line {line} is not UTF-8. Save it as UTF-8.") from None
+        raise CorefbenchError(
+            f"{path} line {line} is not {encoding}. Save it as UTF-8, or name the encoding of a "
+            f"corpus, as in {argument('encoding', 'cp1252')}."
+        ) from None
+
+
+def is_zip(path: Path) -> bool:
+    """It is read from its end, so it cannot come through a pipe."""
+    with suppress(OSError):
+        if path.is_file():
+            with path.open("rb") as file:
+                return file.read(4) == b"PK\x03\x04"
+    return False
 
 
 def read_bytes(path: Path, *, max_bytes: int = MAX_BYTES) -> bytes:

@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from corefbench.errors import CorefbenchError, Problems, counted, excerpt
+from corefbench.errors import CorefbenchError, Problems, argument, counted, excerpt
 from corefbench.formats.chats.tables import read_records
 from corefbench.formats.conversion import documents_of
 from corefbench.formats.format import Contents, Format, ReadOptions, Source
@@ -91,6 +91,8 @@ def _records(path: Path, rows: Iterable[tuple[int, Any]]) -> Iterator[tuple[int,
                 yield from ((line, turn) for turn in convert_row(turns, list[_Row]))
         except JSON_ERRORS as error:
             problems.add(f"line {line}: {json_fault(error)}")
+            if not problems.hints and "missing required field" in str(error):
+                problems.hint(f"For chats in JSON of another shape, pass {argument('select')}.")
         if problems.is_full:
             break
     problems.raise_if_any()

@@ -2,7 +2,9 @@ import csv
 import gzip
 import io
 import json
+from datetime import datetime
 
+import openpyxl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -30,6 +32,16 @@ def table(header, rows=SAID, **dialect):
 
 def parquet(rows):
     pq.write_table(pa.Table.from_pylist(rows), sink := io.BytesIO())
+    return sink.getvalue()
+
+
+def workbook(**sheets):
+    book = openpyxl.Workbook(write_only=True)
+    for title, rows in sheets.items():
+        sheet = book.create_sheet(title)
+        for row in rows:
+            sheet.append(row)
+    book.save(sink := io.BytesIO())
     return sink.getvalue()
 
 
@@ -85,6 +97,8 @@ SAVINGS = {
     "zoom.txt": "".join(f"10:32:01 From {n} to Everyone:\n\t{t}\n" for n, t in SAID),
     "old-teams.vtt": "WEBVTT\n\n"
     + "".join(f"0:0:1.0 --> 0:0:2.38\n<v {name}>{text}</v>\n\n" for name, text in SAID),
+    "book.xlsx": workbook(Empty=[], Chat=[["Weekly sync"], [], ["Speaker", "Text"], [], *SAID]),
+    "book": workbook(Chat=[[None, "text", "speaker"], *((None, t, n) for n, t in SAID)]),
     "plain.csv": table(["speaker", "text"]),
     "excel.csv": "\ufeff" + table(["Speaker", " TEXT", ""], [(), *SAID, ("", "")], delimiter=";"),
     "titled.csv": "sep=;\nWeekly sync, March;\n\n" + table(["speaker", "text"], delimiter=";"),
@@ -124,6 +138,7 @@ def said(dialogue):
     return [(*turn.speakers, turn.text) for turn in dialogue.turns]
 
 
+@pytest.mark.filterwarnings("ignore:.*left out")
 @pytest.mark.parametrize("name", SAVINGS)
 def test_one_conversation_reads_alike_however_it_was_saved(tmp_path, name):
     (dialogue,) = load_dialogues(save(tmp_path / name, SAVINGS[name]))
@@ -167,30 +182,9 @@ def test_each_line_that_is_a_list_of_messages_is_a_dialogue(tmp_path):
 def test_the_first_row_of_json_may_lack_the_dialogues_id(tmp_path):
     rows = [{"role": "system", "content": "Be brief."}]
     rows += [{**message, "chat_id": name} for message, name in zip(MESSAGES, "aab", strict=True)]
-    found = load_dialogues(save(tmp_path / "log.jsonl", rows))
+    with pytest.warns(CorefbenchWarning, match="left out"):
+        found = load_dialogues(save(tmp_path / "log.jsonl", rows))
     assert [(d.dialogue_id, said(d)) for d in found] == [("a", SAID[:2]), ("b", SAID[2:])]
-
-
-@pytest.mark.parametrize(
-    ("name", "content", "message", "turns"),
-    [
-        ("t.csv", "role,text\nUSER,a\nSYSTEM,b\n", "only 'USER' speaks", [("USER", "a")]),
-        (
-            "t.csv",
-            "turn,speaker,text\n0,A,a\n1,B,b\n0,A,c\n",
-            "turns count anew",
-            [("A", "a"), ("B", "b"), ("A", "c")],
-        ),
-        ("t.tsv", 'speaker\ttext\nA\t"a\nB\t6"\n', "line 2: a quote", [("A", "a\nB\t6")]),
-        ("t.txt", "A: Plan\n1. Mia: calls\n", "is no name", [("A", "Plan\n1. Mia: calls")]),
-        ("t.txt", "A: a\nA (sad): b\n", "stay two", [("A", "a"), ("A (sad)", "b")]),
-    ],
-    ids=["system", "turns", "quotes", "list", "remark"],
-)
-def test_a_doubtful_reading_is_warned_of(tmp_path, name, content, message, turns):
-    with pytest.warns(CorefbenchWarning, match=message):
-        (dialogue,) = load_dialogues(save(tmp_path / name, content))
-    assert said(dialogue) == turns
 
 
 @pytest.mark.parametrize("speakers", ["- Bo", "1. Bo", "- & Bo", "[Bo]", "10:32 From Bo"])
@@ -208,10 +202,72 @@ def test_options_name_a_tables_columns(tmp_path, cli, name):
     refusal = cli("stats", path).err
     assert "header is 'Ticket', 'who', 'said'. Name one with --speaker-column" in refusal
     named = {"speaker_column": "who", "text_column": "said"}
-    with pytest.warns(CorefbenchWarning, match="one dialogue. If 'Ticket'"):
-        assert len(load_dialogues(path, **named)) == 1
+    with pytest.raises(CorefbenchError, match=r"'Ticket' may tell.*`dialogue_column`"):
+        load_dialogues(path, **named)
+    assert len(load_dialogues(path, **named, dialogue_column="none")) == 1
     found = load_dialogues(path, **named, dialogue_column="ticket")
     assert [(d.dialogue_id, *said(d)[0]) for d in found] == rows
+
+
+def test_each_sheet_of_a_workbook_is_a_table(tmp_path):
+    times = [datetime(2024, 2, 1, 9, 5), datetime(2024, 1, 2, 9, 5)]
+    sheets = {
+        "Notes": [["Exported on Monday"]],
+        "First": [
+            ["chat_id", "date", "speaker", "text"],
+            [7, times[0], "Bo", 42],
+            [7.0, times[1], "Ann", "a_x000D_b"],
+        ],
+        "Second": [["speaker", "text"], ["Cy", "Hi."]],
+    }
+    with pytest.warns(CorefbenchWarning, match="sheet 'Notes' is no table"):
+        found = load_dialogues(save(tmp_path / "book.xlsx", workbook(**sheets)))
+    assert [(d.dialogue_id, said(d)) for d in found] == [
+        ("7", [("Ann", "a\rb"), ("Bo", "42")]),
+        ("unnamed_2", [("Cy", "Hi.")]),
+    ]
+
+
+@pytest.mark.parametrize("column", ["ticket_id", "Case", "room", "id", "file name", "order"])
+def test_a_column_that_may_hold_dialogue_ids_must_be_named(tmp_path, column):
+    rows = [(name, *turn) for name, turn in zip("112", SAID, strict=True)]
+    path = save(tmp_path / "t.csv", table([column, "speaker", "text"], rows))
+    with pytest.raises(CorefbenchError, match=f"'{column}' may tell its dialogues apart"):
+        load_dialogues(path)
+    assert [*map(said, load_dialogues(path, dialogue_column=column))] == [SAID[:2], SAID[2:]]
+
+
+def test_columns_that_cannot_hold_dialogue_ids_need_no_option(tmp_path):
+    header = ["", "id", "meeting", "start", "end", "AuthorID", "sentiment", "note", "name", "text"]
+    rows = [(n, n, "m", n, n + 1, s[0], "+-"[n % 2], "x" * n, *s) for n, s in enumerate(SAID)]
+    assert [*map(said, load_dialogues(save(tmp_path / "t.csv", table(header, rows))))] == [SAID]
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16-le", "mac_roman"])
+@pytest.mark.parametrize("name", ["plain.csv", "plain.txt", "film.srt"])
+def test_an_encoding_can_be_named(tmp_path, cli, name, encoding):
+    path = save(tmp_path / name, SAVINGS[name].encode(encoding))
+    assert "--encoding" in cli("stats", path).err
+    assert A in cli("export", path, "--encoding", encoding, "--format=marked", "-o", "-").out
+
+
+def test_a_byte_order_mark_wins_over_the_encoding(tmp_path):
+    path = save(tmp_path / "t.csv", SAVINGS["excel.csv"])
+    assert [*map(said, load_dialogues(path, encoding="cp1252"))] == [SAID]
+
+
+@pytest.mark.parametrize("encoding", ["ansi-1252", "hex"])
+def test_an_unknown_encoding_is_refused(tmp_path, encoding):
+    with pytest.raises(CorefbenchError, match=f"'{encoding}' is no text encoding"):
+        load_dialogues(save(tmp_path / "t.csv", SAVINGS["plain.csv"]), encoding=encoding)
+
+
+def test_a_run_remembers_the_encoding_and_its_predictions_stay_utf_8(tmp_path, cli):
+    key = "#begin document (Zoë)\nZoë 0 0 Zoë (1)\nZoë 0 1 she (1)\n\n#end document\n"
+    corpus, output = save(tmp_path / "key.conll", key.encode("cp1252")), tmp_path / "pred.jsonl"
+    assert cli("run", "rules", "--corpus", corpus, "--encoding=cp1252", "-o", output).status == 0
+    assert cli("eval", output).status == cli("eval", output, "--encoding=cp1252").status == 0
+    assert "Zoë 0 1 she" in cli("export", output, "-o", "-").out
 
 
 def turn_of_text(**mention):
@@ -242,10 +298,12 @@ def test_a_turn_of_text_alone_counts_characters(tmp_path):
         ("t.csv", "dialogue_id,speaker,text\n1,Ann,a\n,Bo,b\n", "line 3: the dialogue's id"),
         ("t.csv", "speaker,message,body\nAnn,a,b\n", "several columns.*`text_column`"),
         ("t.csv", "user,role,text\nu1,assistant,a\n", "several columns.*`speaker_column`"),
-        ("s.vtt", cues("Ann: a\n00:03.000 --> 00:04.000\nBo: b"), "line 5: .* is not one cue"),
+        ("t.tsv", 'speaker\ttext\nA\t"a\nB\t6"\n', "line 2: a quote makes one cell"),
+        ("t.tsv", "#FORMAT=WebAnno TSV 3.3\n\n#Text=Hi\n1-1\t0-2\tHi\t_\t\n", "is WebAnno TSV"),
+        ("t.xlsx", b"PK\x03\x04 cut off", "damaged workbook"),
         ("t.csv", "Ann,hi\nBo,hello\n", "no column 'speaker'"),
         ("s.vtt", cues("Ann: hi\n\nand bye"), "line 9: 'and bye' is in no cue"),
-        ("s.vtt", "WEBVTT\n\n1 --> 2\nAnn: hi\n", "not valid WebVTT"),
+        ("s.vtt", "WEBVTT\n\n1 --> 2\nAnn: hi\n", "line 3: '1 --> 2' is in no cue"),
     ],
     ids=lambda value: value if isinstance(value, str) and len(value) < 50 else "",
 )

@@ -109,7 +109,7 @@ def test_rows_of_a_long_array_keep_their_lines(tmp_path):
 
 
 def test_rows_under_a_key_are_named(tmp_path):
-    with pytest.raises(CorefbenchError, match="rows under 'data'"):
+    with pytest.raises(CorefbenchError, match=r"\['data'\] starts no format"):
         read_predictions(save(tmp_path / "p", [{"data": perfect_rows()}]))
 
 

@@ -4,10 +4,10 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from corefbench import CorefbenchError, CorefbenchWarning, export, load_dialogues
-from corefbench.formats import read_dialogues
+from corefbench.formats import read_dialogues, read_documents, read_predictions
 from corefbench.formats.chats.raw_text import text_turn
 from corefbench.schema import Dialogue, Mention, span_text
-from tests.builders import save
+from tests.builders import entities, save
 
 SIGNS = [
     *"[]|\\+^:#=&* \n\r\t\0\x85\xa0\u2028\ufeff\uff1aanu01",
@@ -25,7 +25,7 @@ def corpora(draw):
     dialogues = []
     for name in draw(st.lists(NAME, min_size=1, max_size=3, unique=True)):
         domain, turns = draw(TEXT), []
-        entities = draw(st.lists(NAME, min_size=1, max_size=3, unique_by=str.casefold))
+        labels = draw(st.lists(NAME, min_size=1, max_size=3, unique_by=str.casefold))
         for number in range(draw(st.integers(1, 3))):
             speakers = draw(st.lists(NAME, max_size=2))
             turn = text_turn("any.txt", name, number, speakers, draw(TEXT), domain)
@@ -35,7 +35,7 @@ def corpora(draw):
                 Mention(
                     *span,
                     span_text(turn.text, turn.token_offsets, *span),
-                    draw(st.lists(st.sampled_from(entities), min_size=1, unique=True)),
+                    draw(st.lists(st.sampled_from(labels), min_size=1, unique=True)),
                 )
                 for span in sorted(
                     draw(st.sets(st.sampled_from(spans), max_size=4)) if size else []
@@ -115,13 +115,46 @@ def test_a_dialogue_without_labels_is_read_as_it_stands(tmp_path):
         ("Ann: [Bo|Bo] lost [his|bo] keys", "letter case.*line 1: 'Bo, bo'"),
         ("Ann: [I|Ann]m here", "widened.*'Im'"),
         ("Weekly sync\nAnn: hi", "before the first.*'Weekly sync'"),
-        ("Ann: hi\nhere is the plan: go", "continues a turn.*line 2"),
     ],
 )
 def test_what_may_be_a_slip_gets_a_warning(tmp_path, text, warning):
     with pytest.warns(CorefbenchWarning, match=warning):
         (dialogue,) = read(tmp_path, text)
     assert [turn.speakers for turn in dialogue.turns] == [["Ann"]]
+
+
+@pytest.mark.parametrize("heading", ["", "== chat\n"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "should I use [a|b] in the regex",
+        "[yes|no], again [yes|no], or [Y|n]",
+        "git log [--all|--none] a[0] C:\\new",
+        "grep '[a-z|0-9]' [red|green|blue] [0|1]",
+        "Dear [Mr|Ms] Lee, [he|she] or [his|her]",
+        "see [the docs|https://example.org/a]",
+    ],
+)
+def test_a_plain_chats_brackets_are_unchanged(tmp_path, heading, text):
+    with pytest.warns(CorefbenchWarning, match="read as text"):
+        (dialogue,) = read(tmp_path, f"{heading}user: {text}\nassistant: yes ask Mia")
+    assert (dialogue.turns[0].text, dialogue.turns[0].mentions) == (text, [])
+
+
+@pytest.mark.parametrize(
+    "sign",
+    ["[her|x1]", "[Mia|Mia]", "[keys|e1]", "[Mia|3]", "[a dog|pet]", "[Annie|Ann]", "[Bo|b] [B|b]"],
+)
+def test_one_clear_mention_makes_the_whole_file_labelled(tmp_path, sign):
+    first, second = read(tmp_path, f"== a\nBo: [keys|k]\n== b\nAnn: {sign}\n")
+    assert [m.entities for m in first.turns[0].mentions] == [["k"]]
+    assert second.turns[0].mentions
+
+
+def test_a_key_or_a_response_needs_no_clear_mention(tmp_path):
+    path = save(tmp_path / "key.txt", "Ann: [keys|k]")
+    assert entities(read_documents(path, speakers=False)) == [[[(0, 1)]]]
+    assert entities(read_predictions(path).documents) == [[[(0, 1)]]]
 
 
 def test_headings_as_people_type_them(tmp_path):

@@ -139,11 +139,6 @@ def test_json_faults(tmp_path, rows, message):
         read_documents(save(tmp_path / "file", rows))
 
 
-def test_a_corpus_without_sentence_breaks_is_not_online(tmp_path):
-    with pytest.warns(CorefbenchWarning, match="no sentence breaks"):
-        read_dialogues(save(tmp_path / "file", [{**RECORD, "sentences": [["a"] * 200]}]))
-
-
 def test_unsupported_mentions_can_be_left_out_of_a_corpus(tmp_path, cli):
     rows = [(1, "Entity=(e1)"), ("1.1", "Entity=(e1)"), (2, "Entity=(e1)")]
     path = save(tmp_path / "file", conllu(*rows))

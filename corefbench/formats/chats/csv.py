@@ -8,17 +8,25 @@ from itertools import chain, islice
 from pathlib import Path
 
 from corefbench.errors import CorefbenchError, counted, warn
+from corefbench.formats.chats.messages import Message, dialogues_of
 from corefbench.formats.chats.raw_text import unlabelled
-from corefbench.formats.chats.tables import Columns, has_speaker, has_text, table_dialogues
+from corefbench.formats.chats.tables import (
+    TITLE_ROWS,
+    Row,
+    has_speaker,
+    has_text,
+    header_rank,
+    table_conversations,
+)
 from corefbench.formats.format import Contents, Format, ReadOptions, Source
 from corefbench.formats.source import MAX_LINE_BYTES, numbered_lines
 from corefbench.schema import Dialogue
 
 _SEPARATORS = ",;\t|"
-_TITLE_LINES = 30
 _FORMULA = re.compile(r"'*\s*[=+\-@]|'*[\t\r]")
 """What a spreadsheet would compute. A `'` before it keeps it text, and is taken off on reading."""
 _COLUMN_NAME = re.compile(r"[\w .#-]{0,40}")
+_TSV_ROW = re.compile(r"\n[^\t\n]+\t")
 
 
 def _cells(line: str, separator: str) -> list[str]:
@@ -38,7 +46,7 @@ def recognises(source: Source) -> bool:
         return False
     if {".csv", ".tsv"} & {suffix.lower() for suffix in source.path.suffixes[-2:]}:
         return bool(source.first_line)
-    lines = (source.comments + source.head).decode(errors="ignore").split("\n")[:_TITLE_LINES]
+    lines = (source.comments + source.head).decode(errors="ignore").split("\n")[:TITLE_ROWS]
     for index, separator, cells in _headers(lines):
         if ": " not in cells[0] and has_text(cells) and has_speaker(cells):
             return True
@@ -49,29 +57,25 @@ def recognises(source: Source) -> bool:
     return False
 
 
-def _dialogues(source: Source, reading: ReadOptions) -> Iterator[Dialogue]:
+def _conversations(source: Source, reading: ReadOptions) -> Iterator[tuple[str, list[Message]]]:
     lines = (line.decode() + "\n" for _, line in numbered_lines(source.blocks))
-    top = [*islice(lines, _TITLE_LINES)]
-
-    def likeness(header: tuple[int, str, list[str]]) -> tuple[int, int]:
-        cells = header[2]
-        known = has_text(cells, reading.text_column) + has_speaker(cells, reading.speaker_column)
-        return known, 0 if known == 2 else sum(map(bool, cells))
-
-    alone = (0, ",", [top[0].strip()])
-    index, separator, header = max(_headers(top), key=likeness, default=alone)
-    columns = Columns.of(source.path, [name.strip() for name in header], reading)
+    top = [*islice(lines, TITLE_ROWS)]
+    index, separator, header = max(
+        _headers(top),
+        key=lambda found: header_rank(found[2], reading),
+        default=(0, ",", [top[0].strip()]),
+    )
     rows = _rows(source.path, chain(top[index + 1 :], lines), index + 1, separator, header)
-    yield from table_dialogues(source.path, columns, rows, reading.corpus)
+    yield from table_conversations(source.path, rows, reading)
 
 
 def _rows(
     path: Path, lines: Iterable[str], skipped: int, separator: str, header: list[str]
-) -> Iterator[tuple[str, list[str]]]:
+) -> Iterator[Row]:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_BYTES))
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     width = max(index for index, name in enumerate(header, 1) if name.strip())
-    line, joined = skipped + 1, 0
+    line, names = skipped + 1, tuple(name.strip() for name in header[:width])
     try:
         for cells in reader:
             if any(map(str.strip, cells)) and cells != header:  # Joined files repeat the header.
@@ -80,9 +84,13 @@ def _rows(
                         f"{path} line {line} has {counted(len(cells), 'cell')}, and the header "
                         f"{width}. Text with {separator!r} or a line break must stand in quotes."
                     )
-                if separator == "\t" and any("\t" in c.partition("\n")[2] for c in cells):
-                    joined = joined or line
-                yield f"line {line}", [_unguarded(cell) for cell in cells]
+                # Many write TSV without quoting, so that two stray quotes may swallow rows.
+                if separator == "\t" and any(map(_TSV_ROW.search, cells)):
+                    raise CorefbenchError(
+                        f"{path} line {line}: a quote makes one cell of several lines that look "
+                        "like rows. Save the table as CSV or as a workbook."
+                    )
+                yield Row(f"{path} line {line}", names, [*map(_unguarded, cells)])
             line = skipped + reader.line_num + 1
     except csv.Error as error:
         raise CorefbenchError(
@@ -90,8 +98,6 @@ def _rows(
             'begins with a quote must itself stand in quotes, with each inner one doubled: """Hi"" '
             'she said".'
         ) from error
-    if joined:  # Many write TSV without quoting, so that two stray quotes may swallow rows.
-        warn(f"{path} line {joined}: a quote makes one cell of several lines that look like rows.")
 
 
 def _unguarded(cell: str) -> str:
@@ -118,7 +124,8 @@ def write(dialogues: Sequence[Dialogue]) -> Iterator[str]:
 def read(source: Source, reading: ReadOptions) -> Contents:
     if reading.role == "predictions" and b"mentions" in source.first_line:
         raise CorefbenchError(f"{source.path} is CSV. Save predictions as JSON Lines or Parquet.")
-    return unlabelled(source, reading, _dialogues(source, reading))
+    found = _conversations(source, reading)
+    return unlabelled(source, reading, dialogues_of(source.path, reading.corpus, found))
 
 
 FORMAT = Format(

@@ -1,113 +1,132 @@
-"""Chat logs as JSON: OpenAI's `messages` and ShareGPT's `conversations`, a conversation a row."""
+"""A message, be it an object in a list or a table's row, and the dialogue that messages make."""
 
 import re
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from functools import lru_cache
+from itertools import dropwhile
+from pathlib import Path
+from typing import Any, NamedTuple
 
-import msgspec
-
-from corefbench.errors import Problems, counted, excerpt, warn
-from corefbench.formats.chats.raw_text import (
-    SILENT_ROLES,
-    cell_text,
-    content_text,
-    text_dialogue,
-    unlabelled,
-)
-from corefbench.formats.chats.tables import OTHER_FORMATS, has_text
+from corefbench.errors import CorefbenchError, excerpt
+from corefbench.formats.chats.content import UNSPOKEN, spoken_text
+from corefbench.formats.chats.ordering import spoken_order
+from corefbench.formats.chats.raw_text import cell_text, text_dialogue
 from corefbench.formats.document import UNNAMED
-from corefbench.formats.format import Format, Source
-from corefbench.formats.json_rows import JSON_ERRORS, decode_json
+from corefbench.formats.parse_warnings import ParseWarnings
 from corefbench.schema import Dialogue
 
-_LISTS = ("messages", "conversations", "conversation")
-_IDS = ("dialogue_id", "conversation_id", "id")
-_ROLES = ("role", "from")
-_NAMES = ("name", "speaker", "author", "sender", "sender_name")
-_TYPES = ("human", "ai", "system", "tool")
-"""LangChain's word for a role is `type`."""
-_LIST_OF_LISTS = re.compile(rb"\[\s*\[\s*\{")
-_CONTENTS = ("content", "value", "text", "parts")
-_CALLS = ("tool_calls", "function_call", "audio", "refusal")
-
-
-def recognises(source: Source) -> bool:
-    keys = {key.lower() for key in source.keys}
-    if keys & OTHER_FORMATS:
-        return False
-    has_list = keys & {*_LISTS[:2]} or (_LISTS[2] in keys and not has_text(keys))
-    return bool(has_list or _LIST_OF_LISTS.match(source.head))
-
-
-def _dialogues(source: Source, corpus: str) -> Iterator[Dialogue]:
-    problems = Problems(f"{source.path} is not a valid file of chats")
-    silent = 0
-    for position, (number, row) in enumerate(source.stream_rows(), 1):
-        try:
-            fields = _fields({"messages": row} if isinstance(row, list) else row, "a conversation")
-            said = [turn for message in _messages(fields) if (turn := _said(message))]
-        except (ValueError, RecursionError) as error:
-            problems.add(f"{'row' if source.is_parquet else 'line'} {number}: {error}")
-            if problems.is_full:
-                break
-            continue
-        silent += not said
-        if said and not problems.count:
-            name = cell_text(_first(fields, _IDS)) or f"{UNNAMED}{position}"
-            yield text_dialogue(corpus, name, said)
-    problems.raise_if_any()
-    if silent:
-        warn(f"{source.path}: {counted(silent, 'conversation')} without a turn left out.")
-
-
-def _fields(value: object, what: str) -> dict[str, Any]:
-    if not isinstance(value, dict):
-        raise ValueError(f"{what} must be an object, not {excerpt(value)}")
-    return {key.lower(): item for key, item in value.items()}
-
-
-def _first(fields: dict[str, Any], keys: tuple[str, ...]) -> Any:
-    """Parquet gives a null for each key that only other rows have."""
-    return next((fields[key] for key in keys if fields.get(key) is not None), None)
-
-
-def _messages(fields: dict[str, Any]) -> list[Any]:
-    messages = _first(fields, _LISTS)
-    if isinstance(messages, str):  # As a database exports a column of JSON.
-        try:
-            messages = decode_json(messages.encode())
-        except JSON_ERRORS:
-            raise ValueError(f"{excerpt(messages)} is not a list of messages") from None
-    if messages is None:
-        raise ValueError("it has no `messages` or `conversations`")
-    return msgspec.convert(messages, list[Any])
-
-
-def _said(message: object) -> tuple[str, str] | None:
-    fields = _fields(message, "a message")
-    role, kind = _first(fields, _ROLES), fields.get("type")
-    if role is None and kind in _TYPES:
-        role, fields = kind, _fields(fields.get("data") or fields, "`data`")
-    if role is None and kind not in (None, "message") and not _first(fields, _CONTENTS):
-        return None  # A call, its result or reasoning, in the log of OpenAI's Responses API.
-    name = _first(fields, _NAMES)
-    if role is None and isinstance(name, dict):
-        role = name.get("role")
-    if not isinstance(role if role is not None else name, str | int | dict):
-        raise ValueError(f"the message {excerpt(message)} has no `role` or `from` that is text")
-    if cell_text(role).lower() in SILENT_ROLES:
-        return None
-    has_call = any(fields.get(key) for key in _CALLS)
-    if not (has_call or fields.keys() & {*_CONTENTS}):
-        raise ValueError(f"the message {excerpt(message)} has no `content` or `value`")
-    text = content_text(_first(fields, (*_CONTENTS, "refusal")))
-    if text is None or (has_call and not text):
-        return None
-    return cell_text(name) or cell_text(role), text
-
-
-FORMAT = Format(
-    title="chats as JSON, with `messages` or `conversations`",
-    recognises=recognises,
-    read=lambda source, reading: unlabelled(source, reading, _dialogues(source, reading.corpus)),
+USERS = ("user", "human")
+ASSISTANTS = ("assistant", "ai", "gpt", "model", "bot", "gemini")
+_TOOL = re.compile(r"(?:tool|function)(?:s|call|use|response|result|output|return|message)*")
+_UNSPOKEN_ROLE = re.compile(
+    rf"{_TOOL.pattern}|ipython|observation|environment|thoughts?|think(?:ing)?|reasoning"
 )
+_MESSAGE = "(?:message|msg|utterance|utt|line)"
+_EVENT = "sent|created?|posted|inserted|start(?:ed)?|begin"
+ORDER_KEY = re.compile(
+    rf"""(?P<number> turn(?:id)? | seq(?:uence)?(?:id)? | position
+      | (?:turn|seq|sequence|{_MESSAGE})(?:index|idx|number|num|no|nr|order|seq) )
+    | (?P<id> (?:{_MESSAGE}|row)?id | index | idx | order )
+    | (?P<time> (?: (?:{_MESSAGE}|event|creation|{_EVENT})? (?:timestamp|datetime|date|time|ts)
+      | (?:{_EVENT})(?:at|on)? ) (?:sent|created|utc|iso|ms|s|secs?|seconds|unix|unixtime)? )""",
+    re.VERBOSE,
+)
+"""The plain name of a key or a column that says where a message stands."""
+
+
+class Message(NamedTuple):
+    role: str
+    name: str
+    text: str | None
+    """None if nothing is spoken."""
+    number: str
+    id: str
+    times: dict[str, str]
+
+    @property
+    def is_system(self) -> bool:
+        return self.role.lower() == "system"
+
+
+@lru_cache(maxsize=1024)
+def plain_key(key: str) -> str:
+    """`Dialogue ID` is `dialogue_id`."""
+    return re.sub(r"[\W_]", "", key.casefold())
+
+
+def read_message(role: object, name: object, content: object, fields: Mapping[str, Any]) -> Message:
+    """`fields` are all that it has, by their plain keys. Raises ValueError."""
+    role, name = cell_text(role), cell_text(name)
+    who = plain_key(role or name)
+    is_unspoken = (
+        (_UNSPOKEN_ROLE if role else _TOOL).fullmatch(who)
+        or (role and who == "developer")
+        or UNSPOKEN.match(cell_text(fields.get("type")))
+        or fields.get("isthought") is True
+        or (fields.get("channel") == "analysis" and who in ASSISTANTS)
+    )
+    text = None if is_unspoken else spoken_text(content, is_user=who in USERS)
+    if not text and any(fields.get(key) for key in ("toolcalls", "functioncall")):
+        text = None
+    if text and "sendername" in fields:
+        name, text = map(_from_messenger, (name, text))
+    found: dict[str | None, dict[str, str]] = {"number": {}, "id": {}, "time": {}}
+    for key, value in fields.items():
+        if match := ORDER_KEY.fullmatch(key):
+            found[match.lastgroup][key] = cell_text(value)
+    number, serial = (next(iter(found[kind].values()), "") for kind in ("number", "id"))
+    return Message(role, name, text, number, serial, found["time"])
+
+
+def _from_messenger(text: str) -> str:
+    """Messenger and Instagram export each byte of UTF-8 as a character of its own."""
+    with suppress(UnicodeError):
+        return text.encode("latin-1").decode()
+    return text
+
+
+def dialogues_of(
+    path: Path, corpus: str, conversations: Iterable[tuple[str, list[Message]]]
+) -> Iterator[Dialogue]:
+    """Each conversation comes with its id, which may be empty. What is no turn is counted."""
+    left_out = ParseWarnings(path)
+    for position, (name, messages) in enumerate(conversations, 1):
+        name = name or f"{UNNAMED}{position}"
+        try:
+            turns = _turns(messages)
+        except ValueError as error:
+            raise CorefbenchError(
+                f"{path}: the order of the dialogue {excerpt(name)} is not certain: {error}. "
+                "Give each message a number of its own under `turn`, and each dialogue an id."
+            ) from None
+        silent = sum(message.text is None for message in messages)
+        for kind, count in [
+            ("message without speech left out, such as a tool's, reasoning or a picture", silent),
+            ("system prompt or notice left out", len(messages) - silent - len(turns)),
+            ("conversation without a turn left out", not turns),
+        ]:
+            left_out.add(kind, name, count)
+        if turns:
+            yield text_dialogue(corpus, name, ((m.name or m.role, m.text or "") for m in turns))
+    left_out.report()
+
+
+def _turns(messages: list[Message]) -> list[Message]:
+    """Task corpora call the assistant `system`. Then it answers, and no other role does."""
+    spoken = [message for message in messages if message.text is not None]
+    others = [message for message in spoken if not message.is_system]
+    roles = {message.role.lower() for message in others}
+    has_assistant = any(message.role.lower() in ASSISTANTS for message in messages)
+    if len(others) < len(spoken) and len(roles) == 1 and not has_assistant:
+        spoken = _in_order(spoken)
+        if any(message.is_system for message in dropwhile(lambda m: m.is_system, spoken)):
+            return spoken
+    return _in_order(others)
+
+
+def _in_order(messages: list[Message]) -> list[Message]:
+    keys = dict.fromkeys(key for message in messages for key in message.times)
+    times = {key: [message.times.get(key, "") for message in messages] for key in keys}
+    order = spoken_order([m.number for m in messages], times, [m.id for m in messages])
+    return [messages[index] for index in order]

@@ -1,19 +1,12 @@
 """Dialogues from sources that have text but no tokens."""
 
 import math
-import re
 from collections.abc import Iterable, Sequence
 
-from corefbench.errors import CorefbenchError, excerpt
+from corefbench.errors import CorefbenchError
 from corefbench.formats.format import Contents, ReadOptions, Source
 from corefbench.language.tokenizer import make_utterance
 from corefbench.schema import Dialogue, Turn
-
-_MACHINERY = "system developer tool function ipython observation"
-_CALLS = "function_call function_response tool_call tool_response tool_result"
-SILENT_ROLES = frozenset([*_MACHINERY.split(), *_CALLS.split()])
-"""A message in one of these roles is no turn."""
-_UNSPOKEN_PART = re.compile("tool|function|result|think|reason|summary|image|file|document")
 
 
 def text_turn(
@@ -49,24 +42,6 @@ def unlabelled(source: Source, reading: ReadOptions, dialogues: Iterable[Dialogu
     if reading.role == "predictions":
         raise CorefbenchError(f"{source.path} holds conversations without labels, not predictions.")
     return Contents(dialogues=dialogues)
-
-
-def content_text(content: object) -> str | None:
-    """Join the text parts of a message. None if it has none, as a tool call or a picture."""
-    if content is None or isinstance(content, str):
-        return content
-    if isinstance(content, list):
-        texts = [text for part in content if (text := content_text(part)) is not None]
-        return "\n".join(texts) if texts else None
-    if not isinstance(content, dict):
-        raise ValueError(f"{excerpt(content)} is neither text nor a list of parts")
-    kind = cell_text(content.get("type")).lower()
-    if _UNSPOKEN_PART.search(kind) or content.get("thought") is True:
-        return None
-    keys = [key for key in ("text", "value", "content", "refusal", "parts") if key in content]
-    if kind.endswith("text") and not keys:
-        raise ValueError(f"the part {excerpt(content)} has no `text`")
-    return next((content_text(content[key]) for key in keys if content[key] is not None), None)
 
 
 def cell_text(value: object) -> str:

@@ -5,16 +5,36 @@ from typing import NamedTuple
 
 from corefbench.formats.chats.raw_text import split_names
 
-_CLOCK = r"\d{1,2}:\d\d(?::\d\d)?(?:[.,]\d+)?(?:\s?[AaPp][Mm]\b)?"
-_TIME = rf"[\[(]?(?:\d{{1,4}}[-/.]\d\d?[-/.]\d{{1,4}}(?:,?\s|T))?{_CLOCK}Z?[\])]?"
+_HALF_DAY = r"(?:\s?[AaPp]\.?\s?[Mm]\b\.?)"
+_CLOCK = rf"\d{{1,3}}:\d\d(?::\d\d)?(?:[.,]\d+)?{_HALF_DAY}?"
+_DATE = r"""(?:\d{1,4}(?:[-/.]\s?\d\d?[-/.]\s?\d{1,4}\.?|\.?\s\w{3,9}\.?,?\s\d{4})
+    |[^\W\d]{3,9}\.?\s\d\d?,\s\d{4})"""
+_ZONE = r"(?:\s?(?:Z|UTC|GMT|Uhr|[+-]\d\d:?\d\d)\b)*"
+_DATED = rf"""(?:[^\W\d]{{2,9}},\s)? {_DATE} [^\d:]{{1,12}}
+    \d\d?[:.h]\d\d(?:[:.]\d\d)?(?:[.,]\d+)? {_HALF_DAY}? {_ZONE}"""
+_DASH = r"\s++[-\u2013\u2014|]\s++"
+_LOCAL_WORDS = r"\s[^\s:A-Z\d-][^:\d]{0,19}?"
+"""What a locale puts after the clock, such as `nachm.` or `in the evening`."""
+_TIME = rf"""(?: [\[(] (?:{_DATED}|[^\[\]():]{{0,30}}?{_CLOCK}) [^\[\]()]{{0,20}}? [\])]
+    | {_DATED} (?:(?:{_LOCAL_WORDS})??(?={_DASH}))? | {_CLOCK}{_ZONE} )"""
+_TIME_BEFORE = rf"[\u200e\u200f]?(?P<time>{_TIME}) (?:{_DASH}|[,:]?\s++|$)"
 BULLET = r"[-*\u2022]|[0-9]+[.)]"
-_ZOOM = re.compile(rf"\s*+{_CLOCK}\s++From\s++([^:]{{1,80}}?)\s++(?:[Tt]o\s[^:]{{1,99}}+)?:\s*+")
+_ZOOM = re.compile(
+    rf"\s*+{_TIME_BEFORE} From\s++(?P<speaker>[^:]{{1,80}}?)\s++(?:[Tt]o\s[^:]{{1,99}}+)?:\s*+",
+    re.VERBOSE,
+)
 _PREFIX = re.compile(
-    rf"""\s*+ (?P<item>(?:{BULLET})\s++)? (?:\u200e?{_TIME}\s++(?:-\s++)?)?
+    rf"""\s*+ (?:{_TIME_BEFORE})?+ (?P<item>(?:{BULLET})\s++(?:{_TIME}(?:{_DASH}|\s++))?)?
     (?P<bold>\*\*)? (?P<bracket>\[(?!\d))?
     (?P<speaker>(?:\\.|[^\\:\uff1a\[\]|]){{0,2000}}?)
-    (?(bracket)\]) (?:\s{_TIME})?
+    (?(bracket)\]) (?:\s(?P<later>{_TIME}))?
     (?(bold)(?:\*\*:|:\*\*)|(?:(?<!\d):(?!//)|:(?![\d/])|\uff1a)) \s*+""",
+    re.VERBOSE,
+)
+_STAMP = re.compile(rf"\s*+{_TIME_BEFORE}", re.VERBOSE)
+_NAME_ABOVE = re.compile(
+    rf"""\s*+ \[? (?P<speaker>[^\W\d][^:\[\]|]{{0,60}}?) [\],]? (?:{_DASH}|\s++)
+    (?:(?:Today|Yesterday)\sat\s)? (?P<time>{_TIME})""",
     re.VERBOSE,
 )
 _WORD = re.compile(r"(?:\\.|[^\\\s])+")
@@ -29,21 +49,39 @@ class Prefix(NamedTuple):
     """Otherwise it reads like the start of a sentence, as in `Here is the plan: ...`."""
     is_item: bool = False
     """It follows a bullet or a number."""
+    time: str = ""
 
 
 def speaker_prefix(line: str) -> Prefix | None:
-    """A time before or after the name is passed over.
+    """A time may stand before or after the name.
 
     >>> speaker_prefix("[10:32] Dr. Ann Lee: Hello.")
-    Prefix(speaker='Dr. Ann Lee', end=21, is_name=True, is_item=False)
+    Prefix(speaker='Dr. Ann Lee', end=21, is_name=True, is_item=False, time='[10:32]')
     """
     if match := _ZOOM.match(line):
-        return Prefix(match[1], match.end(), is_name=True)
+        return Prefix(match["speaker"], match.end(), is_name=True, time=match["time"])
     match = _PREFIX.match(line)
     if not match or not (match["speaker"] or match[0] != ":" or line == ":"):
         return None
     are_names = all(map(is_name, split_names(match["speaker"])))
-    return Prefix(match["speaker"], match.end(), are_names, bool(match["item"]))
+    time = match["time"] or match["later"] or ""
+    return Prefix(match["speaker"], match.end(), are_names, bool(match["item"]), time)
+
+
+def name_above(line: str) -> Prefix | None:
+    """A line of only a name and a time, as `Ann  0:01`, below which the words follow."""
+    match = _NAME_ABOVE.fullmatch(line)
+    if not match or not is_name(match["speaker"]):
+        return None
+    return Prefix(match["speaker"], len(line), is_name=True, time=match["time"])
+
+
+def leading_time(line: str) -> str:
+    return match["time"] if (match := _STAMP.match(line)) else ""
+
+
+def has_date(time: str) -> bool:
+    return bool(re.search(_DATE, time, re.VERBOSE))
 
 
 def is_name(text: str) -> bool:

@@ -1,29 +1,31 @@
-"""A table with a turn a row, in Parquet or as JSON rows. csv.py reads its text forms."""
+"""A table with a turn a row, in Parquet or as JSON rows. csv.py and workbooks.py read the rest."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, groupby, islice, pairwise
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-from corefbench.errors import CorefbenchError, Problems, argument, counted, excerpt, warn
-from corefbench.formats.chats.raw_text import (
-    SILENT_ROLES,
-    cell_text,
-    content_text,
-    text_dialogue,
-    unlabelled,
+from corefbench.errors import CorefbenchError, argument, excerpt
+from corefbench.formats.chats.messages import (
+    ORDER_KEY,
+    Message,
+    dialogues_of,
+    plain_key,
+    read_message,
 )
-from corefbench.formats.document import UNNAMED
+from corefbench.formats.chats.raw_text import cell_text, unlabelled
 from corefbench.formats.format import Contents, Format, ReadOptions, Source
 from corefbench.formats.predictions import HEADER_KEY, split_header
 from corefbench.formats.spool import by_dialogue
-from corefbench.schema import Dialogue
 
 OTHER_FORMATS = frozenset(
     [HEADER_KEY, "tokens", "mentions", "doc_key", "sentences", "episodes", "dialogs"]
 )
 """Keys of rows that hold more than raw text."""
+TITLE_ROWS = 30
+"""How many may stand above the header."""
 _USUAL = {
     "speaker_column": "speaker speakers speaker_name speaker_id name author sender from user",
     "text_column": "text content message utterance body value",
@@ -31,22 +33,26 @@ _USUAL = {
     "dialogue conversation",
 }
 """The first wins over the others, which are taken only where there is just one."""
-_ROWS_FOR_KEYS = 1000
-_TURN_NUMBER = re.compile(r"turn(?:id|index|number|no)?")
-_NO_DIALOGUE_ID = re.compile(r"|index.*|unnamed.*|turn.*|.*(?:time|date|start|end|createdat).*")
+_OF_ONE_TURN = re.compile(
+    r"|unnamed\d*|(?:speaker|author|sender).*|end(?:time.*|ms|seconds)?|duration.*|tool.*"
+    r"|(?:message)?type|sentiment|emotion|intent|(?:dialog|dialogue)?act|confidence|score"
+)
+"""Columns that do not tell dialogues apart."""
 
 
-def _plain(name: str) -> str:
-    """`Dialogue ID` is `dialogue_id`."""
-    return re.sub(r"[\W_]", "", name.casefold())
+class Row(NamedTuple):
+    place: str
+    header: tuple[str, ...]
+    """Each row of JSON has keys of its own."""
+    cells: Sequence[Any]
 
 
 def _candidates(header: Sequence[str], option: str, given: str | None = None) -> list[int]:
     if given in header:
         return [index for index, name in enumerate(header) if name == given]
-    usual, *others = map(_plain, [given] if given else _USUAL[option].split())
-    found = [index for index, name in enumerate(header) if _plain(name) == usual]
-    return found or [index for index, name in enumerate(header) if _plain(name) in others]
+    usual, *others = map(plain_key, [given] if given else _USUAL[option].split())
+    found = [index for index, name in enumerate(header) if plain_key(name) == usual]
+    return found or [index for index, name in enumerate(header) if plain_key(name) in others]
 
 
 def has_text(header: Iterable[str], given: str | None = None) -> bool:
@@ -54,113 +60,102 @@ def has_text(header: Iterable[str], given: str | None = None) -> bool:
 
 
 def has_speaker(header: Sequence[str], given: str | None = None) -> bool:
-    return bool(_candidates(header, "speaker_column", given)) or "role" in map(_plain, header)
+    return bool(_candidates(header, "speaker_column", given)) or "role" in map(plain_key, header)
 
 
-class Columns(NamedTuple):
-    speaker: int | None
-    text: int
-    dialogue: int | None
+def header_rank(cells: Sequence[str], reading: ReadOptions) -> tuple[int, int]:
+    """The header is the first row that names the most of our columns, or else the fullest."""
+    known = has_text(cells, reading.text_column) + has_speaker(cells, reading.speaker_column)
+    return known, 0 if known == 2 else sum(map(bool, cells))
+
+
+class _Columns(NamedTuple):
     role: int | None
-    number: int | None
+    speaker: int | None
+    text: int | None
+    dialogue: int | None
 
     @classmethod
-    def of(cls, path: Path, header: Sequence[str], reading: ReadOptions) -> Self:
-        names = [*map(_plain, header)]
-        role = names.index("role") if "role" in names else None
-        listed = ", ".join(excerpt(name, 30) for name in header[:20] if name)
+    def of(cls, path: Path, reading: ReadOptions, header: Sequence[str], is_first: bool) -> Self:
+        """A later row of JSON may leave out a key, as most messages do their `name`."""
+        names = [*map(plain_key, header)]
+        role = next((names.index(name) for name in ("role", "from") if name in names), None)
 
         def find(option: str, *, needed: bool) -> int | None:
             given = getattr(reading, option)
             found = _candidates(header, option, given)
-            if role is not None and not given and [names[index] for index in found] == ["user"]:
-                found.append(role)  # It may be whose chat this is, on the assistant's rows too.
-            if len(found) == 1 or not (found or needed or given):
+            if "role" in names and not given and [names[index] for index in found] == ["user"]:
+                found.append(names.index("role"))  # It may be whose chat this is.
+            if len(found) == 1 or not (found or (is_first and needed)):
                 return next(iter(found), None)
             wanted = excerpt(given or _USUAL[option].split()[0])
             fault = f"several columns that could be {wanted}" if found else f"no column {wanted}"
+            listed = ", ".join(excerpt(name, 30) for name in header[:20] if name)
             raise CorefbenchError(
                 f"{path} has {fault}. Its header is {listed}. Name one with {argument(option)}."
             )
 
-        columns = cls(
-            speaker=find("speaker_column", needed=role is None),
-            text=find("text_column", needed=True) or 0,
-            dialogue=find("dialogue_column", needed=False),
-            role=role,
-            number=next((i for i, name in enumerate(names) if _TURN_NUMBER.fullmatch(name)), None),
+        return cls(
+            role,
+            find("speaker_column", needed=role is None or bool(reading.speaker_column)),
+            find("text_column", needed=True),
+            find("dialogue_column", needed=reading.dialogue_column not in (None, "none")),
         )
-        unused = [
-            excerpt(header[index], 30)
-            for index, name in enumerate(names)
-            if index not in columns and not _NO_DIALOGUE_ID.fullmatch(name)
-        ]
-        if columns.dialogue is None and unused:
-            warn(
-                f"{path} has no column 'dialogue_id', so it is one dialogue. If "
-                f"{' or '.join(unused[:5])} tells dialogues apart, pass "
-                f"{argument('dialogue_column')}."
-            )
-        return columns
 
 
-class _Row(NamedTuple):
-    number: int | None
-    speaker: str
-    text: str
+def table_conversations(
+    path: Path, rows: Iterable[Row], reading: ReadOptions
+) -> Iterator[tuple[str, list[Message]]]:
+    """A log that is sorted by time mixes its dialogues' rows."""
+    return by_dialogue(_messages(path, rows, reading), Message)
 
 
-def table_dialogues(
-    path: Path, columns: Columns, rows: Iterable[tuple[str, Sequence[Any]]], corpus: str
-) -> Iterator[Dialogue]:
-    """Each row comes with its place. A log that is sorted by time mixes its dialogues' rows."""
-    for name, turns in by_dialogue(_named_rows(path, columns, rows), _Row):
-        if len({turn.number for turn in turns} - {None}) == len(turns):
-            turns.sort()
-        elif columns.dialogue is None and any(
-            None not in (a.number, b.number) and a[:1] > b[:1] for a, b in pairwise(turns)
-        ):
-            warn(f"{path} is one dialogue, though its turns count anew. Add a column dialogue_id.")
-        yield text_dialogue(corpus, name, ((turn.speaker, turn.text) for turn in turns))
-
-
-def _named_rows(
-    path: Path, columns: Columns, rows: Iterable[tuple[str, Sequence[Any]]]
-) -> Iterator[tuple[str, _Row]]:
-    problems = Problems(f"{path} is not a valid table of turns")
-    system_rows, first_speaker, has_others = 0, None, False
-    for place, cells in rows:
-        speaker, content, name, role, number = (None if i is None else cells[i] for i in columns)
+def _messages(
+    path: Path, rows: Iterable[Row], reading: ReadOptions
+) -> Iterator[tuple[str, Message]]:
+    columns_of = lru_cache(partial(_Columns.of, path, reading))
+    has_ids, first_without_id = False, None
+    unused: dict[str, list[Any]] = defaultdict(list)
+    for count, (place, header, cells) in enumerate(rows):
+        columns = columns_of(header, count == 0)
+        role, speaker, content, name = (None if i is None else cells[i] for i in columns)
+        others = {column: cells[i] for i, column in enumerate(header) if i not in columns}
+        fields = {plain_key(column): cell for column, cell in others.items()}
         speaker = " & ".join(map(cell_text, speaker)) if isinstance(speaker, list) else speaker
-        speaker, name, role, number = map(cell_text, (speaker, name, role, number))
-        if role.lower() == "developer" and speaker not in ("", role):  # Beside a name it is a job.
-            role = ""
-        system_rows += role.lower() == "system" and first_speaker is not None
+        if cell_text(role).lower() == "developer" and speaker not in (None, "", role):
+            role = ""  # Beside a name it is a job.
         try:
-            text = cell_text(content) if isinstance(content, int | float) else content_text(content)
-            if (
-                text is None
-                or role.lower() in SILENT_ROLES
-                or not (speaker or role or text.strip())
-            ):
-                continue
-            if columns.dialogue is not None and not name:
-                raise ValueError("the dialogue's id is empty. Fill it in on every row.")
+            if columns.text is None and not fields.get("toolcalls"):
+                raise ValueError(f"{excerpt(dict(zip(header, cells, strict=False)))} has no text")
+            content = cell_text(content) if isinstance(content, int | float) else content
+            message, name = read_message(role, speaker, content, fields), cell_text(name)
         except (ValueError, RecursionError) as error:
-            problems.add(f"{place}: {error}")
-            if problems.is_full:
-                break
-        else:
-            speaker, digits = speaker or role, re.fullmatch(r"([0-9]{1,18})(?:\.0+)?", number)
-            first_speaker = first_speaker or speaker
-            has_others |= speaker != first_speaker
-            yield name or f"{UNNAMED}1", _Row(int(digits[1]) if digits else None, speaker, text)
-    problems.raise_if_any()
-    if system_rows and not has_others:
-        warn(
-            f"{path}: only {excerpt(first_speaker)} speaks, since the role 'system' is left out "
-            f"({counted(system_rows, 'row')}). To keep it, call that column 'speaker'."
+            raise CorefbenchError(f"{place}: {error}.") from None
+        if not (message.role or message.name or (message.text or "").strip()):
+            continue
+        has_ids |= columns.dialogue is not None
+        if not name and message.text is not None and not message.is_system:
+            first_without_id = first_without_id or place
+            for column, cell in others.items():
+                unused[column].append(cell)
+        if has_ids and first_without_id:
+            raise CorefbenchError(f"{first_without_id}: the dialogue's id is empty. Fill it in.")
+        yield name, message
+    suspects = [excerpt(name, 30) for name in unused if _may_be_ids(name, unused[name])]
+    if suspects and not reading.dialogue_column:
+        raise CorefbenchError(
+            f"{path} has no column 'dialogue_id', but {' or '.join(suspects[:5])} may tell its "
+            f"dialogues apart. Name the column with {argument('dialogue_column')}, or pass "
+            f"{argument('dialogue_column', 'none')} if all is one dialogue."
         )
+
+
+def _may_be_ids(column: str, values: list[Any]) -> bool:
+    key, distinct = plain_key(column), len({*map(cell_text, values)})
+    if order := ORDER_KEY.fullmatch(key):
+        return order.lastgroup == "id" and 1 < distinct < len(values)
+    is_scalar = cell_text(values[0]) and not isinstance(values[0], dict | list | bool)
+    return bool(distinct > 1 and is_scalar and not _OF_ONE_TURN.fullmatch(key))
 
 
 def read_records(source: Source, reading: ReadOptions) -> Contents:
@@ -168,41 +163,21 @@ def read_records(source: Source, reading: ReadOptions) -> Contents:
         # Those of any task may carry their turn's speaker and text along.
         return Contents(predictions=split_header(source.path, source.stream_rows()))
 
-    def dialogues() -> Iterator[Dialogue]:
-        header, rows = [*source.keys], source.stream_rows()
-        first = [*islice(rows, _ROWS_FOR_KEYS)]
-        # A JSON row may leave out a key, as most messages do their `name`.
-        later = [*{key: None for _, row in first if isinstance(row, dict) for key in row}]
-        for option in _USUAL:
-            if not _candidates(header, option, given := getattr(reading, option)):
-                header += [later[index] for index in _candidates(later, option, given)]
-        header += ["name"] if "role" in header and not _candidates(header, "speaker_column") else []
-        rows = chain(first, rows)
-        is_list_a_line = source.first_line[:1] + source.first_line.rstrip()[-1:] == b"[]"
-        has_ids = reading.dialogue_column or _candidates(header, "dialogue_column")
-        may_be_several = len(first) == _ROWS_FOR_KEYS or len({line for line, _ in first}) > 1
-        if is_list_a_line and may_be_several and not has_ids:
-            header, rows = [*header, "dialogue_id"], _a_dialogue_a_line(rows)
-        columns = Columns.of(source.path, header, reading)
-        table = cells(header, header[columns.text], rows)
-        yield from table_dialogues(source.path, columns, table, reading.corpus)
-
-    def cells(
-        header: list[str], text: str, rows: Iterable[tuple[int, Any]]
-    ) -> Iterator[tuple[str, list[Any]]]:
+    def table(rows: Iterable[tuple[int, Any]]) -> Iterator[Row]:
         for number, row in rows:
-            place = f"{'row' if source.is_parquet else 'line'} {number}"
-            if not isinstance(row, dict) or not (text in row or row.get("tool_calls")):
-                raise CorefbenchError(f"{source.path} {place}: {excerpt(row)} has no {text!r}.")
-            yield place, [row.get(name) for name in header]
+            if not isinstance(row, dict):
+                raise CorefbenchError(f"{source.place(number)}: {excerpt(row)} is no object.")
+            yield Row(source.place(number), tuple(row), [*row.values()])
 
-    return unlabelled(source, reading, dialogues())
-
-
-def _a_dialogue_a_line(rows: Iterable[tuple[int, Any]]) -> Iterator[tuple[int, Any]]:
-    for position, (_, own) in enumerate(groupby(rows, key=lambda row: row[0]), 1):
-        named = {"dialogue_id": f"{UNNAMED}{position}"}
-        yield from ((line, row | named if isinstance(row, dict) else row) for line, row in own)
+    tables: Iterable[Iterator[Row]]
+    has_ids = _candidates([*source.keys], "dialogue_column", reading.dialogue_column)
+    if has_ids or not source.first_line.startswith(b"["):
+        tables = [table(source.stream_rows())]
+    else:  # Each array is a dialogue.
+        arrays = source.stream_rows(split_arrays=False)
+        tables = (table((n, r) for r in (a if isinstance(a, list) else [a])) for n, a in arrays)
+    found = (each for rows in tables for each in table_conversations(source.path, rows, reading))
+    return unlabelled(source, reading, dialogues_of(source.path, reading.corpus, found))
 
 
 def recognises(source: Source) -> bool:

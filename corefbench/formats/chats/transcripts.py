@@ -14,10 +14,11 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from corefbench.errors import Problems, excerpt
+from corefbench.errors import CorefbenchError, Problems, excerpt
 from corefbench.formats import markup
+from corefbench.formats.chats.log_lines import Line, split_turns
 from corefbench.formats.chats.raw_text import split_names, text_turn
-from corefbench.formats.chats.speaker_prefix import BULLET, is_name, speaker_prefix
+from corefbench.formats.chats.speaker_prefix import BULLET, is_name, name_above, speaker_prefix
 from corefbench.formats.document import UNNAMED
 from corefbench.formats.format import Contents, Format, Source
 from corefbench.formats.markup import CharacterMention, MarkupError, escape, unescape
@@ -32,17 +33,11 @@ _SWITCH = re.compile(r"\s*#\s*markup:\s*(on|off)", re.IGNORECASE)
 _RULE = re.compile(r"[-=_*\s]{3,}")
 _SIGN_OF_DATA = re.compile(r'^["{<]|\t|[,;]\S')
 """In what stands before a colon: JSON, XML or a table."""
-_REMARK = re.compile(r" \([^()]*\)$")
 _TITLE_LINES = 10
+_LOOKAHEAD = 100
+"""How many dialogues are searched at once for a sign that the file is labelled."""
 _SHOWN = 30
 """Characters on each side of a fault."""
-
-
-class _Line(NamedTuple):
-    number: int
-    text: str
-    start: int
-    """Where its words begin."""
 
 
 @dataclass
@@ -51,25 +46,47 @@ class _Draft:
 
     heading: str
     is_marked: bool | None
-    turns: list[tuple[str, list[_Line]]] = field(default_factory=list)
-    is_list: bool = False
-    """Its first turn has a bullet or a number. Otherwise a list is part of what someone says."""
+    """None unless a line `# markup:` says so."""
+    lines: list[Line] = field(default_factory=list)
+
+    @property
+    def text(self) -> str:
+        return "\n".join(line.text for line in self.lines)
 
 
-def read_transcript(path: Path, blocks: Iterable[bytes], corpus: str) -> Iterator[Dialogue]:
-    reader = _Reader(path, corpus)
-    for position, draft in enumerate((d for d in reader.drafts(blocks) if d.turns), 1):
-        dialogue = reader.dialogue(draft, position)
-        if reader.problems.is_full:
-            break
-        if not reader.problems.count:
-            yield dialogue
+def read_transcript(
+    path: Path, blocks: Iterable[bytes], corpus: str, *, is_labelled: bool = False
+) -> Iterator[Dialogue]:
+    """Brackets are mentions in a file that `is_labelled`, or shows that it is."""
+    reader, drafts = _Reader(path, corpus), _drafts(blocks)
+    while not reader.problems.is_full and (batch := [*islice(drafts, _LOOKAHEAD)]):
+        is_labelled = is_labelled or any(markup.is_labelled(draft.text) for draft in batch)
+        for draft in batch:
+            dialogue = reader.dialogue(draft, is_labelled)
+            if dialogue.turns and not reader.problems.count:
+                yield dialogue
     reader.finish()
+
+
+def _drafts(blocks: Iterable[bytes]) -> Iterator[_Draft]:
+    is_marked = None
+    draft = _Draft("", is_marked)
+    for number, content in numbered_lines(blocks):
+        line = content.decode().rstrip()
+        if switch := _SWITCH.fullmatch(line):
+            is_marked = switch[1].lower() == "on"
+            draft.is_marked = draft.is_marked if draft.lines else is_marked
+        elif heading := _HEADING.fullmatch(line):
+            yield draft
+            draft = _Draft(heading["words"], is_marked)
+        elif line and not (_COMMENT.fullmatch(line) or _RULE.fullmatch(line)):
+            draft.lines.append(Line(number, line))
+    yield draft
 
 
 class _Reader:
     def __init__(self, path: Path, corpus: str) -> None:
-        self.path, self.corpus = path, corpus
+        self.path, self.corpus, self.count = path, corpus, 0
         self.problems = Problems(f"{path} has faults in its markup")
         self.warnings = ParseWarnings(path)
 
@@ -85,59 +102,39 @@ class _Reader:
         self.problems.raise_if_any()
         self.warnings.report()
 
-    def drafts(self, blocks: Iterable[bytes]) -> Iterator[_Draft]:
-        is_marked = None
-        draft = _Draft("", is_marked)
-        for number, content in numbered_lines(blocks):
-            line = content.decode().rstrip()
-            if switch := _SWITCH.fullmatch(line):
-                is_marked = switch[1].lower() == "on"
-                draft.is_marked = draft.is_marked if draft.turns else is_marked
-            elif heading := _HEADING.fullmatch(line):
-                yield draft
-                draft = _Draft(heading["words"], is_marked)
-            elif line and not (_COMMENT.fullmatch(line) or _RULE.fullmatch(line)):
-                self._add(draft, number, line)
-        yield draft
-
-    def _add(self, draft: _Draft, number: int, line: str) -> None:
-        prefix = speaker_prefix(line)
-        if prefix and not draft.turns:
-            draft.is_list = prefix.is_item
-        if prefix and prefix.is_name and (draft.is_list or not prefix.is_item):
-            draft.turns.append((prefix.speaker, [_Line(number, line, prefix.end)]))
-        elif draft.turns:
-            draft.turns[-1][1].append(_Line(number, line, len(line) - len(line.lstrip())))
-            if prefix:
-                what = "what stands before a colon is no name, so its line continues a turn"
-                self.note(what, number, line)
-        else:
-            self.note("a line before the first `Name:` is left out", number, line)
-
-    def dialogue(self, draft: _Draft, position: int) -> Dialogue:
+    def dialogue(self, draft: _Draft, is_labelled: bool) -> Dialogue:
+        try:
+            said = split_turns(draft.lines, self.warnings)
+        except ValueError as error:
+            raise CorefbenchError(
+                f"{self.path} {error}. Write the turns in order, each as `Name: words`, and begin "
+                "any other line with `# `."
+            ) from None
+        self.count += bool(said)
         is_marked = draft.is_marked
         if is_marked is None:
-            is_marked = any(markup.has_markup(x.text) for _, lines in draft.turns for x in lines)
+            marked = next(
+                (x for _, lines in said for x in lines if markup.has_markup(x.text)), None
+            )
+            is_marked = is_labelled and bool(marked)
+            if marked and not is_labelled:
+                what = "`[a|b]` read as text; if it is a mention, begin with `# markup: on`"
+                self.warnings.add(what, str(marked))
         plain = unescape if is_marked else str
         both = _ID_AND_DOMAIN.fullmatch(draft.heading)
         name, domain = map(plain, both.groups() if both else (draft.heading, ""))
-        name = name or f"{UNNAMED}{position}"
+        name = name or f"{UNNAMED}{self.count}"
         spellings: dict[str, str] = {}
-        people: dict[str, str] = {}
         turns = []
-        for number, (speaker, all_lines) in enumerate(draft.turns):
-            lines = [line for line in all_lines if line.text[line.start :]]
-            text = "\n".join(line.text[line.start :] for line in lines)
+        for number, (speaker, all_lines) in enumerate(said):
+            lines = [line for line in all_lines if line.words]
+            text = "\n".join(line.words for line in lines)
             found: dict[int, CharacterMention] = {}
             try:
                 text, found = markup.parse(text) if is_marked else (text, found)
             except MarkupError as error:
                 self._fault(lines, error.position, str(error))
             speakers = [plain(one) for one in split_names(speaker)]
-            for one in [] if is_marked else speakers:
-                if (other := people.setdefault(_REMARK.sub("", one).casefold(), one)) != one:
-                    what = "two speakers differ only in letter case or a remark, and stay two"
-                    self.note(what, all_lines[0].number, f"{other}, {one}")
             turn = text_turn(self.corpus, name, number, speakers, text, domain)
             turns.append(replace(turn, mentions=self._mentions(turn, found, lines)))
             for entity in (entity for mention in found.values() for entity in mention.entities):
@@ -147,7 +144,7 @@ class _Reader:
         return Dialogue(self.corpus, name, turns)
 
     def _mentions(
-        self, turn: Turn, found: dict[int, CharacterMention], lines: list[_Line]
+        self, turn: Turn, found: dict[int, CharacterMention], lines: list[Line]
     ) -> list[Mention]:
         mentions: dict[Span, Mention] = {}
         for position, (first, stop, entities) in found.items():
@@ -165,7 +162,7 @@ class _Reader:
             mentions[span] = Mention(*span, words, [*entities])
         return [mentions[span] for span in sorted(mentions)]
 
-    def _fault(self, lines: list[_Line], position: int, fault: str) -> None:
+    def _fault(self, lines: list[Line], position: int, fault: str) -> None:
         line, column = _locate(lines, position)
         start = max(column - _SHOWN, 0)
         shown = "".join(c if c.isprintable() else " " for c in line.text[start : column + _SHOWN])
@@ -175,7 +172,7 @@ class _Reader:
         )
 
 
-def _locate(lines: list[_Line], position: int) -> tuple[_Line, int]:
+def _locate(lines: list[Line], position: int) -> tuple[Line, int]:
     """Find a position in the joined words of `lines` in the file."""
     for line in lines:
         if line.start + position <= len(line.text):
@@ -201,8 +198,9 @@ def write_transcript(dialogues: Iterable[tuple[str, str, Sequence[Said]]]) -> It
             names = " & ".join(map(_name, speakers))
             lines.append(f"{names}: {markup.mark_up(text, mentions)}".rstrip(" "))
         block = "\n".join(lines)
-        if "\\" in block and not is_switched:
-            # Without a mention beside them, escapes would be read as text.
+        # Escapes without a mention beside them, or a lone `[a|b]`, would be read as text.
+        is_unclear = "\\" in block or (markup.has_markup(block) and not markup.is_labelled(block))
+        if is_unclear and not is_switched:
             gap, is_switched = gap + "# markup: on\n", True
         yield f"{gap}{block}\n"
         gap = "\n"
@@ -251,9 +249,9 @@ def recognises(source: Source) -> bool:
     lines = filter(str.strip, source.head.decode(errors="ignore").splitlines())
     for line in islice(lines, _TITLE_LINES):
         prefix = speaker_prefix(line)
-        if _HEADING.fullmatch(line):
+        if _HEADING.fullmatch(line) or name_above(line.rstrip()):
             return True
-        if prefix and prefix.is_name:
+        if prefix and (prefix.is_name or prefix.time):
             return not _SIGN_OF_DATA.search(prefix.speaker.rstrip())
     return False
 
@@ -262,7 +260,9 @@ FORMAT = Format(
     title="a transcript, with `Name: words` lines",
     recognises=recognises,
     read=lambda source, reading: Contents(
-        dialogues=read_transcript(source.path, source.blocks, reading.corpus)
+        dialogues=read_transcript(
+            source.path, source.blocks, reading.corpus, is_labelled=reading.role != "corpus"
+        )
     ),
     write=write,
 )

@@ -19,7 +19,6 @@ from corefbench.formats.conversion import flatten, warn_of_plurals
 from corefbench.formats.document import Document, deduplicate_mentions, join_speakers
 from corefbench.formats.format import Contents, Format, ReadOptions, Source
 from corefbench.formats.ids import BEGIN, name_in_header
-from corefbench.formats.source import read_blocks
 
 _BEGIN = re.compile(BEGIN.encode(), re.IGNORECASE)
 _END = re.compile(rb"#\s*end\s+document\b", re.IGNORECASE)
@@ -196,10 +195,10 @@ def _one_field(text: str) -> str:
     return re.sub(r"[\x00-\x20]", "_", text) or "_"
 
 
-def rewrite(path: Path, documents: Sequence[Document]) -> Iterator[bytes]:
+def rewrite(source: Source, documents: Sequence[Document]) -> Iterator[bytes]:
     """Replace the last column, and spell "no mention" as the file does."""
     warn_of_plurals(documents, "conll")
-    blocks = [*read_blocks(path)]
+    blocks = [*source.blocks]
     lines = b"".join(blocks).split(b"\n")[:-1]
     numbers = [n - 1 for rows in read_rows(blocks, _ends_in_cell) for n in rows.lines.tolist()]
     rows = [lines[number] for number in numbers]

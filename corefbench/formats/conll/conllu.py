@@ -19,12 +19,12 @@ from corefbench.formats.document import Document, join_speakers
 from corefbench.formats.format import Contents, Format, ReadOptions, Source
 from corefbench.formats.node_mentions import NodeMentions
 from corefbench.formats.nodes import NO_HEAD
-from corefbench.formats.source import numbered_lines, read_blocks
+from corefbench.formats.source import numbered_lines
 
 _DECLARATION = "# global.Entity = eid-etype-head-other\n"
 """We fill in only the id. With the other fields declared, udapi can add heads to our files."""
 _COLUMNS, _DEPS, _MISC = 10, 8, 9
-_ROW = re.compile(rb"[\d.-]+\s")
+_ROW = re.compile(rb"\d+(?:[.-]\d+)?\s")
 _WORD = re.compile(rb"\s*[0-9]+\s")
 _ATTRIBUTE = re.compile(rb"[\n|](?:(entity|splitante|split)=([^|\n]*)|(e[nt]*i?t?y?)(?=\n))", re.I)
 _COREFERENCE = re.compile(rb"(entity|splitante|split|bridge)=", re.IGNORECASE)
@@ -239,11 +239,11 @@ def _sentences(document: Document, cells: Sequence[str]) -> Iterator[str]:
         yield "\n"
 
 
-def rewrite(path: Path, documents: Sequence[Document]) -> Iterator[bytes]:
+def rewrite(source: Source, documents: Sequence[Document]) -> Iterator[bytes]:
     """Empty nodes stay, without their mentions. Split antecedents and bridging name old ids."""
     warn_of_plurals(documents, "conllu")
     cells, is_declared = chain.from_iterable(_entity_cells(documents)), False
-    for _, line in numbered_lines(read_blocks(path)):
+    for _, line in numbered_lines(source.blocks):
         row, key = line.rstrip(), read_comment(line)[0]
         if key.startswith("newdoc"):
             is_declared = True

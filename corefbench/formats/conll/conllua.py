@@ -18,7 +18,7 @@ from corefbench.formats.document import Document, join_speakers
 from corefbench.formats.format import Contents, Format, ReadOptions, Source
 from corefbench.formats.node_mentions import NodeMentions
 from corefbench.formats.nodes import NO_HEAD, Part, word_node
-from corefbench.formats.source import numbered_lines, read_blocks
+from corefbench.formats.source import numbered_lines
 from corefbench.schema import Dialogue
 
 _SYNTAX = "ID FORM LEMMA UPOS XPOS FEATS HEAD DEPREL DEPS MISC"
@@ -240,11 +240,11 @@ def _identity_cells(document: Document) -> list[str]:
     return cells
 
 
-def rewrite(path: Path, documents: Sequence[Document]) -> Iterator[bytes]:
+def rewrite(source: Source, documents: Sequence[Document]) -> Iterator[bytes]:
     """The other layers of anaphora name the old markables, so they are emptied."""
     _warn_of_lost_referents(documents)
     cells, names = chain.from_iterable(map(_identity_cells, documents)), _column_names("")
-    for _, line in numbered_lines(read_blocks(path)):
+    for _, line in numbered_lines(source.blocks):
         if (comment := read_comment(line))[0] == "global.columns":
             names = _column_names(comment[1])
         elif line.strip() and not line.lstrip().startswith(b"#"):

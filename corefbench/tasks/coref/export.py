@@ -51,8 +51,10 @@ def export_predictions(
     if irregular := sum(document.irregular_count for document in found):
         warn(f"{counted(irregular, 'mention')} with a gap or without words left out.")
 
-    source = Path(gold.inputs[0]) if gold.path else None
-    own = recognise(Source(source)) if source and source.is_file() else None
+    source = None
+    if gold.path and (file := Path(gold.inputs[0])).is_file() and "select" not in gold.reading:
+        source = Source(file, encoding=gold.reading.get("encoding"))
+    own = recognise(source) if source else None
     if source and own and own.rewrite and (not format or writable_formats().get(format) is own):
         write_chunks(path, own.rewrite(source, _whole_file(gold, keys, found)))
     else:

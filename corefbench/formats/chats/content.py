@@ -1,0 +1,81 @@
+"""The spoken words in a message's content: no reasoning, tool call, tool output or picture."""
+
+import re
+from itertools import pairwise
+from typing import Any
+
+from corefbench.errors import excerpt
+
+UNSPOKEN = re.compile(
+    "tool|function|result|output$|think|thought|reason|summary|context|image|file|document"
+)
+"""In the type of a part or a message."""
+_TEXT_KEYS = ("text", "value", "content", "refusal", "parts", "transcript")
+_PLAIN_TYPES = (None, "text", "input_text", "output_text", "refusal")
+_JOINED = re.compile(r"[\s(\[\u201c].|.[\s.,;:!?)\]\u201d]", re.DOTALL)
+"""The signs on the two sides of a boundary that needs no line break."""
+
+
+def _blocks(tags: str) -> str:
+    """One that is cut off ends with the text. After a word or a quote, a tag is only spoken of."""
+    return rf"""(?<![`"'])(?<!\w )<(?P<tag>{tags})>.*?(?:</(?P=tag)>\s*|\Z)"""
+
+
+_TOOL_TAGS = "(?:tool|function)_?(?:call|use|response|result|output)s?"
+_TOOL_BLOCK = re.compile(_blocks(_TOOL_TAGS), re.DOTALL)
+_MODEL_BLOCK = re.compile(
+    _blocks(f"think(?:ing)?|thoughts?|reasoning|scratchpad|{_TOOL_TAGS}")
+    + r"|\A\s*(?:\[THINK\].*?\[/THINK\]|<\|begin_of_thought\|>.*?<\|end_of_thought\|>)"
+    # Some chat templates put the opening tag in the prompt.
+    + r"|\A(?:(?!<think>).)*?(?<![`\"'])(?<!\w )</think>",
+    re.DOTALL | re.IGNORECASE,
+)
+
+
+def spoken_text(content: object, *, is_user: bool) -> str | None:
+    """None if nothing is spoken. A user does not reason in tags, but may pass on a tool's output.
+
+    >>> spoken_text("<think>Who?</think> Call her.", is_user=False)
+    'Call her.'
+    """
+    if (text := _text(content)) is None:
+        return None
+    spoken, blocks = (_TOOL_BLOCK if is_user else _MODEL_BLOCK).subn("", text)
+    return spoken.strip() or None if blocks else text
+
+
+def _text(content: object) -> str | None:
+    if content is None or isinstance(content, str):
+        return content
+    if isinstance(content, list):
+        return _joined([(part, text) for part in content if (text := _text(part)) is not None])
+    if not isinstance(content, dict):
+        raise ValueError(f"{excerpt(content)} is neither text nor a list of parts")
+    kind = _type(content) or ""
+    if UNSPOKEN.search(kind) or content.get("thought") is True:
+        return None
+    if kind.endswith("text") and not content.keys() & {*_TEXT_KEYS}:
+        raise ValueError(f"the part {excerpt(content)} has no `text`")
+    recordings = [v for k, v in content.items() if "audio" in k and isinstance(v, dict)]
+    values = (value for key in _TEXT_KEYS if (value := content.get(key)) is not None)
+    return _text(next(values, recordings))
+
+
+def _type(part: Any) -> str | None:
+    kind = isinstance(part, dict) and (part.get("type") or part.get("content_type"))
+    return str(kind).lower() if kind else None
+
+
+def _joined(parts: list[tuple[Any, str]]) -> str | None:
+    """Blocks of text get a line break between them. Runs of a sentence, as in bold, get none."""
+    if not parts:
+        return None
+    pieces = [parts[0][1]]
+    for (before, last), (part, text) in pairwise(parts):
+        is_run = _is_styled(before) or _is_styled(part) or _JOINED.match(last[-1:] + text[:1])
+        pieces.append(text if is_run else "\n" + text)
+    return "".join(pieces)
+
+
+def _is_styled(part: Any) -> bool:
+    return (kind := _type(part)) not in _PLAIN_TYPES and "audio" not in str(kind)

@@ -1,0 +1,110 @@
+"""Which lines of a transcript begin a turn, which continue one, and which are no speech."""
+
+import re
+from collections import Counter
+from contextlib import suppress
+from typing import NamedTuple
+
+from corefbench.errors import excerpt
+from corefbench.formats.chats.ordering import is_sorted, time_readings
+from corefbench.formats.chats.speaker_prefix import (
+    Prefix,
+    has_date,
+    leading_time,
+    name_above,
+    speaker_prefix,
+)
+from corefbench.formats.parse_warnings import ParseWarnings
+
+_OPEN_QUOTE = re.compile(r'[^"]*"[^"]*|.*[\u201c\u201e\u00ab][^\u201d\u201c\u00bb]*')
+"""The colon after it is part of a notice, as in `Ann changed the subject to "Plan: B"`."""
+_NOTICE_MARK = "\u200e"
+"""WhatsApp puts it before the words of a notice that has a name."""
+
+
+class Line(NamedTuple):
+    number: int
+    text: str
+    start: int = 0
+    """Where its words begin."""
+
+    @property
+    def words(self) -> str:
+        return self.text[self.start :]
+
+    def __str__(self) -> str:
+        return f"line {self.number}: {excerpt(self.text)}"
+
+
+def split_turns(lines: list[Line], left_out: ParseWarnings) -> list[tuple[str, list[Line]]]:
+    """Return each turn's speaker and lines. Raises ValueError where they are not certain."""
+    prefixes = _names_above(lines) or _prefixes(lines)
+    times = [prefix.time for prefix in prefixes if prefix]
+    stamps = {_shape(time) for time in times if time}
+    turns: list[tuple[str, list[Line]]] = []
+    titles = []
+    for line, prefix in zip(lines, prefixes, strict=True):
+        time = leading_time(line.text)
+        has_stamp = time and _shape(time) in stamps
+        if prefix and not (has_stamp and line.text.startswith(_NOTICE_MARK, prefix.end)):
+            turns.append((prefix.speaker, [line._replace(start=prefix.end)]))
+        elif has_stamp and (has_date(time) or time == line.text.strip()):
+            left_out.add("notice left out", str(line))
+        elif not turns:
+            titles.append(line)
+        elif has_stamp and turns[-1][1][-1].words:
+            raise ValueError(f"{line} has a time but no `Name:`, so it may be a notice or speech")
+        else:
+            turns[-1][1].append(line._replace(start=len(line.text) - len(line.text.lstrip())))
+    later = {line.text for _, own in turns for line in own}
+    if len(titles) > (len(turns) or 2) + 1 or any(line.text in later for line in titles):
+        raise ValueError(f"{titles[0]} has no `Name:`, and may be more than a title")
+    for line in titles:
+        left_out.add("title before the first `Name:` left out", str(line))
+    if all(times) and _run_backwards(times):
+        raise ValueError(f"{lines[0]} begins a dialogue whose times run backwards")
+    return turns
+
+
+def _shape(time: str) -> tuple[bool, bool]:
+    return has_date(time), time[0] in "[("
+
+
+def _names_above(lines: list[Line]) -> list[Prefix | None]:
+    """Empty unless that is how this dialogue names its speakers."""
+    found: list[Prefix | None] = []
+    inline = 0
+    for line in lines:
+        is_first_line = found and found[-1]
+        found.append(None if is_first_line else name_above(line.text))
+        if not (is_first_line or found[-1]):
+            inline += bool((prefix := speaker_prefix(line.text)) and prefix.is_name)
+    return found if sum(map(bool, found)) > max(inline, 1) else []
+
+
+def _prefixes(lines: list[Line]) -> list[Prefix | None]:
+    found = [speaker_prefix(line.text) for line in lines]
+    given = [(p, line) for p, line in zip(found, lines, strict=True) if p]
+    counts = Counter(prefix.speaker for prefix, line in given if line.text[prefix.end :])
+    dated = [prefix.speaker for prefix, _ in given if has_date(prefix.time)]
+    # Where a program dates each message, a line without a date is part of one.
+    speakers = {*dated} if len(dated) > 1 and has_date(given[0][0].time) else None
+    # Unless the first turn has a bullet or a number, a list is part of what someone says.
+    is_list = next((prefix.is_item for prefix, _ in given if prefix.is_name), False)
+
+    def begins_turn(prefix: Prefix) -> bool:
+        if has_date(prefix.time):
+            return not _OPEN_QUOTE.fullmatch(prefix.speaker)
+        if speakers and not prefix.time:
+            return prefix.speaker in speakers
+        return (prefix.is_name or counts[prefix.speaker] > 1) and (is_list or not prefix.is_item)
+
+    return [prefix if prefix and begins_turn(prefix) else None for prefix in found]
+
+
+def _run_backwards(times: list[str]) -> bool:
+    """A log shows its messages in order even where a clock was wrong, so none is moved."""
+    with suppress(ValueError):
+        readings = time_readings([[time.strip("[]()") for time in times]])
+        return any(is_sorted(r[::-1]) for r in readings) and not any(map(is_sorted, readings))
+    return False
