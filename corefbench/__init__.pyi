@@ -11,9 +11,9 @@ from .conversation.live import load_conversation as load_conversation
 from .errors import CorefbenchError as CorefbenchError
 from .errors import CorefbenchWarning as CorefbenchWarning
 from .formats import export as export
-from .harness import Run as Run
-from .harness import run as run
 from .harness.resolving import resolve as resolve
+from .harness.runner import Run as Run
+from .harness.runner import run as run
 from .loaders import MissingDataError as MissingDataError
 from .loaders import load_dataset as load_dataset
 from .loaders import load_dialogues as load_dialogues

@@ -34,7 +34,11 @@ COMMANDS = {
     "submission": "start or validate a leaderboard submission",
     "leaderboard": "build the leaderboard site",
 }
-"""Each is a module here with a `command`. Only the chosen one is imported."""
+_MODULES = {
+    **dict.fromkeys(["corpora", "systems", "stats"], "listing"),
+    **dict.fromkeys(["run", "benchmark", "resolve", "chat"], "running"),
+}
+"""Any other is a module of its name with a `command`. Only the chosen one's is imported."""
 
 
 class _Commands(click.Group):
@@ -44,7 +48,8 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        command: click.Command = importlib.import_module(f"corefbench.cli.{cmd_name}").command
+        module = importlib.import_module(f"corefbench.cli.{_MODULES.get(cmd_name, cmd_name)}")
+        command: click.Command = getattr(module, f"{cmd_name}_command", None) or module.command
         command.help = command.short_help = COMMANDS[cmd_name]
         return command
 

@@ -7,7 +7,7 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -81,20 +81,24 @@ def keep_mode(old: Path, new: Path) -> None:
 
 
 @contextmanager
-def atomic_file(path: Path) -> Iterator[BinaryIO]:
-    """Open a temporary file that takes the name `path` only if the block ends without error."""
+def atomic_file(path: Path, partial: Path | None = None) -> Iterator[BinaryIO]:
+    """Open a temporary file that takes the name `path` only if the block ends without error.
+
+    If it is named as `partial`, it is kept after an error.
+    """
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
-    temporary = path.with_name(f".{path.name}.{os.urandom(6).hex()}.tmp")
+    temporary = partial or path.with_name(f".{path.name}.{os.urandom(6).hex()}.tmp")
     try:
-        with writing_to(path), temporary.open("xb") as file:
+        with writing_to(partial or path), temporary.open("wb" if partial else "xb") as file:
             keep_mode(path, temporary)
             yield file
             file.flush()
             os.fsync(file.fileno())
         temporary.replace(path)
     finally:
-        temporary.unlink(missing_ok=True)
+        if not partial:
+            temporary.unlink(missing_ok=True)
 
 
 def _write_stdout(chunks: Iterable[bytes]) -> None:
@@ -109,14 +113,19 @@ def _write_stdout(chunks: Iterable[bytes]) -> None:
         stdout.buffer.flush()
 
 
-def write_chunks(path: Path, chunks: Iterable[bytes]) -> None:
+def write_chunks(path: Path, chunks: Iterable[bytes], partial: Path | None = None) -> None:
     """Write atomically. A name that ends in `.gz` is compressed, the same bytes every time."""
     if path == STANDARD_STREAM:
         _write_stdout(chunks)
         return
-    with atomic_file(path) as file:
-        if path.suffix.lower() == ".gz":
-            with gzip.GzipFile(filename="", mode="wb", fileobj=file, mtime=0) as compressed:
-                compressed.writelines(chunks)
-        else:
-            file.writelines(chunks)
+    with atomic_file(path, partial) as file, ExitStack() as stack:
+        is_packed = path.suffix.lower() == ".gz"
+        sink = (
+            stack.enter_context(gzip.GzipFile("", "wb", fileobj=file, mtime=0))
+            if is_packed
+            else file
+        )
+        for chunk in chunks:
+            sink.write(chunk)
+            if partial:  # So that a kill leaves it there.
+                file.flush()

@@ -1,5 +1,1 @@
 """Runs a system online: it sees one turn at a time and cannot take an answer back."""
-
-from corefbench.harness.runner import Run, run
-
-__all__ = ["Run", "run"]

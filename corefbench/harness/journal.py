@@ -121,15 +121,14 @@ class Journal:
         if (earlier := self.earlier) is None:
             return
         now = self.header
-        kept = ("options", "batch_size", "concurrency", "hardware")
-        joined = {
-            "concurrency": max(now.concurrency or 0, earlier.concurrency or 0) or None,
-            "batch_size": now.batch_size
-            and earlier.batch_size
-            and max(now.batch_size, earlier.batch_size),
-            "hardware": now.hardware if now.hardware == earlier.hardware else None,
-        }
-        fields = {name: getattr(earlier, name) for name in kept} if is_complete else joined
+        fields = {name: getattr(earlier, name) for name in ("batch_size", "hardware")}
+        if is_complete:
+            fields |= {"options": earlier.options, "concurrency": earlier.concurrency}
+        else:
+            fields = {
+                name: old if old == getattr(now, name) else None for name, old in fields.items()
+            }
+            fields["concurrency"] = max(now.concurrency or 0, earlier.concurrency or 0) or None
         self.header = msgspec.structs.replace(
             now,
             code=None if skip_replay and not self.is_same_code else now.code,

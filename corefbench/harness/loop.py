@@ -99,7 +99,7 @@ class Loop(Stepper):
         for question in self.plan.questions(dialogue):
             if not rows:
                 self.reset(_place(question))
-                self._meter.note(may_fall=True)
+                self._meter.allow_fall()
             ask = partial(self.resolver.step, question.shown)
             step = partial(self.step, ask, question.to_row, _place(question))
             rows.append(self._row(question, step, is_first=not rows))

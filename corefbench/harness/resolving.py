@@ -1,13 +1,10 @@
 """Resolves a user's conversations as they are read, and writes each as soon as it is done."""
 
-import gzip
-import os
 import pickle
-import shutil
 import tempfile
 from collections import Counter
 from collections.abc import Generator, Iterable, Iterator, Mapping
-from contextlib import closing, nullcontext
+from contextlib import closing
 from itertools import chain, groupby
 from pathlib import Path
 from typing import Any, cast
@@ -23,11 +20,9 @@ from corefbench.formats.fingerprints import input_fingerprint
 from corefbench.formats.folders import data_name, prepared_splits
 from corefbench.formats.format import reading_options
 from corefbench.formats.output import (
-    keep_mode,
     refuse_existing,
     refuse_input,
     write_chunks,
-    writing_to,
 )
 from corefbench.formats.predictions import FORMAT_VERSION, TurnPrediction
 from corefbench.formats.source import STANDARD_STREAM
@@ -90,6 +85,7 @@ def resolve(
     path, found = Path(output), find_system(system, options)
     corpus, dialogues = _open(chats, split, reading_options(reading))
     if path != STANDARD_STREAM:
+        path = path.resolve() if path.is_symlink() else path
         journal_path = path.parent / f"{path.name}.journal"
         partial = path.parent / f"{path.stem}.partial{path.suffix}"
         inputs: list[str | Path] = [*corpus.inputs, *spec_of(found).files]
@@ -120,16 +116,21 @@ def resolve(
     fields = executor.spec.header_fields()
     header = Header(format_version=FORMAT_VERSION, online=executor.is_online, **fields)
     journal = Journal(journal_path, header, _JournalRow)
+
+    def output_of(answers: Iterable[Answered]) -> Iterator[bytes]:
+        yield from map(str.encode, WRITERS[format](_resolved(answers, usage)))
+        refuse_existing(path, overwrite=overwrite)  # It may have been written meanwhile.
+
     with journal.writing(), closing(_journaled(executor, journal, dialogues, resume)) as answers:
         try:
-            _write(partial, WRITERS[format](_resolved(answers, usage)), like=path)
-            refuse_existing(path, overwrite=overwrite)  # It may have been written meanwhile.
+            chunks = output_of(answers)
+            # Until the first comes, the partial file of an earlier attempt is left alone.
+            write_chunks(path, chain([next(chunks)], chunks), partial)
         except BaseException as error:
             if journal.added and not isinstance(error, OutOfStep):
                 again = f"To go on, run again with {argument('resume', True)}."
                 error.add_note(f"What was finished is in {partial}. {again}")
             raise
-        shutil.move(partial, path.resolve())
         journal_path.unlink(missing_ok=True)
     return dict(usage)
 
@@ -232,21 +233,3 @@ def _resolved(answers: Iterable[Answered], usage: Counter[str]) -> Iterator[Reso
             usage.update(row.usage)
         domain = next((turn.domain for turn in dialogue.turns), "")
         yield Resolved(dialogue.dialogue_id, domain, discourse)
-
-
-def _write(path: Path, texts: Iterator[str], like: Path) -> None:
-    """Write each text as it comes. Until the first does, a file from before is left alone."""
-    texts = chain([next(texts)], texts)
-    with writing_to(path), path.open("wb") as file:
-        keep_mode(like, path)
-        is_packed = path.suffix.lower() == ".gz"
-        with (
-            gzip.GzipFile("", "wb", fileobj=file, mtime=0)
-            if is_packed
-            else nullcontext(file) as sink
-        ):
-            for text in texts:
-                sink.write(text.encode())
-                file.flush()
-        file.flush()
-        os.fsync(file.fileno())  # The journal is about to go.

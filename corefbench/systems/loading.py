@@ -115,7 +115,7 @@ def _named(system: str | Path, options: Mapping[str, str]) -> SystemSpec:
         reference=system,
         options={**options},
         model=model,
-        code=files_fingerprint(hashed, public_setting(server) if system == "llm" else ""),
+        code=files_fingerprint(hashed, *values, public_setting(server) if system == "llm" else ""),
         is_known=model is not None or system in _KNOWN,
         files=files,
     )

@@ -22,7 +22,7 @@ MAX_STDERR_BYTES = 256 * MIB
 ONE_LINE = "It must write exactly one line to stdout for each turn, and all else to stderr."
 _TAIL_BYTES = 2000
 _EXIT_SECONDS = 2
-_POLL_SECONDS = 0.2
+_POLL_SECONDS = 0.05
 
 
 class Program:
@@ -47,7 +47,6 @@ class Program:
         self.has_answered = False
         self.has_invalid_line = False
         """Whether a line that was no answer has been taken in the place of one."""
-        self.ending_since: float | None = None
         process = self.process
         serve = [(self._send, process.stdin), (self._receive, process.stdout)]
         self.drainer = threading.Thread(target=self._drain, args=[process.stderr], daemon=True)
@@ -68,18 +67,17 @@ class Program:
             raise self.fault(
                 f"wrote a line longer than the limit of {MAX_ANSWER_BYTES // MIB} MiB."
             )
-        self.has_answered, self.ending_since = True, None
+        self.has_answered = True
         return line
 
     def close_input(self) -> None:
         self.requests.put(b"")
-        self.ending_since = self.ending_since or time.monotonic()
 
     def finish(self) -> None:
         """Close its input. A line left over means that answers were given to the wrong turns."""
         self.close_input()
         with suppress(queue.Empty):
-            self._refuse_extra(self.lines.get(timeout=self._patience(_EXIT_SECONDS)))
+            self._refuse_extra(self.lines.get(timeout=_EXIT_SECONDS))
         if status := self._exit_status():
             warn(f"the program answered every turn, then exited with status {status}.")
 
@@ -106,25 +104,17 @@ class Program:
     def _next_line(self) -> bytes:
         """Empty once the program has ended, even if a child of it holds the pipe open."""
         deadline = time.monotonic() + (self.timeout or math.inf)
-        while True:
+        while self.process.poll() is None:
             with suppress(queue.Empty):
-                seconds = max(deadline - time.monotonic(), 0)
-                return self.lines.get(timeout=min(seconds, _POLL_SECONDS))
-            is_late = time.monotonic() >= deadline
-            if self.process.poll() is not None:
-                self.ending_since = self.ending_since or time.monotonic()
-                if is_late or not self._patience(_EXIT_SECONDS):
-                    return b""
-            elif is_late:
+                return self.lines.get(timeout=_POLL_SECONDS)
+            if time.monotonic() >= deadline:
                 raise self.fault(
                     f"gave no answer within {self.timeout:g} s ({argument('timeout')}). "
                     "Does it end each answer with a newline, and flush stdout?"
                 )
-
-    def _patience(self, seconds: float) -> float:
-        """What is left of `seconds` since it began to end, so that many programs end together."""
-        now = time.monotonic()
-        return max((self.ending_since or now) + seconds - now, 0)
+        with suppress(queue.Empty):
+            return self.lines.get(timeout=_EXIT_SECONDS)
+        return b""
 
     def _refuse_extra(self, line: bytes) -> None:
         if not line:
@@ -139,8 +129,8 @@ class Program:
 
     def _exit_status(self) -> int | None:
         with suppress(subprocess.TimeoutExpired):
-            self.process.wait(self._patience(_EXIT_SECONDS + 1))
-            self.drainer.join(self._patience(_EXIT_SECONDS + 1))
+            self.process.wait(_EXIT_SECONDS)
+            self.drainer.join(_EXIT_SECONDS)
         return self.process.returncode
 
     def _ended(self) -> CorefbenchError:

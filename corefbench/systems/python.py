@@ -12,10 +12,9 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from corefbench.credentials import public_message
 from corefbench.errors import CorefbenchError, argument
 from corefbench.systems.code import files_fingerprint, scripts_beside
-from corefbench.systems.faults import describe, public_cause
+from corefbench.systems.faults import faults_at
 
 _folders: dict[Path, str] = {}
 """Those of the files loaded so far, each with the fingerprint that its scripts had."""
@@ -77,16 +76,8 @@ def check_options(target: Any, options: Mapping[str, str], name: str) -> None:
 @contextmanager
 def loading(name: str) -> Iterator[None]:
     """Run a system's set-up: its prints stay off stdout, and its secrets out of its errors."""
-    try:
-        with redirect_stdout(sys.stderr):
-            yield
-    except CorefbenchError as error:
-        error.args = (public_message(str(error)),)
-        raise error from public_cause(error.__cause__)
-    except KeyboardInterrupt:
-        raise
-    except BaseException as error:
-        raise CorefbenchError(f"cannot load {name}: {describe(error)}") from public_cause(error)
+    with faults_at(f"cannot load {name}"), redirect_stdout(sys.stderr):
+        yield
 
 
 def _is_factory(target: object) -> bool:

@@ -40,23 +40,18 @@ class Meter:
     def __init__(self, system: object) -> None:
         self._system = system
         self._last = self._read()
-        self._grown: Counter[str] = Counter()
         self.declared = dict.fromkeys(self._last, 0)
         """The counts that it began with, which are reported even if they stay at zero."""
 
-    def note(self, *, may_fall: bool = False) -> None:
-        before, self._last = self._last, self._read()
-        if not may_fall and any(self._last.get(name, 0) < n for name, n in before.items()):
-            raise CorefbenchError(
-                "the system's `usage` fell in a turn. It must be a running total."
-            )
-        if self._last:
-            self._grown.update(Counter(self._last) - Counter(before))
+    def allow_fall(self) -> None:
+        """A system may set its counts back as it begins a dialogue."""
+        self._last &= self._read()
 
     def take(self) -> Counter[str]:
-        self.note()
-        grown, self._grown = self._grown, Counter()
-        return grown
+        before, self._last = self._last, self._read()
+        if before - self._last:
+            raise CorefbenchError("the system's `usage` fell. It must be a running total.")
+        return self._last - before
 
-    def _read(self) -> dict[str, int]:
-        return whole_counts(counter_of(self._system) or {})
+    def _read(self) -> Counter[str]:
+        return Counter(whole_counts(counter_of(self._system) or {}))

@@ -1,6 +1,5 @@
 """A score together with what it may be compared with."""
 
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Protocol, Self
@@ -10,6 +9,7 @@ from corefbench.formats.predictions import Row
 from corefbench.metrics import Scores
 from corefbench.metrics.rules import Match, Plurals, Singletons, Zeros
 from corefbench.schema import Gold
+from corefbench.systems.usage import total_usage
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -116,10 +116,7 @@ class Evaluation:
     @property
     def usage(self) -> dict[str, int]:
         """What the system used over all turns, such as requests and tokens, if it says."""
-        total: Counter[str] = Counter()
-        for row in self.aligned.answered if self.aligned else ():
-            total.update(row.usage or {})
-        return dict(total)
+        return total_usage(row.usage for row in (self.aligned.answered if self.aligned else ()))
 
     def to_pandas(self) -> "pd.DataFrame":
         """A row for each metric, with `precision`, `recall` and `f1` as fractions."""

@@ -3,8 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from corefbench import evaluate
-from corefbench.harness import run
+from corefbench import evaluate, run
 from corefbench.leaderboard import build_leaderboard
 from corefbench.loaders import load_gold
 from corefbench.tasks import get_task

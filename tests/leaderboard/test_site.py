@@ -3,8 +3,8 @@ import json
 import pytest
 from msgspec.structs import replace
 
+from corefbench import run
 from corefbench.cli import main
-from corefbench.harness import run
 from corefbench.leaderboard import build_leaderboard
 from corefbench.leaderboard.latency_plots import latency_plots
 from corefbench.leaderboard.reported import reported_figures
