@@ -71,6 +71,14 @@ class Mention(Struct, frozen=True, omit_defaults=True, repr_omit_defaults=True):
     def is_plural(self) -> bool:
         return len(self.entities) > 1
 
+    @property
+    def holds_its_head(self) -> bool:
+        if self.head is None:
+            return False
+        (start, end), runs = self.head, self.parts or [(self.start, self.end)]
+        is_inside = any(first <= start <= end <= stop for first, stop in runs)
+        return is_inside and (start < end or bool(self.empty_nodes))
+
     def moved(self, tokens: int) -> Self:
         """The same mention, with so many more tokens before it."""
         return replace(
@@ -98,6 +106,8 @@ class Turn(Struct, frozen=True, kw_only=True, omit_defaults=True, repr_omit_defa
     sentence_starts: list[int]
     mentions: list[Mention]
     empty_nodes: list[EmptyNode] = []
+    dependencies: list[str] = []
+    """For each token of a parsed corpus: CoNLL-U's HEAD, DEPREL and DEPS, with tabs between."""
     minimal_spans: bool = False
     """Whether heads are CoNLL-UA's `Min`, so that a mention without one must be found whole."""
 

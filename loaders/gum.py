@@ -39,7 +39,7 @@ def _read(paths: list[Path], request: Request) -> Loaded:
                 [name for label in labels for name in label.split(",")]
                 for labels in document.speakers or []
             ]
-            spoken = replace(document, speakers=speakers)
+            spoken = replace(document, speakers=speakers, dependencies=b"")
             dialogues.append(dialogue_of(spoken, "gum", _genre(path.name)))
     return Loaded(dialogues)
 

@@ -47,6 +47,7 @@ def to_table(gold: Gold, rows: Rows) -> "pa.Table":
         "sentence_starts": pa.list_(number),
         "mentions": pa.list_(pa.struct(mention)),
         "empty_nodes": pa.list_(pa.struct(node)),
+        "dependencies": pa.list_(text),
         "minimal_spans": pa.bool_(),
     }
     if rows == "dialogues":

@@ -6,7 +6,7 @@ from itertools import accumulate, chain, pairwise
 from typing import Any, cast
 
 import numpy as np
-from msgspec.structs import astuple, replace
+from msgspec.structs import replace
 
 from corefbench.arrays import ranges
 from corefbench.errors import counted, warn
@@ -60,6 +60,7 @@ def document_of(dialogue: Dialogue) -> Document:
         return key if key.name == name else replace(key, name=name)
     turns, lengths = dialogue.turns, [len(turn.tokens) for turn in dialogue.turns]
     placed = [*zip(accumulate(lengths, initial=0), turns, strict=False)]
+    parsed = (turn.dependencies or ["_\t_\t_"] * len(turn.tokens) for turn in turns)
     bare = Document(
         name=dialogue.dialogue_id,
         turn_lengths=lengths,
@@ -67,10 +68,16 @@ def document_of(dialogue: Dialogue) -> Document:
         mentions=mention_table([]),
         speakers=[turn.speakers for turn in turns],
         sentence_starts=[offset + s for offset, turn in placed for s in turn.sentence_starts],
+        dependencies=pack_words(chain(*parsed))
+        if any(turn.dependencies for turn in turns)
+        else b"",
         skipped=dialogue.skipped,
     )
-    if any(turn.empty_nodes or any(map(_is_more_than_a_span, turn.mentions)) for turn in turns):
-        return _node_mentions(placed).onto(dialogue.dialogue_id, [bare])[0]
+    if any(map(_says_more_than_spans, turns)):
+        mentions = [m.moved(offset) for offset, turn in placed for m in turn.mentions]
+        empty = [node.moved(offset) for offset, turn in placed for node in turn.empty_nodes]
+        is_ua = any(turn.minimal_spans for turn in turns)
+        return with_nodes(bare, mentions, empty, minimal_spans=is_ua)
     numbers: dict[str, int] = {}
     spans = [(at + m.start, at + m.end, m.entities) for at, turn in placed for m in turn.mentions]
     singular = [
@@ -87,16 +94,17 @@ def document_of(dialogue: Dialogue) -> Document:
     return replace(bare, mentions=mentions, plurals=sorted(plurals), entity_names=[*numbers])
 
 
-def _is_more_than_a_span(m: Mention) -> bool:
-    return bool(m.head or m.parts or m.empty_nodes or m.split_antecedents or m.group)
+def _says_more_than_spans(turn: Turn) -> bool:
+    mentions = (m.head or m.parts or m.empty_nodes or m.split_antecedents for m in turn.mentions)
+    return bool(turn.empty_nodes or turn.minimal_spans or any(mentions))
 
 
-def _node_mentions(turns: Sequence[tuple[int, Turn]]) -> NodeMentions:
-    """Each turn comes with the number of tokens before it."""
-    mentions = [m.moved(offset) for offset, turn in turns for m in turn.mentions]
-    empty = [node.moved(offset) for offset, turn in turns for node in turn.empty_nodes]
-    empty += [node for mention in mentions for node in mention.empty_nodes]
-    numbers: dict[str, int] = {}
+def with_nodes(
+    bare: Document, mentions: Sequence[Mention], empty: Sequence[EmptyNode], *, minimal_spans: bool
+) -> Document:
+    """Give a document these mentions and empty nodes, whose tokens count over all of it."""
+    empty = [*empty, *(node for mention in mentions for node in mention.empty_nodes)]
+    numbers: dict[tuple[str | None, ...], int] = {}
     rows, parts, splits = [], {}, []
     for row, m in enumerate(mentions):
         runs = [(word_node(a), word_node(b - 1)) for a, b in m.parts or [(m.start, m.end)] if a < b]
@@ -105,24 +113,25 @@ def _node_mentions(turns: Sequence[tuple[int, Turn]]) -> NodeMentions:
         if m.head:
             start, end = m.head
             head = own[0] if start == end else (word_node(start), word_node(end - 1))
-        entity = numbers.setdefault(m.group or "\n".join(sorted(m.entities)), len(numbers))
+        name = (m.group, *sorted(m.entities)) if m.is_plural else (m.entities[0],)
+        entity = numbers.setdefault(name, len(numbers))
         rows.append((min(runs)[0], max(last for _, last in runs), entity, *head))
         if len(runs) > 1:
             parts[row] = runs
-        for name in m.entities if m.is_plural else m.split_antecedents:
-            splits.append((0, entity, numbers.setdefault(name, len(numbers))))
-    is_ua = any(turn.minimal_spans for _, turn in turns)
-    return NodeMentions(
+        for referent in m.entities if m.is_plural else m.split_antecedents:
+            splits.append((0, entity, numbers.setdefault((referent,), len(numbers))))
+    found = NodeMentions(
         table=np.array(rows, dtype=np.int64).reshape(-1, 5),
         documents=np.zeros(len(rows), dtype=np.int64),
-        place=lambda row: repr(mentions[row].text),
-        entity_names=[*numbers],
+        place=lambda row: f"token {mentions[row].start}",
+        entity_names=[name[0] or "" for name in numbers],
         parts=parts,
         empty={0: {empty_node(node): node for node in sorted(empty, key=empty_node)}},
         split_antecedents=splits,
-        splits_are_plurals=is_ua or any(mention.is_plural for mention in mentions),
-        has_minimal_spans=is_ua,
+        splits_are_plurals=minimal_spans or any(mention.is_plural for mention in mentions),
+        has_minimal_spans=minimal_spans,
     )
+    return found.onto(bare.name, [bare])[0]
 
 
 def dialogue_of(document: Document, corpus: str, domain: str = "") -> Dialogue:
@@ -142,6 +151,7 @@ def dialogue_of(document: Document, corpus: str, domain: str = "") -> Dialogue:
         sentence_starts=sorted({*document.sentence_starts, *offsets}),
         mentions=sorted(_mentions(document), key=lambda mention: (mention.start, mention.end)),
         empty_nodes=[*nodes.empty.values()] if nodes else [],
+        dependencies=document.dependencies.decode().split("\n")[:-1],
         minimal_spans=bool(nodes and nodes.has_minimal_spans),
     )
     first = np.searchsorted(offsets, document.mentions[:, 0], side="right")
@@ -194,36 +204,41 @@ def _with_nodes(mention: Mention, nodes: Nodes, row: int, empty: Sequence[int]) 
     return replace(mention, head=None if head == NO_HEAD else span, parts=spans, empty_nodes=own)
 
 
-def spans_of(dialogue: Dialogue) -> Dialogue:
-    """Keep the plain mentions, as spans with their entities and types."""
+def spans_of(dialogue: Dialogue, *, heads: bool = False) -> Dialogue:
+    """Keep the plain mentions, as spans with their entities and types, and perhaps their heads."""
 
-    def bare(turn: Turn) -> Turn:
-        spans = [Mention(*astuple(mention)[:6]) for mention in turn.plain_mentions]
-        return replace(turn, mentions=spans, empty_nodes=[], minimal_spans=False)
+    def span(m: Mention) -> Mention:
+        head = m.head if heads and m.head and m.head[0] < m.head[1] else None
+        return Mention(m.start, m.end, m.text, m.entities, m.entity_types, m.reference_types, head)
 
-    return replace(dialogue, turns=[*map(bare, dialogue.turns)])
+    nothing: dict[str, Any] = {"empty_nodes": [], "dependencies": [], "minimal_spans": False}
+    turns = [replace(t, mentions=[*map(span, t.plain_mentions)], **nothing) for t in dialogue.turns]
+    return replace(dialogue, turns=turns)
 
 
 def spans_only(dialogues: Sequence[Dialogue], format: str) -> list[Dialogue]:
-    """Keep what any format with mentions can hold, and tell what `format` thereby loses."""
+    """Keep what a format but `turns` can hold, and tell what is lost."""
     turns = [turn for dialogue in dialogues for turn in dialogue.turns]
     if lost := sum(len(turn.mentions) - len(turn.plain_mentions) for turn in turns):
         warn(f"{counted(lost, 'mention')} left out: {format} has none with a gap or without words.")
     kinds = {
-        "heads": any(m.head for turn in turns for m in turn.mentions),
+        "heads": format != "conllu" and any(m.head for turn in turns for m in turn.mentions),
         "`SplitAnte` links": any(m.split_antecedents for turn in turns for m in turn.mentions),
     }
     if names := " and ".join(name for name, is_lost in kinds.items() if is_lost):
         warn(f"the {names} are left out of {format}. The format turns keeps them.")
-    return [*map(spans_of, dialogues)]
+    return [spans_of(dialogue, heads=format == "conllu") for dialogue in dialogues]
 
 
-def flatten(dialogues: Sequence[Dialogue], format: str) -> list[Document]:
+def flatten(dialogues: Sequence[Dialogue], format: str) -> Iterator[Document]:
     """Make documents to write in a format that has no plural mentions."""
-    warn_of_plurals(documents := documents_of(dialogues), format)
-    return documents
+    plurals = sum(m.is_plural for d in dialogues for turn in d.turns for m in turn.mentions)
+    warn_of_plurals(plurals, format)
+    for dialogue in dialogues:
+        turns = [replace(turn, mentions=turn.singular_mentions) for turn in dialogue.turns]
+        yield document_of(replace(dialogue, turns=turns))
 
 
-def warn_of_plurals(documents: Iterable[Document], format: str) -> None:
-    if plurals := sum(len(document.plurals) for document in documents):
-        warn(f"{counted(plurals, 'plural mention')} left out: {format} cannot hold them.")
+def warn_of_plurals(count: int, format: str) -> None:
+    if count:
+        warn(f"{counted(count, 'plural mention')} left out: {format} cannot hold them.")

@@ -46,6 +46,8 @@ class Document(Struct, frozen=True, kw_only=True, eq=False, gc=False):
     """Beside those of the turns."""
     entity_types: Sequence[str] = ()
     """For each of `mentions`, if the file has them and they were asked for."""
+    dependencies: bytes = b""
+    """As in `Turn`, a newline after each."""
     genre: str = ""
     is_signed_by_sentence: bool = False
     """Whether its fingerprint as a key ignores `# turn_id`, as signatures of CoNLL-U always did."""

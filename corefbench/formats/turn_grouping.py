@@ -3,7 +3,7 @@
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import groupby, pairwise
+from itertools import chain, groupby, pairwise
 from typing import Literal, TypeAlias
 
 from msgspec.structs import replace
@@ -55,6 +55,7 @@ def cut(turn: Turn, bounds: Sequence[int]) -> Iterator[Turn]:
             tokens=turn.tokens[start:end],
             token_offsets=[(a - first, b - first) for a, b in offsets],
             sentence_starts=[token - start for token in sentences],
+            dependencies=turn.dependencies[start:end],
             empty_nodes=[node.moved(-start) for node in empty[number]],
         )
         yield replace(piece, mentions=[_within(piece, m.moved(-start)) for m in mentions[number]])
@@ -77,6 +78,7 @@ def _joined(turns: Sequence[Turn]) -> Turn:
         empty += [node.moved(len(tokens)) for node in turn.empty_nodes]
         tokens += turn.tokens
         position += len(turn.text) + 1
+    is_parsed = all(len(turn.dependencies) == len(turn.tokens) for turn in turns)
     return replace(
         turns[0],
         text=" ".join(turn.text for turn in turns),
@@ -85,4 +87,5 @@ def _joined(turns: Sequence[Turn]) -> Turn:
         sentence_starts=starts,
         mentions=mentions,
         empty_nodes=empty,
+        dependencies=[*chain(*(turn.dependencies for turn in turns))] if is_parsed else [],
     )

@@ -1,6 +1,6 @@
 """The turn schema as JSON Lines, a turn a line. Our predictions are such rows too."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, pairwise
 from pathlib import Path
 from typing import Any
@@ -10,10 +10,9 @@ from msgspec.structs import replace
 
 from corefbench.errors import CorefbenchError, Problems, argument, counted, excerpt
 from corefbench.formats.chats.tables import read_records
-from corefbench.formats.conversion import documents_of
 from corefbench.formats.format import Contents, Format, ReadOptions, Source
 from corefbench.formats.json_rows import JSON_ERRORS, convert_row, json_fault
-from corefbench.formats.predictions import HEADER_KEY, PredictionFile, split_header
+from corefbench.formats.predictions import HEADER_KEY, split_header
 from corefbench.formats.spool import by_dialogue
 from corefbench.language.tokenizer import align_tokens, make_utterance
 from corefbench.schema import (
@@ -26,8 +25,6 @@ from corefbench.schema import (
     span_text,
     token_span,
 )
-
-_NODE_FIELDS = ("head", "parts", "empty_nodes", "split_antecedents")
 
 
 class _Mention(msgspec.Struct):
@@ -61,6 +58,7 @@ class _Row(msgspec.Struct):
     token_offsets: list[tuple[int, int]] | None = None
     sentence_starts: list[int] | None = None
     empty_nodes: list[EmptyNode] = []
+    dependencies: list[str] = []
     minimal_spans: bool = False
 
 
@@ -151,22 +149,6 @@ def _runs_past_its_end(turns: list[Turn]) -> bool:
     return False
 
 
-def with_nodes(file: PredictionFile) -> PredictionFile:
-    """Read predictions as whole turns if they are such, and say more than a row of spans can."""
-
-    def says_more(mention: Any) -> bool:
-        return isinstance(mention, dict) and any(
-            isinstance(value := mention.get(name), list | tuple) and value for name in _NODE_FIELDS
-        )
-
-    rows = (row for _, row in file.rows if isinstance(row, dict) and row.get("tokens"))
-    if not any(
-        isinstance(m := row.get("mentions"), list) and any(map(says_more, m)) for row in rows
-    ):
-        return file
-    return replace(file, rows=[], documents=documents_of(_dialogues(file.path, file.rows, "")))
-
-
 def write(dialogues: Iterable[Dialogue]) -> Iterator[str]:
     for dialogue in dialogues:
         for turn in dialogue.turns:
@@ -226,6 +208,8 @@ def _turn(row: _Row, corpus: str) -> Turn:
     starts = row.sentence_starts or ([0] if tokens else [])
     if tokens and (starts[0] or any(a >= b for a, b in pairwise([*starts, len(offsets)]))):
         raise ValueError("`sentence_starts` must be rising token positions, the first of them 0")
+    if row.dependencies and [cell.count("\t") for cell in row.dependencies] != [2] * len(tokens):
+        raise ValueError("`dependencies` must give each token's HEAD, DEPREL and DEPS, with tabs")
     mentions = [_mention(mention, text, offsets) for mention in row.mentions or []]
     mentions.sort(key=lambda mention: (mention.start, mention.end))
     for one, other in pairwise(m for m in mentions if not (m.parts or m.empty_nodes)):
@@ -247,6 +231,7 @@ def _turn(row: _Row, corpus: str) -> Turn:
         sentence_starts=starts if tokens else [],
         mentions=mentions,
         empty_nodes=row.empty_nodes,
+        dependencies=row.dependencies,
         minimal_spans=row.minimal_spans,
     )
 
@@ -263,24 +248,25 @@ def _mention(mention: _Mention, text: str, offsets: list[tuple[int, int]]) -> Me
     covered = span_text(text, offsets, start, end) if start < end else ""
     if mention.text is not None and "".join(mention.text.split()) != "".join(covered.split()):
         raise ValueError(f"{span} covers {excerpt(covered)}, not {excerpt(mention.text)}")
-    parts, head = mention.parts, mention.head
-    if parts and (parts[0][0] != start or any(a > b for a, b in pairwise(chain(*parts)))):
-        raise ValueError(f"{span} has `parts` that are not in order from its start")
-    if head and not any(
-        first <= head[0] < head[1] + bool(nodes) <= stop + bool(nodes)
-        for first, stop in parts or [(start, end)]
-    ):
-        raise ValueError(f"{span} has the `head` {[*head]}, which is no span within it")
-    return Mention(
+    made = Mention(
         start,
         end,
         covered,
         list(dict.fromkeys(map(str, referents))),
         mention.entity_types,
         mention.reference_types,
-        head,
-        parts,
+        mention.head,
+        mention.parts,
         nodes,
         mention.split_antecedents,
         mention.group,
     )
+    if not are_parts_of(made.parts, start):
+        raise ValueError(f"{span} has `parts` that are not in order from its start")
+    if made.head and not made.holds_its_head:
+        raise ValueError(f"{span} has the `head` {[*made.head]}, which is no span within it")
+    return made
+
+
+def are_parts_of(parts: Sequence[Span], start: int) -> bool:
+    return not parts or (parts[0][0] == start and all(a <= b for a, b in pairwise(chain(*parts))))

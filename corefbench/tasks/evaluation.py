@@ -40,6 +40,8 @@ class Signature:
     """How many of the gold's mentions were left out as unsupported."""
     skipped_predicted: int = field(default=0, compare=False)
     """Likewise for the predictions. It is told, but each system has a number of its own."""
+    takes_heads: bool = field(default=False, compare=False)
+    """Whether predicted mentions without heads got them from the gold. It is told likewise."""
 
     @classmethod
     def of(cls, source: Gold, **fields: Any) -> Self:
@@ -69,6 +71,7 @@ class Signature:
             "mentions": "given" if self.gold_mentions else "predicted",
             "skipped": self.skipped,
             "skipped-predicted": self.skipped_predicted,
+            "predicted-heads": "from-gold" if self.takes_heads else None,
         }
         return "|".join(f"{name}:{value}" for name, value in parts.items() if value)
 

@@ -111,3 +111,9 @@ def test_a_corpus_joins_the_turns_that_a_mention_crosses(tmp_path):
         ((turn,),) = (dialogue.turns for dialogue in read_dialogues(path))
     assert [(m.start, m.end) for m in turn.mentions] == [(0, 6)]
     assert len(turn.sentence_starts) == 2
+
+
+@pytest.mark.parametrize("separator", ["\t", " "])
+def test_a_control_character_is_part_of_its_word(read, separator):
+    (document,) = read(conll().replace("Ann", "\x08A\x01nn").replace("\t", separator))
+    assert document.tokens == ["\x08A\x01nn", *WORDS[1:]]

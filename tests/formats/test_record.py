@@ -1,6 +1,7 @@
 """A dialogue holds all that its file does, through copies and our own formats."""
 
 import copy
+import json
 import pickle
 import warnings
 
@@ -141,3 +142,40 @@ def test_heads_and_parts_that_cannot_be(tmp_path, fields, message):
     row = {"dialogue_id": "d", "turn": 0, "tokens": [*"abc"], "mentions": [mention]}
     with pytest.raises(CorefbenchError, match=message):
         load_gold(save(tmp_path / "f", [row]))
+
+
+def exported_rows(tmp_path, text):
+    path = save(tmp_path / "f", text)
+    corefbench.export(load_gold(path).dialogues, tmp_path / "turns")
+    return path, [*map(json.loads, (tmp_path / "turns").read_text().splitlines())]
+
+
+@pytest.mark.parametrize("name", ["corefud", "ua"])
+def test_answers_added_to_exported_turns_are_what_is_scored(tmp_path, name):
+    text, rules = FILES[name]
+    path, rows = exported_rows(tmp_path, text)
+    added = [r | {"mentions": [m | {"entity": "x"} for m in r["mentions"]]} for r in rows]
+    replaced = [r | {"mentions": [m | {"entities": ["x"]} for m in r["mentions"]]} for r in rows]
+    with warnings.catch_warnings(action="ignore"):
+        assert outcome(added, path, rules) == outcome(replaced, path, rules)
+    assert outcome(replaced, path, rules)[0] < 0.9
+
+
+def test_turns_with_heads_may_be_missing_or_have_other_spans(tmp_path):
+    path, (first, _) = exported_rows(tmp_path, COREFUD)
+    first["mentions"][0]["end"] = 1  # Its head and text are now stale.
+    with pytest.warns(corefbench.CorefbenchWarning, match="1 turn is missing"):
+        result = evaluate([first], path, convention="corefud", match="exact", allow_missing=True)
+    assert result.missing_turns == 1
+
+
+def test_a_key_without_any_min_scores_alike_by_every_route(tmp_path):
+    key = conllua("a (EntityID=1|MarkableID=a", "b )", "c (EntityID=1|MarkableID=b)")
+    response = [{"doc_key": "talk/1", "clusters": [[[0, 0], [2, 2]]]}]
+    path, rules = save(tmp_path / "key", key), FILES["ua"][1]
+    with warnings.catch_warnings(action="ignore"):
+        scores = [
+            outcome(save(tmp_path / "r", response), g, rules) for g in (path, load_gold(path))
+        ]
+    assert scores[0] == scores[1]
+    assert scores[0][0] < 0.5

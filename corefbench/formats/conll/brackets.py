@@ -2,6 +2,7 @@
 
 from array import array
 from collections.abc import Callable, Hashable, Iterable, Sequence
+from itertools import chain, repeat
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
@@ -152,14 +153,20 @@ def _lacks_partner(kind: int, name: str) -> str:
     return f"{excerpt(name + ')')} closes a mention that is not open"
 
 
-def write_brackets(document: Document, name: Callable[[int], str]) -> list[list[str]]:
-    """Return the brackets of each token: closes, inner first, then opens, outer first."""
+def write_brackets(
+    document: Document, name: Callable[[int], str], details: Sequence[str] = ()
+) -> list[list[str]]:
+    """Return the brackets of each token: closes, inner first, then opens, outer first.
+
+    `details` has what follows the id where each mention opens.
+    """
     closes: list[list[str]] = [[] for _ in range(document.token_count)]
     opens: list[list[str]] = [[] for _ in closes]
     open_ends: dict[int, list[int]] = {}
-    for start, end, entity in sorted(document.mentions.tolist(), key=lambda m: (m[0], -m[1])):
+    rows = zip(document.mentions.tolist(), chain(details, repeat("")), strict=False)
+    for (start, end, entity), detail in sorted(rows, key=lambda row: (row[0][0], -row[0][1])):
         if end - start == 1:
-            opens[start].append(f"({name(entity)})")
+            opens[start].append(f"({name(entity)}{detail})")
             continue
         ends = open_ends.setdefault(entity, [])
         while ends and ends[-1] <= start + 1:
@@ -170,6 +177,6 @@ def write_brackets(document: Document, name: Callable[[int], str]) -> list[list[
                 "brackets cannot express. Use the format jsonlines or turns."
             )
         ends.append(end)
-        opens[start].append(f"({name(entity)}")
+        opens[start].append(f"({name(entity)}{detail}")
         closes[end - 1].insert(0, f"{name(entity)})")
     return [closing + opening for closing, opening in zip(closes, opens, strict=True)]

@@ -112,7 +112,7 @@ class _Reader:
         if self.sample and not self.brackets.names:
             cells.refuse_other_column(self.path, self.sample)
         outline, sentences = self.outline, np.concatenate(self.sentences)
-        words, (mentions, skipped) = outline.take_words(), self._mentions(sentences)
+        words, (mentions, skipped) = outline.by_document(outline.words), self._mentions(sentences)
 
         turns = np.concatenate([sentences, np.array(self.empty_turns, dtype=np.int64)])
         order = np.argsort(turns, kind="stable")
@@ -197,7 +197,7 @@ def _one_field(text: str) -> str:
 
 def rewrite(source: Source, documents: Sequence[Document]) -> Iterator[bytes]:
     """Replace the last column, and spell "no mention" as the file does."""
-    warn_of_plurals(documents, "conll")
+    warn_of_plurals(sum(len(document.plurals) for document in documents), "conll")
     blocks = [*source.blocks]
     lines = b"".join(blocks).split(b"\n")[:-1]
     numbers = [n - 1 for rows in read_rows(blocks, _ends_in_cell) for n in rows.lines.tolist()]

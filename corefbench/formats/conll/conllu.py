@@ -1,7 +1,7 @@
 """CorefUD CoNLL-U: ten columns, with brackets in the `Entity` attribute of the last."""
 
 import re
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain
@@ -18,12 +18,12 @@ from corefbench.formats.conversion import flatten, warn_of_plurals
 from corefbench.formats.document import Document, join_speakers
 from corefbench.formats.format import Contents, Format, ReadOptions, Source
 from corefbench.formats.node_mentions import NodeMentions
-from corefbench.formats.nodes import NO_HEAD
+from corefbench.formats.nodes import NO_HEAD, STRIDE
 from corefbench.formats.source import numbered_lines
 
 _DECLARATION = "# global.Entity = eid-etype-head-other\n"
-"""We fill in only the id. With the other fields declared, udapi can add heads to our files."""
-_COLUMNS, _DEPS, _MISC = 10, 8, 9
+"""We fill in the id, and the head where it is known."""
+_COLUMNS, _HEAD, _DEPS, _MISC = 10, 6, 8, 9
 _ROW = re.compile(rb"\d+(?:[.-]\d+)?\s")
 _WORD = re.compile(rb"\s*[0-9]+\s")
 _ATTRIBUTE = re.compile(rb"[\n|](?:(entity|splitante|split)=([^|\n]*)|(e[nt]*i?t?y?)(?=\n))", re.I)
@@ -71,6 +71,7 @@ class _Reader(NodeReader):
         self.path, self.reading = path, reading
         self.splits: list[tuple[int, str, str]] = []
         """A line, an entity, and one that it is made of."""
+        self.trees: deque[bytes] = deque()
         self.foreign = ""
 
     def feed(self, rows: Rows, declaration: str) -> None:
@@ -78,7 +79,9 @@ class _Reader(NodeReader):
             count = counted(width, "column")
             self.problems.add(f"line {line}: {count}, not {_COLUMNS}. Is the line cut off?")
         rows = rows.select(rows.widths == _COLUMNS)
-        is_node = self.add_nodes(rows, id=0, form=1, deps=_DEPS)
+        words, is_node = self.add_nodes(rows, id=0, form=1, deps=_DEPS)
+        if self.reading.role != "predictions":
+            self.trees.append(words.column(_HEAD, _DEPS + 1 - _HEAD))
         misc, lines = b"\n" + rows.column(_MISC), rows.lines.tolist()
         found = [*_ATTRIBUTE.finditer(misc)]
         ends = np.flatnonzero(np.frombuffer(misc, dtype=np.uint8) == ord("\n"))
@@ -111,7 +114,10 @@ class _Reader(NodeReader):
                 f"{self.foreign} looks like coreference, but no word has CorefUD's `Entity` "
                 "attribute, which is what is read. Convert the file to CorefUD 1.0 or later."
             )
-        documents = [replace(d, is_signed_by_sentence=True) for d in self.documents()]
+        documents = [
+            replace(d, is_signed_by_sentence=True, dependencies=own.strip(b"_\t\n") and own)
+            for d, own in zip(self.documents(), self.outline.by_document(self.trees), strict=True)
+        ]
         skip = self.reading.skip_unsupported
         mentions = self._mentions(
             self.brackets.pair(self.outline.documents_at, skip_unbalanced=skip)
@@ -201,11 +207,23 @@ def _entity_cells(documents: Iterable[Document]) -> Iterator[list[str]]:
             for index, entity in enumerate(dict.fromkeys(document.mentions[:, 2].tolist()), 1)
         }
         entities_before += len(ids)
-        yield [*map("".join, write_brackets(document, ids.__getitem__))]
+        heads = _head_fields(document)
+        yield [*map("".join, write_brackets(document, ids.__getitem__, heads))]
+
+
+def _head_fields(document: Document) -> list[str]:
+    """For each mention, what follows its id. A head counts from 1 among the mention's nodes."""
+    if not (nodes := document.nodes):
+        return []
+    first, head = nodes.mentions[: len(document.mentions), [0, 3]].T
+    empty = np.array([*nodes.empty], dtype=np.int64)
+    before = np.searchsorted(empty, head, side="right") - np.searchsorted(empty, first)
+    places = head // STRIDE - first // STRIDE + 1 + before
+    return ["" if node == NO_HEAD else f"--{n}" for node, n in zip(head, places, strict=True)]
 
 
 def write(documents: Iterable[Document]) -> Iterator[str]:
-    """Write a turn as one sentence, without syntax or heads."""
+    """Write a turn as one sentence, without syntax."""
     # To udapi every comment belongs to the next sentence, so the file must end with one.
     ordered = [*documents]
     last = max((i for i, document in enumerate(ordered) if document.token_count), default=None)
@@ -241,7 +259,7 @@ def _sentences(document: Document, cells: Sequence[str]) -> Iterator[str]:
 
 def rewrite(source: Source, documents: Sequence[Document]) -> Iterator[bytes]:
     """Empty nodes stay, without their mentions. Split antecedents and bridging name old ids."""
-    warn_of_plurals(documents, "conllu")
+    warn_of_plurals(sum(len(document.plurals) for document in documents), "conllu")
     cells, is_declared = chain.from_iterable(_entity_cells(documents)), False
     for _, line in numbered_lines(source.blocks):
         row, key = line.rstrip(), read_comment(line)[0]

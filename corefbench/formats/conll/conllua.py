@@ -96,7 +96,7 @@ class _Reader(NodeReader):
             found = f"{counted(width, 'column')}, where {len(at)} are named"
             self.problems.add(f"line {line}: {found}. {cause}?")
         rows = rows.select(fits)
-        is_node = self.add_nodes(rows, at["ID"], at["FORM"], at.get("DEPS"))
+        _, is_node = self.add_nodes(rows, at["ID"], at["FORM"], at.get("DEPS"))
         is_marked = rows.filled(at["IDENTITY"])
         for line in rows.lines[is_marked & ~is_node]:
             self.problems.add(f"line {line}: IDENTITY belongs on words, not on their range")

@@ -16,7 +16,7 @@ class Outline:
     def __init__(self) -> None:
         self.names: list[str] = []
         self.first_lines: list[int] = []
-        self._words: deque[bytes] = deque()
+        self.words: deque[bytes] = deque()
         self._runs = [np.zeros((2, 1), dtype=np.int32)]
         """Of each run of words on consecutive lines, the first line and the length."""
 
@@ -26,7 +26,7 @@ class Outline:
 
     def add_words(self, words: bytes, lines: Ints) -> None:
         """There is a newline after each."""
-        self._words.append(words)
+        self.words.append(words)
         starts = np.flatnonzero(run_starts(lines - np.arange(len(lines))))
         lengths = np.diff(starts, append=len(lines))
         self._runs.append(np.stack([lines[starts], lengths], dtype=np.int32))
@@ -57,16 +57,16 @@ class Outline:
         firsts = np.array(self.first_lines, dtype=np.int32)
         return np.maximum(np.searchsorted(firsts, lines, side="right") - 1, 0)
 
-    def take_words(self) -> list[bytes]:
-        """Each document's, as in `Document.words`."""
+    def by_document(self, blocks: deque[bytes]) -> list[bytes]:
+        """Use up blocks that have a line for each word, as `words` do."""
         pieces: list[list[bytes]] = [[] for _ in self.names]
         firsts, before = self.first_words, 0
-        while self._words:
-            words = self._words.popleft()
-            ends = np.flatnonzero(np.frombuffer(b"\n" + words, dtype=np.uint8) == ord("\n"))
+        while blocks:
+            block = blocks.popleft()
+            ends = np.flatnonzero(np.frombuffer(b"\n" + block, dtype=np.uint8) == ord("\n"))
             low, high = np.searchsorted(firsts, [before + 1, before + len(ends) - 1]).tolist()
-            bounds = [0, *ends[firsts[low:high] - before].tolist(), len(words)]
-            for document, (start, stop) in enumerate(pairwise(bounds) if words else (), low - 1):
-                pieces[document].append(words[start:stop])
+            bounds = [0, *ends[firsts[low:high] - before].tolist(), len(block)]
+            for document, (start, stop) in enumerate(pairwise(bounds) if block else (), low - 1):
+                pieces[document].append(block[start:stop])
             before += len(ends) - 1
         return [*map(b"".join, pieces)]

@@ -10,7 +10,7 @@ import numpy as np
 
 from corefbench.arrays import Flags, Ints, ranges
 
-_NEWLINE, _SPACE, _HASH = b"\n #"
+_TAB, _NEWLINE, _SPACE, _HASH = b"\t\n #"
 _TO_LAST_BLANK_LINE = re.compile(rb".*\n[ \t]*\n", re.DOTALL)
 _TABBED_WIDTH = 5
 """A row with so many fields between tabs has no other separator."""
@@ -37,9 +37,9 @@ class Rows:
         first_edge, widths = self.first_edge[chosen], self.widths[chosen]
         return replace(self, first_edge=first_edge, widths=widths, lines=self.lines[chosen])
 
-    def column(self, index: int | Ints) -> bytes:
-        """Join a field of each row, a newline after each."""
-        starts, sizes = self._bounds(index)
+    def column(self, index: int | Ints, count: int = 1) -> bytes:
+        """Join a field of each row, or so many with their tabs, a newline after each."""
+        starts, sizes = self._bounds(index, count)
         joined = self.text.take(ranges(starts, sizes + 1))
         joined[np.cumsum(sizes + 1) - 1] = _NEWLINE
         return joined.tobytes()
@@ -54,10 +54,10 @@ class Rows:
         filled: Flags = (sizes > 1) | ((first != ord("-")) & (first != ord("_")))
         return filled
 
-    def _bounds(self, index: int | Ints) -> tuple[Ints, Ints]:
+    def _bounds(self, index: int | Ints, count: int = 1) -> tuple[Ints, Ints]:
         edge = self.first_edge + index
         starts = self.edges.take(edge) + 1
-        return starts, self.edges.take(edge + 1) - starts
+        return starts, self.edges.take(edge + count) - starts
 
 
 def read_rows(
@@ -113,7 +113,7 @@ def _whole_sentences(blocks: Iterable[bytes]) -> Iterator[bytes]:
 def _tabs_for_spaces(block: bytes) -> bytes:
     text = np.frombuffer(block, dtype=np.uint8)
     kept = text != _SPACE
-    kept[:-1] |= text[1:] > _SPACE
+    kept[:-1] |= kept[1:] & (text[1:] != _NEWLINE)
     spaced: bytes = text.compress(kept).tobytes()
     return spaced.replace(b"\n ", b"\n").translate(bytes.maketrans(b" ", b"\t"))
 
@@ -123,7 +123,7 @@ class _Lines:
 
     def __init__(self, block: bytes) -> None:
         self.block, self.text = block, np.frombuffer(block, dtype=np.uint8)
-        self._is_edge = self.text <= _NEWLINE
+        self._is_edge = self.text - _TAB <= _NEWLINE - _TAB  # Lower bytes wrap round.
         self.edges = np.flatnonzero(self._is_edge)
         newlines = np.flatnonzero(self.text.take(self.edges) == _NEWLINE)
         self.first_edge, self.widths = newlines[:-1], np.diff(newlines)

@@ -89,8 +89,8 @@ class NodeReader:
             if self.problems.is_full:
                 break
 
-    def add_nodes(self, rows: Rows, id: int, form: int, deps: int | None) -> Flags:
-        """Take the columns of these numbers. Mark the rows that are nodes, as no range is."""
+    def add_nodes(self, rows: Rows, id: int, form: int, deps: int | None) -> tuple[Rows, Flags]:
+        """Take the columns of these numbers. Return the words, and mark all that is no range."""
         ids = rows.fields(id)
         is_word = np.fromiter(map(bytes.isdigit, ids), np.bool_, len(ids))
         words, is_node = rows.select(is_word), is_word.copy()
@@ -104,7 +104,7 @@ class NodeReader:
             elif found[2] == b".":
                 is_node[row], said = True, said if deps else b"_"
                 self._empty_rows.append((line, found[1] == b"0", int(found[3]), said.decode()))
-        return is_node
+        return words, is_node
 
     def documents(self) -> list[Document]:
         """Call it once all rows have passed. The documents have no mentions yet."""
@@ -135,7 +135,7 @@ class NodeReader:
                 mentions=mention_table([]),
             )
             for index, (own, words, (start, stop)) in enumerate(
-                zip(turns, outline.take_words(), bounds, strict=True)
+                zip(turns, outline.by_document(outline.words), bounds, strict=True)
             )
         ]
 

@@ -8,6 +8,7 @@ from corefbench.errors import CorefbenchError, argument, counted, warn
 from corefbench.metrics import Scores
 from corefbench.schema import Gold
 from corefbench.tasks.coref.alignment import Alignment
+from corefbench.tasks.coref.mentions import Mentions
 from corefbench.tasks.coref.offset_errors import cause_of_near_misses
 
 
@@ -23,6 +24,18 @@ def refuse_zeros_without_rule(aligned: Alignment) -> None:
                 f"{argument('convention', 'corefud')}, or {argument('zeros')} with dependency, "
                 "position or drop."
             )
+
+
+def refuse_matching_without_heads(gold: Mentions) -> None:
+    """Under `partial`, CoNLL-UA needs none: a mention without `Min` must be found whole."""
+    if (match := gold.rules.match) == "exact" or gold.has_heads:
+        return
+    is_ua = any(d.nodes and d.nodes.has_minimal_spans for d in gold.documents[:1])
+    if (gold.table[:, 1] - gold.table[:, 0] > 1).any() and not (is_ua and match == "partial"):
+        raise CorefbenchError(
+            f"the gold has no heads, which {argument('match', match)} needs. Pass "
+            f"{argument('match', 'exact')}."
+        )
 
 
 def refuse_other_given_plurals(aligned: Alignment, gold: Gold) -> None:
@@ -48,7 +61,7 @@ def refuse_other_given_plurals(aligned: Alignment, gold: Gold) -> None:
 def warn_of_likely_mistakes(aligned: Alignment, scores: Scores, chosen: Collection[str]) -> None:
     """`chosen` names the options that the user has set. What they chose needs no advice."""
     _near_misses(aligned, scores)
-    _heads(aligned)
+    _stray_heads(aligned)
     if aligned.rules.plurals == "drop" and "plurals" not in chosen:
         _dropped_plurals(aligned)
     if "convention" in chosen:
@@ -77,23 +90,10 @@ def _near_misses(aligned: Alignment, scores: Scores) -> None:
             warn(cause)
 
 
-def _heads(aligned: Alignment) -> None:
-    match, predicted = aligned.rules.match, aligned.predicted
-    if match == "exact":
-        return
-    is_long = predicted.table[:, 1] - predicted.table[:, 0] > 1
-    if not aligned.gold.has_heads:
-        warn(
-            f"the gold has no heads, so {argument('match', match)} is meaningless: a mention's "
-            f"first word stands in for its head. Pass {argument('match', 'exact')}."
-        )
-    elif match == "head" and not predicted.has_heads and is_long.any():
-        warn(
-            "the predictions have no heads, so each mention's first word stands in, and a span "
-            f"that is exactly right may not match. {argument('match', 'partial')} needs only the "
-            "gold's heads."
-        )
-    for side, name in [(aligned.gold, "gold"), (predicted, "predictions")][: 1 + (match == "head")]:
+def _stray_heads(aligned: Alignment) -> None:
+    match = aligned.rules.match
+    sides = [(aligned.gold, "gold"), (aligned.predicted, "predictions")]
+    for side, name in sides[: (match != "exact") + (match == "head")]:
         if strays := sum(d.nodes.stray_heads for d in side.documents if d.nodes):
             warn(f"ignored {counted(strays, 'head')} in the {name} outside their own mention.")
 

@@ -13,6 +13,7 @@ from corefbench.formats.document import mention_table
 from corefbench.formats.nodes import NO_HEAD, STRIDE, Nodes, dependencies, word_spans
 from corefbench.metrics.matching import Extents, Grid, Zero
 from corefbench.metrics.rules import Rules
+from corefbench.tasks.coref.heads import heads_from_gold
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +30,8 @@ class Mentions:
     """Where each document's rows begin, and the end."""
     groups: Mapping[int, Mapping[int, tuple[int, ...]]]
     """For each document with plurals, the entities that stand for them, with their referents."""
+    takes_heads: bool = False
+    """Whether a run of words without a head gets one from the gold."""
 
     @classmethod
     def of(cls, documents: Sequence[Document], gold: Sequence[Document], rules: Rules) -> Self:
@@ -116,32 +119,49 @@ class Mentions:
         for index, (document, gold) in enumerate(zip(self.documents, self.gold, strict=True)):
             offset, first = int(self.token_offsets[index]) * STRIDE, int(self.bounds[index])
             # A format without empty nodes cannot leave the gold's out of its spans.
-            if self.rules.zeros and (nodes := document.nodes or gold.nodes):
-                empty += [offset + node for node in nodes.empty]
-            if not (nodes := document.nodes):
-                continue
-            chosen = _node_rows(document, self.rules)
-            table = nodes.mentions[chosen]
-            own = slice(first, first + len(table))
-            runs[own] = table[:, :2] + offset
-            heads[own] = _heads(table, self.rules) + offset
-            for row in np.flatnonzero(heads[own, 0] % STRIDE).tolist():
-                node = nodes.empty[int(heads[first + row, 0]) - offset]
+            known = nodes.empty if (nodes := document.nodes or gold.nodes) else {}
+            empty += [offset + node for node in known] if self.rules.zeros else []
+            if nodes := document.nodes:
+                chosen = _node_rows(document, self.rules)
+                table = nodes.mentions[chosen]
+                own = slice(first, first + len(table))
+                runs[own] = table[:, :2] + offset
+                heads[own] = _heads(table, self.rules) + offset
+                if nodes.has_minimal_spans and self.rules.match == "partial":
+                    heads[own] = np.where(table[:, 3:] == NO_HEAD, runs[own], heads[own])
+                for original, parts in nodes.parts.items():
+                    row = first + int(np.searchsorted(chosen, original))
+                    is_whole[row] = False
+                    pieces += [(row, offset + start, offset + end) for start, end in parts]
+            if len(rows := self._headless(index)):
+                found = heads_from_gold(gold, self.table[rows], known if self.rules.zeros else {})
+                heads[rows] = np.where(found == NO_HEAD, heads[rows], found + offset)
+            for row in np.flatnonzero(heads[first : self.bounds[index + 1], 0] % STRIDE).tolist():
+                node = known[int(heads[first + row, 0]) - offset]
                 zeros[first + row] = Zero((index, node.sentence), dependencies(node))
-            if nodes.has_minimal_spans and self.rules.match == "partial":
-                heads[own] = np.where(table[:, 3:] == NO_HEAD, runs[own], heads[own])
-            for original, parts in nodes.parts.items():
-                row = first + int(np.searchsorted(chosen, original))
-                is_whole[row] = False
-                pieces += [(row, offset + start, offset + end) for start, end in parts]
         whole = np.column_stack([np.arange(len(runs)), runs])[is_whole]
         grid = Grid(STRIDE, np.array(empty, dtype=np.int64))
         return Extents(np.vstack([whole, mention_table(pieces)]), heads, grid, zeros, self.dialogue)
 
+    def _headless(self, index: int) -> Ints:
+        """The rows of a document that take their heads from the gold."""
+        document, (first, stop) = self.documents[index], self.bounds[index : index + 2]
+        rows: Ints = np.arange(first, stop if self.takes_heads else first)
+        if document.nodes and len(rows):
+            plain = len(document.mentions)
+            rows = rows[:plain][document.nodes.mentions[:plain, 3] == NO_HEAD]
+        return rows
+
+    @property
+    def took_heads(self) -> bool:
+        spans = (self.table[self._headless(index)] for index in range(len(self.documents)))
+        return self.takes_heads and any((own[:, 1] - own[:, 0] > 1).any() for own in spans)
+
     @cached_property
     def zeros(self) -> list[int]:
         """The rows whose head is an empty node."""
-        has_empty = self.has_nodes and any(d.nodes and d.nodes.empty for d in self.documents)
+        documents = [*self.documents, *(self.gold if self.takes_heads else ())]
+        has_empty = any(document.nodes and document.nodes.empty for document in documents)
         return [*self.extents.zeros] if has_empty else []
 
     def word_parts(self, index: int) -> dict[int, list[tuple[int, int]]]:

@@ -6,20 +6,41 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from corefbench.arrays import Ints
-from corefbench.errors import counted, excerpt, warn
+from corefbench.errors import CorefbenchError, counted, excerpt, warn
 from corefbench.formats import Document, PredictionFile
+from corefbench.formats.conversion import with_nodes
 from corefbench.formats.document import UNNAMED, Plural, deduplicate_mentions, mention_table
-from corefbench.formats.predictions import Row, TurnPrediction
-from corefbench.formats.turns import with_nodes
+from corefbench.formats.predictions import Row
+from corefbench.formats.turns import are_parts_of
+from corefbench.schema import EmptyNode, Mention, PredictedMention, Span
 from corefbench.tasks.coref.offset_errors import cause_of_bad_spans
 from corefbench.tasks.coverage import Coverage, Placed
 
 
-class _Row(TurnPrediction, frozen=True, kw_only=True):
+class _Mention(PredictedMention, frozen=True):
+    head: Any = None
+    """Only a span within the mention counts: another may be left from the gold."""
+    parts: Sequence[Span] = ()
+    empty_nodes: Sequence[EmptyNode] = ()
+    split_antecedents: Sequence[str] = ()
+
+    def fault(self, turn_length: int) -> str | None:
+        if not are_parts_of(self.parts, self.start):
+            return f"mention [{self.start}, {self.end}) has `parts` that are not from its start"
+        is_zero = self.empty_nodes and 0 <= self.start == self.end <= turn_length
+        return None if is_zero else super().fault(turn_length)
+
+
+class _Row(Row, frozen=True, kw_only=True):
+    """Predictions may have been added to exported turns, and say all that those do."""
+
+    mentions: list[_Mention]
     tokens: Any = None
-    """Present where predictions were added to exported turns."""
+    empty_nodes: Sequence[EmptyNode] = ()
+    minimal_spans: bool = False
 
 
 class Response(NamedTuple):
@@ -37,7 +58,6 @@ def read_response(
     allow_missing: bool = False,
 ) -> Response:
     """Check the shards of one run against the gold. An error lists all that does not fit."""
-    files = [*map(with_nodes, files)]
     coverage = Coverage(files, gold, label)
     if {"clusters", "predicted_clusters"} <= {file.clusters_key for file in files}:
         lacking = next(file.path for file in files if file.clusters_key == "clusters")
@@ -52,7 +72,10 @@ def read_response(
 
     placed = {index: document for index, document, _ in pairs}
     if len(placed) < len(gold):
-        placed = dict(enumerate(_documents_of_rows(rows, gold, coverage.name))) | placed
+        rich = _documents_with_nodes(rows, gold)
+        plain = [row for row in rows if row.dialogue not in rich]
+        placed = dict(enumerate(_documents_of_rows(plain, gold, coverage.name))) | rich | placed
+        _warn_of_both_keys(rows, coverage.name)
     for index, document, line in pairs:
         found = _differences(document, gold[index])
         differences += [f"{document.name} ({line}), whose {difference}" for difference in found]
@@ -69,9 +92,10 @@ def _check_spans(rows: Sequence[Placed[_Row]], coverage: Coverage) -> None:
     for dialogue, row, place in rows:
         offset, length = offsets[dialogue][row.turn], coverage.gold[dialogue].turn_lengths[row.turn]
         for mention in row.mentions:
-            spans.append((mention.start, mention.end, offset, length))
             if fault := mention.fault(length):
                 coverage.problems.add(f"{place}: {fault}")
+            if fault or mention.start < mention.end:
+                spans.append((mention.start, mention.end, offset, length))
     # As objects, since a faulty offset may be past 64 bits.
     if cause := cause_of_bad_spans(np.array(spans, dtype=object).reshape(-1, 4)):
         coverage.problems.hint(cause)
@@ -113,13 +137,6 @@ def _documents_of_rows(
             table.append((*span, numbers[0]))
             owners.append(dialogue)
             places.append(place)
-    if both := [
-        place for _, row, place in rows for m in row.mentions if m.entities and not m.is_plural
-    ]:
-        warn(
-            f"{name} has {counted(len(both), 'mention')} with both `entity` and `entities`, the "
-            f"first at {both[0]}. Only `entity` counts; leave it out of a plural."
-        )
     singular = deduplicate_mentions(
         name, mention_table(table), np.array(owners, dtype=np.int64), len(gold), places.__getitem__
     )
@@ -128,6 +145,57 @@ def _documents_of_rows(
         Document(name=d.name, turn_lengths=[], words=b"", mentions=own, plurals=distinct.get(i, ()))
         for i, (d, own) in enumerate(zip(gold, singular, strict=True))
     ]
+
+
+def _documents_with_nodes(
+    rows: Sequence[Placed[_Row]], gold: Sequence[Document]
+) -> dict[int, Document]:
+    """Of the dialogues whose rows have heads, gaps, zeros or split antecedents."""
+    documents = {}
+    for index, placed in groupby(rows, key=lambda placed: placed.dialogue):
+        own, key = [row for _, row, _ in placed if isinstance(row, _Row)], gold[index]
+        found = (m for row in own for m in row.mentions)
+        if not any(m.head or m.parts or m.empty_nodes or m.split_antecedents for m in found):
+            continue
+        offsets = key.turn_offsets
+        mentions = [_whole(m).moved(offsets[row.turn]) for row in own for m in row.mentions]
+        empty = [node.moved(offsets[row.turn]) for row in own for node in row.empty_nodes]
+        places = [node.position for m in mentions for node in m.empty_nodes]
+        places += [node.position for node in empty] + [m.parts[-1][1] for m in mentions if m.parts]
+        if not all(0 <= place <= offsets[-1] for place in places):
+            raise CorefbenchError(
+                f"{key.name} has predicted `parts` or `empty_nodes` past its end."
+            )
+        empty = empty or [*(key.nodes.empty.values() if key.nodes else ())]
+        bare = Document(name=key.name, turn_lengths=[], words=b"", mentions=mention_table([]))
+        is_ua = any(row.minimal_spans for row in own)
+        documents[index] = with_nodes(bare, mentions, empty, minimal_spans=is_ua)
+    return documents
+
+
+def _whole(m: _Mention) -> Mention:
+    is_span = isinstance(m.head, list | tuple) and [*map(type, m.head)] == [int, int]
+    whole = Mention(
+        m.start,
+        m.end,
+        "",
+        [*map(str, m.referents)],
+        head=tuple(m.head) if is_span else None,
+        parts=[*m.parts],
+        empty_nodes=[*m.empty_nodes],
+        split_antecedents=[*m.split_antecedents],
+    )
+    return whole if whole.holds_its_head else replace(whole, head=None)
+
+
+def _warn_of_both_keys(rows: Sequence[Placed[_Row]], name: str) -> None:
+    if both := [
+        place for _, row, place in rows for m in row.mentions if m.entities and not m.is_plural
+    ]:
+        warn(
+            f"{name} has {counted(len(both), 'mention')} with both `entity` and `entities`, the "
+            f"first at {both[0]}. Only `entity` counts; leave it out of a plural."
+        )
 
 
 def _distinct_plurals(

@@ -1,7 +1,7 @@
 """The coreference task: what does each mention of this turn refer to?"""
 
+import dataclasses
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import partial
 from typing import Any, ClassVar
 
@@ -26,6 +26,7 @@ from corefbench.systems.protocols import OfflineResolver, Resolver
 from corefbench.tasks.coref.alignment import Alignment
 from corefbench.tasks.coref.annotation import annotation
 from corefbench.tasks.coref.cautions import (
+    refuse_matching_without_heads,
     refuse_other_given_plurals,
     refuse_zeros_without_rule,
     warn_of_likely_mistakes,
@@ -37,7 +38,7 @@ from corefbench.tasks.headers import checked_header, gold_fingerprint
 from corefbench.tasks.protocol import Question
 
 
-@dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True)
 class CorefTask:
     """A rule that is None is the convention's: `online` for a corpus, and `conll` for a key."""
 
@@ -114,10 +115,14 @@ class CorefTask:
         documents = key.documents
         header = checked_header(files, gold, documents, task=self.name, gold_mentions=gold_mentions)
         response = read_response(files, documents, gold.label, allow_missing=allow_missing)
+        # In a CoNLL-U file that has heads, one that is left out means the first word.
+        has_own = any(d.nodes and d.nodes.has_heads for file in files for d in file.documents)
+        takes_heads = key.rules.match == "head" and key.has_heads and not has_own
+        predicted = Mentions.of(response.documents, documents, key.rules)
         aligned = Alignment(
             gold.dialogues,
             key,
-            Mentions.of(response.documents, documents, key.rules),
+            dataclasses.replace(predicted, takes_heads=takes_heads),
             response.costs,
             header=header,
             missing_turns=response.missing_turns,
@@ -141,6 +146,7 @@ class CorefTask:
             raise CorefbenchError(
                 f"{gold.label} has no mentions, so there is nothing to score against."
             )
+        refuse_matching_without_heads(key)
         aligned = self._align(files, gold, key, allow_missing, gold_mentions)
         if not aligned.scored[0].any():
             raise CorefbenchError(f"{gold.label} has only {_what_was_dropped(key)}")
@@ -157,6 +163,7 @@ class CorefTask:
                 match=None if rules.match == "exact" else rules.match,
                 zeros=rules.zeros,
                 plurals=None if rules.plurals == "drop" else rules.plurals,
+                takes_heads=aligned.predicted.took_heads,
                 skipped=sum(document.skipped for document in documents),
                 skipped_predicted=sum(d.skipped for file in files for d in file.documents),
                 gold_mentions=bool(gold_mentions or (header and header.gold_mentions)),
