@@ -10,6 +10,7 @@ from corefbench.baselines.model_folder import TrainingJob as TrainingJob
 from corefbench.errors import CorefbenchError, argument, counted, warn
 from corefbench.formats.format import take_reading
 from corefbench.formats.output import refuse_unwritable
+from corefbench.formats.unlabelled import refuse_unlabelled
 from corefbench.loaders import MissingDataError, load_gold
 from corefbench.loaders.overlap import without_shared
 from corefbench.schema import Dialogue, Gold
@@ -80,9 +81,9 @@ def train(
     reading = take_reading(job)
 
     def load(source: str | Path, split: str) -> Gold:
-        if source != corpus:
-            return load_gold(source, split, **reading)
-        return load_gold(source, split, data_dir=data_dir, domains=domains, **reading)
+        own: dict[str, Any] = {"data_dir": data_dir, "domains": domains} if source == corpus else {}
+        refuse_unlabelled(gold := load_gold(source, split, **own, **reading))
+        return gold
 
     _check_output(Path(output), resume=resume, overwrite=overwrite)
     validation = load(corpus, "validation")

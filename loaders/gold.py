@@ -6,7 +6,7 @@ from typing import Any
 
 from corefbench.errors import CorefbenchError, argument, counted, excerpt, warn
 from corefbench.formats import read_dialogues
-from corefbench.formats.folders import data_name, prepared_splits
+from corefbench.formats.folders import data_files, data_name, is_prepared, splits_in
 from corefbench.formats.format import RESPONSE_OPTIONS, reading_options
 from corefbench.formats.source import STANDARD_STREAM
 from corefbench.formats.unlabelled import labelled_part
@@ -20,7 +20,7 @@ _SPLIT_ALIASES = {"dev": "validation", "eval": "validation"}
 
 def load_gold(
     corpus: str | Path,
-    split: str = "test",
+    split: str | None = None,
     *,
     data_dir: str | Path | None = None,
     domains: Sequence[str] | None = None,
@@ -28,12 +28,13 @@ def load_gold(
     skip_unsupported: bool = False,
     **reading: Any,
 ) -> Gold:
-    """Load one split of a built-in corpus, or the whole of a user's file or folder.
+    """Load one split of a built-in corpus, by default `test`, or a user's file or folder.
 
+    The latter is used whole, unless its files are named after splits and one is asked for.
     Raises MissingDataError when source files are absent and cannot, or may not, be downloaded.
     `skip_unsupported` and `reading` say how a user's files are read, as the flags do.
     """
-    split = split_name(split)
+    split = split and split_name(split)
     entry = built_in(corpus)
     reading = reading_options({**reading, "skip_unsupported": skip_unsupported})
     if entry is None:
@@ -41,6 +42,7 @@ def load_gold(
     for name in sorted(reading.keys() - RESPONSE_OPTIONS):
         warn(f"{argument(name)} has no effect on {entry.name}: it is for your own files.")
 
+    split = split or "test"
     request = _request(entry, split, data_dir, domains, download)
     sources = entry.locate(request)
     loaded = entry.read(sources.paths, request)
@@ -70,7 +72,7 @@ def load_gold(
 
 def load_dialogues(
     corpus: str | Path,
-    split: str = "test",
+    split: str | None = None,
     *,
     data_dir: str | Path | None = None,
     domains: Sequence[str] | None = None,
@@ -93,9 +95,9 @@ def load_splits(
 ) -> list[Gold]:
     """Load every split that can be had, with a warning for each that cannot. None is an error."""
     if built_in(corpus) is None:
-        prepared = prepared_splits(user_path(corpus))
-        splits = [split for split in SPLITS if split in prepared] or ["test"]
-        return [load_gold(corpus, split, domains=domains, **reading) for split in splits]
+        named = splits_in(user_path(corpus))
+        own = [split for split in SPLITS if split in named and None not in named]
+        return [load_gold(corpus, split, domains=domains, **reading) for split in own or [None]]
     golds, absent = [], {}
     for split in SPLITS:
         try:
@@ -169,21 +171,34 @@ def _choose_domains(
     return tuple(sorted(chosen or known))
 
 
-def _load_own_file(
-    named: str | Path, split: str, domains: Sequence[str] | None, reading: dict[str, Any]
-) -> Gold:
-    path = user_path(named)
+def own_split(path: Path, split: str | None) -> str | None:
+    """Return the split of a user's file or folder that is to be read, or None for all of it."""
     if not path.exists() and path != STANDARD_STREAM:
         raise CorefbenchError(
             f"{excerpt(str(path), 200)} is neither a file nor a built-in corpus "
             f"({', '.join(CORPORA)})."
         )
-    splits = prepared_splits(path)
-    if splits and split not in splits:
-        if len(splits) > 1 or split != "test":
-            raise MissingDataError(f"{path} has no {split} split, only {' and '.join(splits)}.")
-        [split] = splits  # A user's own file is prepared as `train`.
-    dialogues = read_dialogues(splits.get(split, path), corpus=data_name(path), **reading)
+    splits = splits_in(path)
+    if not splits or not (split or is_prepared(data_files(path))):
+        return None
+    if None in splits:
+        raise CorefbenchError(
+            f"{path} has files of several splits, and the name of {splits[None][0]} says none. "
+            "Name the file or folder that you mean."
+        )
+    if len(splits) == 1 and split in (None, "test"):
+        return next(iter(splits))  # A user's own file is prepared as `train`.
+    if (split := split or "test") not in splits:
+        only = " and ".join(name for name in SPLITS if name in splits)
+        raise MissingDataError(f"{path} has no {split} split, only {only}.")
+    return split
+
+
+def _load_own_file(
+    named: str | Path, split: str | None, domains: Sequence[str] | None, reading: dict[str, Any]
+) -> Gold:
+    own = own_split(path := user_path(named), split)
+    dialogues = read_dialogues(path, split=own or split, **reading)
     if not dialogues:
         raise CorefbenchError(f"{path} holds no dialogue.")
     known = {turn.domain for dialogue in dialogues for turn in dialogue.turns}
@@ -191,7 +206,7 @@ def _load_own_file(
     kept = [d for d in dialogues if any(turn.domain in chosen for turn in d.turns)]
     return Gold(
         corpus=data_name(path),
-        split=split if splits else None,
+        split=own,
         dialogues=kept,
         domains=chosen if len(kept) < len(dialogues) else (),
         path=str(named),

@@ -8,7 +8,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from corefbench.errors import argument, excerpt, warn
+from corefbench.errors import CorefbenchError, argument, excerpt
 from corefbench.formats.format import Contents, Format, Source
 from corefbench.formats.json_rows import read_json
 from corefbench.formats.parse_warnings import ParseWarnings
@@ -54,7 +54,9 @@ class _File(Struct):
     dialogs: dict[str, object]
 
 
-def read_mudoco(sources: Iterable[Source], corpus: str, split: str | None) -> list[Dialogue]:
+def read_mudoco(
+    sources: Iterable[Source], corpus: str, split: str | None, *, is_one_split: bool = False
+) -> list[Dialogue]:
     """Read files in the corpus's layout, joining each dialogue's parts. No split means all."""
     warnings = ParseWarnings(corpus)
     splits: dict[str, str] = {}
@@ -78,11 +80,10 @@ def read_mudoco(sources: Iterable[Source], corpus: str, split: str | None) -> li
                 joined[dialogue_id].setdefault(turn.number, (file.domain, turn))
     dialogues = [_dialogue(corpus, name, turns, warnings) for name, turns in joined.items()]
     warnings.report()
-    if split is None and len(found := set(splits.values())) > 1:
-        warn(
-            f"{corpus} mixes the splits {', '.join(sorted(found))}, and a file of your own is used "
-            f"whole. For one split, name the corpus mudoco, with {argument('data_dir')} and "
-            f"{argument('domains')}."
+    if is_one_split and len(found := set(splits.values())) > 1:
+        raise CorefbenchError(
+            f"{corpus} mixes the splits {', '.join(sorted(found))}. For one, name the corpus "
+            f"mudoco, with {argument('data_dir')} and {argument('domains')}. Or name no split."
         )
     return dialogues
 
@@ -203,7 +204,9 @@ def _dialogue(
 FORMAT = Format(
     title="the JSON of MuDoCo, with `dialogs`",
     recognises=lambda source: re.match(rb'(?s)\{.*"dialogs"\s*:\s*\{', source.head),
-    read=lambda source, reading: Contents(dialogues=read_mudoco([source], reading.corpus, None)),
+    read=lambda source, reading: Contents(
+        dialogues=read_mudoco([source], reading.corpus, None, is_one_split=bool(reading.split))
+    ),
 )
 _PINS = {
     domain: Pin(

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from corefbench.errors import CorefbenchError, counted, warn
 from corefbench.formats import Document, dialogue_of, read_documents
+from corefbench.formats.folders import split_in
 from corefbench.formats.source import read_blocks
 from corefbench.loaders.corpus import Corpus, Loaded, Request, Sources
 from corefbench.loaders.licensed import locate_licensed
@@ -19,13 +20,6 @@ _CATALOGUE = "LDC2013T19"
 _GENRES = ("bc", "tc", "wb")
 _PREFIXES = tuple(f"{genre}/" for genre in _GENRES)
 _DIALOGUES = {"train": 566, "validation": 100, "test": 95}
-_SPLIT_WORDS = {
-    "train": "train",
-    "dev": "validation",
-    "development": "validation",
-    "validation": "validation",
-    "test": "test",
-}
 _GOLD_SUFFIX = re.compile(r"[._]((?:v\d+_)?gold_(?:conll|skel))(?:\.gz)?$")
 _TREE_FILE = re.compile(r"_\d{4}\.")
 _OTHER_LANGUAGE = re.compile(r"(?:^|[._-])(?:arabic|chinese)(?:$|[._-])")
@@ -42,19 +36,13 @@ class _Copy(NamedTuple):
     kind: str
 
 
-def _split_in(name: str) -> str | None:
-    name = name.replace("dev_09_c2e", "")  # A source of web text, which occurs in every split.
-    splits = {_SPLIT_WORDS.get(word) for word in re.split(r"[._-]", name.lower())} - {None}
-    return splits.pop() if len(splits) == 1 else None
-
-
 def _copy_of(path: Path, split: str) -> _Copy | None:
     """Say which copy of `split` a file belongs to, if any."""
     suffix = _GOLD_SUFFIX.search(path.name)
-    if suffix and _TREE_FILE.search(path.name) and not _split_in(path.name):
+    if suffix and _TREE_FILE.search(path.name) and not split_in(path.name):
         # <split>/data/english/annotations/<genre>/<source>/<nn>/<name>, or a shorter form of it.
-        root = next((folder for folder in path.parents if _split_in(folder.name)), None)
-        if root is None or _split_in(root.name) != split:
+        root = next((folder for folder in path.parents if split_in(folder.name)), None)
+        if root is None or split_in(root.name) != split:
             return None
         below = path.relative_to(root).parts
         if any(map(_OTHER_LANGUAGE.search, below)) or (below[4:] and below[-4] not in _GENRES):
@@ -63,7 +51,7 @@ def _copy_of(path: Path, split: str) -> _Copy | None:
 
     if not suffix and (not path.name.endswith(RECORD_SUFFIXES) or path.name.startswith("cache-")):
         return None
-    if (_split_in(path.name) or _split_in(path.parent.name)) != split:
+    if (split_in(path.name) or split_in(path.parent.name)) != split:
         return None
     # The cache of `datasets` has <config>/<version>/<hash>/<file>.
     if any(map(_OTHER_LANGUAGE.search, path.parts[-4:])):

@@ -61,6 +61,8 @@ reading = together(
     flag(
         "--skip-unlabelled", help="leave out the dialogues of your gold that have no label at all"
     ),
+    flag("--keep-unlabelled", help="score those dialogues as having no mentions"),
+    click.option("--predictions-key", metavar="KEY", help="the key of a row with the predictions"),
     click.option("--columns", metavar="word=N,speaker=N", help="of a CoNLL file, counted from 1"),
     click.option(
         "--turns",

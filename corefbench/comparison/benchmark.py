@@ -24,6 +24,7 @@ from corefbench.schema import Gold
 from corefbench.systems.loading import check_system
 from corefbench.systems.spec import SystemSpec, spec_of
 from corefbench.tasks.evaluation import Evaluation
+from corefbench.tasks.gold import find_gold
 from corefbench.tasks.protocol import Task
 from corefbench.tasks.registry import DEFAULT_TASK, task_with, with_corpus_rules
 from corefbench.tasks.trial import first_dialogues
@@ -74,6 +75,7 @@ def benchmark(
     chosen = labelled_systems(systems, options or {})
     named = [corpora] if isinstance(corpora, CorpusLike) else corpora or []
     golds, left_out = load_corpora(named, split, domains, data_dirs or {}, keywords)
+    golds = [find_gold(gold, keep_unlabelled=keywords.get("keep_unlabelled")) for gold in golds]
     cells = _cells(chosen, golds, Path(output), plan, max_dialogues)
 
     # Whatever can be refused is refused before hours are spent on the first system.

@@ -2,6 +2,8 @@
 
 import os
 import re
+from collections import defaultdict
+from collections.abc import Sequence
 from pathlib import Path
 
 from corefbench.errors import CorefbenchError
@@ -13,6 +15,11 @@ _NOT_DATA = re.compile(
 
 
 _PREPARED = re.compile(r"(train|validation|test)-[0-9a-f]{12}\.parquet")
+_SPLIT_WORDS = {
+    **dict.fromkeys(["train", "training", "trn"], "train"),
+    **dict.fromkeys(["validation", "valid", "val", "dev", "development", "eval"], "validation"),
+    **dict.fromkeys(["test", "testing", "tst"], "test"),
+}
 
 
 def is_folder(path: Path) -> bool:
@@ -24,7 +31,7 @@ def data_files(path: Path) -> list[Path]:
     if not is_folder(path):
         return [path]
     if files := files_under(path):
-        if all(_PREPARED.fullmatch(file.name) for file in files):
+        if is_prepared(files):
             # A prepared folder holds each corpus twice: by turns, and by dialogues.
             twins = {Path(f"{file.parent}-dialogues") for file in files}
             return [file for file in files if file.parent not in twins]
@@ -32,17 +39,33 @@ def data_files(path: Path) -> list[Path]:
     raise CorefbenchError(f"the folder {path} holds no file to read.")
 
 
-def prepared_splits(path: Path) -> dict[str, Path]:
-    """The file of each split, if `path` is a folder that `prepare` wrote, or one of its configs."""
-    files = data_files(path) if is_folder(path) else []
-    if not all(_PREPARED.fullmatch(file.name) for file in files):
-        return {}
-    splits = {file.name.partition("-")[0]: file for file in files}
+def splits_in(path: Path) -> dict[str | None, list[Path]]:
+    """A folder's files by the split that their names give. Empty if they are not of several.
+
+    A folder that `prepare` wrote, or one of its configs, has splits even if it has only one.
+    """
+    files, found = data_files(path) if is_folder(path) else [], defaultdict(list)
+    for file in files:
+        names = file.relative_to(path).parts  # A folder `train` overrules `test_drive.txt` in it.
+        found[next(filter(None, map(split_in, names)), None)].append(file)
+    if not is_prepared(files):
+        return found if len(found.keys() - {None}) > 1 else {}
     if len(configs := dict.fromkeys(str(file.parent) for file in files)) > 1:
         raise CorefbenchError(f"{path} holds several corpora. Name one of {', '.join(configs)}.")
-    if len(splits) < len(files):
+    if len(found) < len(files):
         raise CorefbenchError(f"{path} holds several versions of one split. Name one file.")
-    return splits
+    return found
+
+
+def is_prepared(files: Sequence[Path]) -> bool:
+    return all(_PREPARED.fullmatch(file.name) for file in files)
+
+
+def split_in(name: str) -> str | None:
+    """The one split that a name such as `dev.english.conll` or `light_train2022` speaks of."""
+    name = name.replace("dev_09_c2e", "")  # A source of OntoNotes, which occurs in every split.
+    splits = {_SPLIT_WORDS.get(word) for word in re.findall("[a-z]+", name.lower())} - {None}
+    return splits.pop() if len(splits) == 1 else None
 
 
 def files_under(folder: Path) -> list[Path]:

@@ -113,6 +113,8 @@ class ReadOptions:
     """Only a corpus needs its speakers."""
     corpus: str
     """The name that its dialogues get."""
+    split: str | None
+    """The one that was asked for, if any was."""
     skip_unsupported: bool = False
     speaker_column: str | None = None
     text_column: str | None = None
@@ -121,6 +123,9 @@ class ReadOptions:
     """A JMESPath expression that makes `{id, messages}` of a row of JSON, or a list of those."""
     encoding: str | None = None
     skip_unlabelled: bool = False
+    keep_unlabelled: bool = False
+    predictions_key: str | None = None
+    """The key of each row that holds the predictions."""
     columns: str | dict[str, int] | None = None
     """Of CoNLL, counted from 1, as in `word=2,speaker=11`."""
     turns: Literal["sentence", "speaker"] | None = None
@@ -128,7 +133,7 @@ class ReadOptions:
 
 
 READING_OPTIONS = {f.name: f.default for f in fields(ReadOptions) if f.default is not MISSING}
-RESPONSE_OPTIONS = ("skip_unsupported", "columns")
+RESPONSE_OPTIONS = ("skip_unsupported", "predictions_key", "columns")
 """Those that bear on predictions too, and so are of use beside a built-in corpus."""
 
 

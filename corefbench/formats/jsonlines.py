@@ -1,13 +1,15 @@
 """The jsonlines of e2e-coref: a document a line, with clusters of inclusive token spans."""
 
 from collections.abc import Iterable, Iterator
+from itertools import tee
 from pathlib import Path
 from typing import Any
 
 import msgspec
 import numpy as np
 
-from corefbench.errors import Problems, excerpt, warn
+from corefbench.errors import Problems
+from corefbench.formats.answer_keys import answer_key
 from corefbench.formats.conversion import flatten
 from corefbench.formats.document import (
     Document,
@@ -19,47 +21,41 @@ from corefbench.formats.document import (
 )
 from corefbench.formats.format import Contents, Format, ReadOptions, Source
 from corefbench.formats.json_rows import convert_rows
-from corefbench.formats.predictions import PredictionFile
+from corefbench.formats.predictions import HEADER_KEY, PredictionFile, read_header
 
 _Clusters = list[list[tuple[int, int]]]
 
 
-class _Record(msgspec.Struct):
+class _Named(msgspec.Struct):
     doc_key: str | int
+
+
+class _Record(_Named):
     sentences: list[list[str]] | None = None
     speakers: Any = None
     clusters: _Clusters | None = None
-    predicted_clusters: _Clusters | None = None
     subtoken_map: Any = None
 
 
 def read(source: Source, reading: ReadOptions) -> Contents:
-    keys: set[str] = set()
-    records = convert_rows(source.path, _noting_keys(source.stream_rows(), keys), _Record)
+    path = source.path
     if reading.role != "predictions":
-        return Contents(documents=_documents(source.path, records, predicted_in=None))
-    key = _prediction_key(source.path, keys)
-    documents = _documents(source.path, records, predicted_in=key)
-    file = PredictionFile(source.path, None, documents=documents, clusters_key=key)
+        records = convert_rows(path, source.stream_rows(), _Record)
+        return Contents(documents=_documents(path, records, predicted_in=None))
+    # The key is chosen for the whole file, lest a row that lacks it be scored on its gold.
+    checked, kept = tee(source.stream_rows())
+    convert_rows(path, checked, _Named)
+    rows = [*kept]
+    has_own = any("predicted_clusters" in row for _, row in rows)
+    chosen = reading.predictions_key or ("predicted_clusters" if has_own else None)
+    key = answer_key(path, [row for _, row in rows], "clusters", chosen)
+    records = convert_rows(
+        path, ((n, row | {"clusters": row.get(key)}) for n, row in rows), _Record
+    )
+    documents = _documents(path, records, predicted_in=key)
+    header = read_header(path, [(n, row[HEADER_KEY]) for n, row in rows if row.get(HEADER_KEY)])
+    file = PredictionFile(path, header, documents=documents, clusters_key=key)
     return Contents(documents=documents, predictions=file)
-
-
-def _noting_keys(rows: Iterable[tuple[int, Any]], keys: set[str]) -> Iterator[tuple[int, Any]]:
-    for line, row in rows:
-        keys.update(row if isinstance(row, dict) else ())
-        yield line, row
-
-
-def _prediction_key(path: Path, keys: set[str]) -> str:
-    """Decide for the whole file, lest a row that lacks its predictions be scored on its gold."""
-    if "predicted_clusters" in keys:
-        return "predicted_clusters"
-    if others := sorted(key for key in keys - {"clusters"} if "cluster" in key.lower()):
-        warn(
-            f"{path}: `clusters` is scored, not {excerpt(others[0])}. "
-            "If that holds the predictions, rename it to `predicted_clusters`."
-        )
-    return "clusters"
 
 
 def _documents(
@@ -71,7 +67,7 @@ def _documents(
     spans: list[tuple[int, int, int]] = []
     owners: list[int] = []
     for index, (line, record) in enumerate(records):
-        clusters = getattr(record, key)
+        clusters = record.clusters
         for fault in _faults(record, clusters, key, needs_words=not predicted_in):
             problems.add(f"line {line}: {record.doc_key}: {fault}")
         if problems.is_full:

@@ -1,5 +1,6 @@
 """Our own prediction files: an optional header line, then rows of JSON."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Annotated, Any
@@ -16,6 +17,16 @@ from corefbench.schema import PredictedMention
 
 FORMAT_VERSION = 1
 HEADER_KEY = "corefbench"
+
+_CONDITIONS = (
+    "gold_mentions",
+    "gold_plurals",
+    "input_fingerprint",
+    "online",
+    "max_dialogues",
+    "rules",
+)
+_HEADER_COMMENT = re.compile(rb"^#\s*corefbench\s*=\s*(\{.*\})\s*$", re.MULTILINE)
 
 Milliseconds = Annotated[float, msgspec.Meta(ge=0, le=1e12)]
 Usage = dict[str, Annotated[int, msgspec.Meta(ge=0, le=10**15)]]
@@ -52,6 +63,8 @@ class Header(Struct, frozen=True, kw_only=True, omit_defaults=True):
     gold_plurals: bool | None = None
     """Set if plural mentions were among the given ones, as under a rule that scores them."""
     online: bool | None = None
+    rules: dict[str, str] | None = None
+    """The scoring rules that the run was given, which are then those of `eval`."""
     batch_size: int | None = None
     concurrency: Count | None = None
     """Set, in place of `batch_size`, if several dialogues were under way, each at its own pace."""
@@ -61,6 +74,13 @@ class Header(Struct, frozen=True, kw_only=True, omit_defaults=True):
     def is_timed_alone(self) -> bool:
         """Whether each latency is that of a turn that had the system to itself."""
         return self.batch_size == 1 and self.concurrency in (None, 1)
+
+    @property
+    def conditions(self) -> "Header | None":
+        """What an export must keep, if the run was not an ordinary one."""
+        if not (self.gold_mentions or self.online is False or self.max_dialogues or self.rules):
+            return None
+        return Header(**{name: getattr(self, name) for name in _CONDITIONS})
 
     def without_secrets(self) -> "Header":
         return msgspec.structs.replace(
@@ -82,6 +102,12 @@ class Row(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
 class TurnPrediction(Row, frozen=True, kw_only=True, omit_defaults=True):
     mentions: list[PredictedMention]
+
+
+class RunRows(list[Row]):
+    """A run's rows, which keep its header for when they are scored from memory."""
+
+    header: Header | None = None
 
 
 class PredictionFile(Struct, frozen=True, eq=False):
@@ -109,7 +135,7 @@ class PredictionFile(Struct, frozen=True, eq=False):
 def predictions_of(rows: Any, name: str = "the predictions") -> PredictionFile:
     """Take rows from memory: dicts or records, a `Dataset`, a DataFrame or an Arrow table."""
     if isinstance(rows, list) and all(isinstance(row, Row) for row in rows):
-        return PredictionFile(Path(name), None, answers=rows)
+        return PredictionFile(Path(name), getattr(rows, "header", None), answers=rows)
     return split_header(Path(name), enumerate(records_of(rows), 1))
 
 
@@ -131,6 +157,26 @@ def split_header(path: Path, rows: Iterable[tuple[int, Any]]) -> PredictionFile:
         if problems.is_full:
             break
     problems.raise_if_any()
+    return PredictionFile(path, read_header(path, marked), answers)
+
+
+def header_in_comments(path: Path, comments: bytes) -> Header | None:
+    """Read what `header_comment` wrote before the first row of a format with comments."""
+    lines = [
+        (comments.count(b"\n", 0, m.end(1)) + 1, m[1]) for m in _HEADER_COMMENT.finditer(comments)
+    ]
+    try:
+        return read_header(path, [(line, msgspec.json.decode(text)) for line, text in lines])
+    except msgspec.DecodeError as error:
+        raise CorefbenchError(f"{path}: its comment `# corefbench` is damaged: {error}") from error
+
+
+def header_comment(header: Header) -> bytes:
+    return b"# corefbench = %s\n" % msgspec.json.encode(header)
+
+
+def read_header(path: Path, marked: Sequence[tuple[int, Any]]) -> Header | None:
+    """Join the copies of a header, each given as JSON with its line."""
     for _, fields in marked:
         version = fields.get("format_version") if isinstance(fields, dict) else None
         if isinstance(version, int | float) and version > FORMAT_VERSION:
@@ -138,11 +184,10 @@ def split_header(path: Path, rows: Iterable[tuple[int, Any]]) -> PredictionFile:
                 f"{path} has prediction format {version}, and this corefbench reads up to "
                 f"{FORMAT_VERSION}. Upgrade corefbench."
             )
-    header = merge_headers(
+    return merge_headers(
         (f"{path} line {line}", header.without_secrets())
         for line, header in convert_rows(path, marked, Header)
     )
-    return PredictionFile(path, header, answers)
 
 
 def _by_rows(rows: Iterable[tuple[int, Any]]) -> Iterator[tuple[int, Any]]:

@@ -11,11 +11,18 @@ from typing import Any
 from msgspec.structs import replace
 
 from corefbench.errors import CorefbenchError, counted, warn
+from corefbench.formats.answer_keys import with_answers_under
 from corefbench.formats.conversion import dialogue_of, document_of, documents_of
 from corefbench.formats.document import UNNAMED, Document
-from corefbench.formats.folders import data_files, data_name, is_folder
+from corefbench.formats.folders import data_files, data_name, is_folder, splits_in
 from corefbench.formats.format import Contents, ReadOptions, Source, reading_options
-from corefbench.formats.predictions import PredictionFile, merge_headers
+from corefbench.formats.predictions import (
+    HEADER_KEY,
+    Header,
+    PredictionFile,
+    header_in_comments,
+    merge_headers,
+)
 from corefbench.formats.registry import recognise
 from corefbench.formats.source import MAX_BYTES
 from corefbench.formats.turn_grouping import regrouped
@@ -28,9 +35,14 @@ def read_documents(path: str | Path, *, speakers: bool = True, **options: Any) -
     if options.get("turns"):
         return documents_of(read_dialogues(path, **options))
     reading = ReadOptions(
-        role="corpus" if speakers else "key", corpus=data_name(path), **reading_options(options)
+        role="corpus" if speakers else "key",
+        split=None,
+        corpus=data_name(path),
+        **reading_options(options),
     )
-    found = [(file, d) for file, contents in _read(path, reading) for d in _documents(contents)]
+    found = [
+        (source.path, d) for source, contents in _read(path, reading) for d in _documents(contents)
+    ]
     _refuse_repeats((file, document.name) for file, document in found)
     return [document for _, document in found]
 
@@ -38,7 +50,7 @@ def read_documents(path: str | Path, *, speakers: bool = True, **options: Any) -
 def read_dialogues(
     path: str | Path, *, corpus: str | None = None, **options: Any
 ) -> list[Dialogue]:
-    """Read a user's own corpus."""
+    """Read a user's own corpus, or with `split` the files of a folder that are named so."""
     found = [*_dialogues(Path(path), corpus, options)]
     _refuse_repeats((file, dialogue.dialogue_id) for file, dialogue in found)
     return [dialogue for _, dialogue in found]
@@ -59,10 +71,12 @@ def read_predictions(
         return path
     path = Path(path)
     options |= {"encoding": None, "select": None}  # They describe the corpus.
-    reading = ReadOptions(role="predictions", corpus=data_name(path), **reading_options(options))
+    reading = ReadOptions(
+        role="predictions", split=None, corpus=data_name(path), **reading_options(options)
+    )
     files = [
-        contents.predictions or PredictionFile(file, None, documents=_documents(contents))
-        for file, contents in _read(path, reading, max_bytes)
+        _predictions(source, contents, reading.predictions_key)
+        for source, contents in _read(path, reading, max_bytes)
     ]
     if not is_folder(path):
         return files[0]
@@ -75,13 +89,33 @@ def read_predictions(
     )
 
 
+def stated_header(path: Path, encoding: str | None) -> Header | None:
+    """That of a file of predictions, or of a folder's first, without reading those of a corpus."""
+    if not (file := data_files(path)[0]).is_file():
+        return None
+    if HEADER_KEY in (source := Source(file, encoding=encoding)).keys:
+        return read_predictions(file).header
+    return header_in_comments(file, source.comments)
+
+
+def _predictions(source: Source, contents: Contents, key: str | None) -> PredictionFile:
+    path = source.path
+    file = contents.predictions or PredictionFile(path, None, documents=_documents(contents))
+    headers = [(str(path), h) for h in (file.header, header_in_comments(path, source.comments))]
+    return with_answers_under(replace(file, header=merge_headers(headers)), key)
+
+
 def _dialogues(
     path: Path, corpus: str | None, options: dict[str, Any]
 ) -> Iterator[tuple[Path, Dialogue]]:
     reading = ReadOptions(
-        role="corpus", corpus=corpus or data_name(path), **reading_options(options)
+        role="corpus",
+        corpus=corpus or data_name(path),
+        split=options.pop("split", None),
+        **reading_options(options),
     )
-    for file, contents in _read(path, reading):
+    for source, contents in _read(path, reading):
+        file = source.path
         made = _dialogues_of(file, contents.documents, reading.corpus)
         for dialogue in chain(made, contents.dialogues):
             yield file, regrouped(dialogue, reading.turns)
@@ -101,12 +135,13 @@ def _dialogues_of(path: Path, documents: Sequence[Document], corpus: str) -> Ite
 
 def _read(
     path: Path, reading: ReadOptions, max_bytes: int = MAX_BYTES
-) -> Iterator[tuple[Path, Contents]]:
-    for file in data_files(path):
+) -> Iterator[tuple[Source, Contents]]:
+    splits = splits_in(path) if reading.split else {}
+    for file in splits.get(reading.split) or data_files(path):
         source = Source(file, max_bytes=max_bytes, encoding=reading.encoding, select=reading.select)
         contents = recognise(source).read(source, reading)
         _refuse_repeated_documents(file, contents.documents)
-        yield file, contents if file == path else _named_after(file.relative_to(path), contents)
+        yield source, contents if file == path else _named_after(file.relative_to(path), contents)
 
 
 def _named_after(file: Path, contents: Contents) -> Contents:

@@ -1,7 +1,7 @@
 """The turn schema as JSON Lines, a turn a line. Our predictions are such rows too."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, pairwise
+from itertools import chain, islice, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -69,12 +69,19 @@ def read(source: Source, reading: ReadOptions) -> Contents:
         return Contents(predictions=split_header(source.path, source.stream_rows()))
     if reading.text_column and not keys & {"tokens", "mentions"}:
         return read_records(source, reading)
-    if HEADER_KEY in keys or ("mentions" in keys and not keys & {"tokens", "text"}):
+    rows = (row for row in source.stream_rows() if not _is_header(row[1]))
+    first = [*islice(rows, 1)]
+    own = {*first[0][1]} if first and isinstance(first[0][1], dict) else set()
+    if (HEADER_KEY in keys or "mentions" in keys) and not own & {"tokens", "text"}:
         raise CorefbenchError(
             f"{source.path} holds predictions, which have no tokens, so it cannot be the gold. "
             "Are the two files swapped?"
         )
-    return Contents(dialogues=_dialogues(source.path, source.stream_rows(), reading.corpus))
+    return Contents(dialogues=_dialogues(source.path, chain(first, rows), reading.corpus))
+
+
+def _is_header(row: Any) -> bool:
+    return isinstance(row, dict) and bool(row.get(HEADER_KEY)) and row.get("dialogue_id") is None
 
 
 def _records(path: Path, rows: Iterable[tuple[int, Any]]) -> Iterator[tuple[int, _Row]]:
@@ -157,7 +164,9 @@ def write(dialogues: Iterable[Dialogue]) -> Iterator[str]:
 
 FORMAT = Format(
     title="turns or predictions as JSON Lines, whose rows have `dialogue_id`",
-    recognises=lambda source: source.keys & {HEADER_KEY, "dialogue_id"},
+    recognises=lambda source: (
+        source.keys & {HEADER_KEY, "dialogue_id"} and not {HEADER_KEY, "doc_key"} <= source.keys
+    ),
     read=read,
     write=write,
 )

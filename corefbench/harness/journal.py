@@ -25,7 +25,16 @@ from corefbench.formats.predictions import Row, encode_rows, split_header
 from corefbench.systems.faults import OutOfStep
 from corefbench.systems.loading import ADJUSTABLE
 
-_MAY_CHANGE = {"corpus", "hardware", "batch_size", "concurrency", "code", "reading", "gold_plurals"}
+_MAY_CHANGE = {
+    "corpus",
+    "hardware",
+    "batch_size",
+    "concurrency",
+    "code",
+    "reading",
+    "gold_plurals",
+    "rules",
+}
 """A run may go on elsewhere, on another gold over the same turns, and once a crash is mended.
 
 The input's fingerprint covers what `reading` and `gold_plurals` do.

@@ -13,11 +13,11 @@ from msgspec.structs import asdict, replace
 
 from corefbench.conversation.discourse import Discourse
 from corefbench.conversation.step import DEFAULT_TIMEOUT
-from corefbench.errors import CorefbenchError, argument, excerpt, warn
+from corefbench.errors import CorefbenchError, argument, warn
 from corefbench.formats import Header, stream_dialogues
 from corefbench.formats.chats.raw_text import text_turn
 from corefbench.formats.fingerprints import input_fingerprint
-from corefbench.formats.folders import data_name, prepared_splits
+from corefbench.formats.folders import data_name
 from corefbench.formats.format import reading_options
 from corefbench.formats.output import (
     refuse_existing,
@@ -32,7 +32,7 @@ from corefbench.harness.journal import Journal, OtherRun, refuse_unfinished
 from corefbench.harness.loop import Answered, OnInvalid, Plan
 from corefbench.harness.replay import check_by_replay
 from corefbench.harness.resolved_output import WRITERS, Resolved
-from corefbench.loaders.gold import built_in, load_gold, split_name
+from corefbench.loaders.gold import built_in, load_gold, own_split, split_name
 from corefbench.loaders.locate import user_path
 from corefbench.schema import Dialogue, Gold, Utterance
 from corefbench.systems.faults import OutOfStep
@@ -189,19 +189,11 @@ def _open(
     if built_in(chats):
         gold = load_gold(chats, split or "test", **reading)
         return gold, iter(gold.dialogues)
-    path = user_path(chats)
-    if not path.exists() and path != STANDARD_STREAM:
-        raise CorefbenchError(f"{excerpt(str(path), 200)} is no file, folder or built-in corpus.")
-    chosen = path
-    if splits := prepared_splits(path):
-        name = split_name(split or ("test" if len(splits) > 1 else min(splits)))
-        if name not in splits:
-            raise CorefbenchError(f"{path} has no {name} split, only {' and '.join(splits)}.")
-        chosen = splits[name]
-    elif split:
+    own = own_split(path := user_path(chats), split := split and split_name(split))
+    if split and not own:
         raise CorefbenchError(f"{path} has no splits. Leave out {argument('split', split)}.")
     corpus = Gold(corpus=data_name(path), split=None, dialogues=[], inputs=(str(path),))
-    return corpus, _distinct(path, stream_dialogues(chosen, **reading))
+    return corpus, _distinct(path, stream_dialogues(path, split=own, **reading))
 
 
 def _distinct(path: Path, dialogues: Iterable[Dialogue]) -> Iterator[Dialogue]:

@@ -16,7 +16,7 @@ from corefbench.errors import CorefbenchError, argument, counted, warn
 from corefbench.formats import Header, PredictionFile, documents_of
 from corefbench.formats.fingerprints import input_fingerprint
 from corefbench.formats.output import refuse_input, write_chunks
-from corefbench.formats.predictions import FORMAT_VERSION, Row, encode_rows
+from corefbench.formats.predictions import FORMAT_VERSION, Row, RunRows, encode_rows
 from corefbench.formats.source import STANDARD_STREAM
 from corefbench.harness.executor import Executor
 from corefbench.harness.hardware import describe_hardware
@@ -32,7 +32,7 @@ from corefbench.tasks.evaluation import Evaluation
 from corefbench.tasks.gold import CorpusSpec, find_gold
 from corefbench.tasks.headers import turns_fingerprint
 from corefbench.tasks.protocol import Task
-from corefbench.tasks.registry import task_with, with_corpus_rules
+from corefbench.tasks.registry import rules_of, task_with, with_corpus_rules
 from corefbench.tasks.trial import first_dialogues
 
 _Finished = dict[str, Sequence[Row]]
@@ -173,7 +173,8 @@ def run(
             if processes.process_index:
                 return Run(header, [], None)
         header = journal.header
-    rows = [row for dialogue in gold.dialogues for row in finished[dialogue.dialogue_id]]
+    rows = RunRows(row for dialogue in gold.dialogues for row in finished[dialogue.dialogue_id])
+    rows.header = header
     if to_stdout:
         write_chunks(STANDARD_STREAM, [encode_rows(rows, header)])
     evaluation = _scored(plan.task, gold, header, rows, path)
@@ -270,6 +271,7 @@ def make_header(plan: Plan, gold: Gold, fields: Mapping[str, Any]) -> Header:
         format_version=FORMAT_VERSION,
         task=plan.task.name,
         subset=plan.task.subset,
+        rules=rules_of(plan.task) or None,
         corpus=gold.path or gold.corpus,  # As it was named, so that `evaluate` finds it again.
         split=gold.split,
         domains=list(gold.domains),

@@ -38,12 +38,12 @@ def _dominant(rows: Ints, columns: Ints, weights: Floats) -> Flags:
     Swapping such a cell into any matching loses nothing. That decides most of a real table at
     once, and breaks up the large component that stray links make.
     """
-    leads_row, row_rival = _leaders(rows, weights)
-    leads_column, column_rival = _leaders(columns, weights)
+    leads_row, row_rival = leaders(rows, weights)
+    leads_column, column_rival = leaders(columns, weights)
     return leads_row & leads_column & (weights >= row_rival + column_rival)
 
 
-def _leaders(groups: Ints, weights: Floats) -> tuple[Flags, Floats]:
+def leaders(groups: Ints, weights: Floats) -> tuple[Flags, Floats]:
     """Mark one heaviest cell in each group. Also give each cell its group's second weight."""
     size = int(groups.max()) + 1
     best, second = np.zeros(size), np.zeros(size)

@@ -49,12 +49,6 @@ class Partition:
             self, dialogue=self.dialogue[kept], span=self.span[kept], entity=self.entity[kept]
         )
 
-    def clusters(self) -> dict[int, list[int]]:
-        clusters: dict[int, list[int]] = {}
-        for entity, span in zip(self.entity.tolist(), self.span.tolist(), strict=True):
-            clusters.setdefault(entity, []).append(span)
-        return clusters
-
 
 @dataclass(frozen=True)
 class Column:

@@ -5,15 +5,19 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from corefbench.errors import CorefbenchError, argument, warn
+from msgspec.structs import replace
+
+from corefbench.errors import CorefbenchError, argument
 from corefbench.formats import Header, PredictionFile, read_documents
 from corefbench.formats.conversion import lazy_dialogue
 from corefbench.formats.folders import data_name
 from corefbench.formats.format import RESPONSE_OPTIONS, reading_options
-from corefbench.formats.unlabelled import labelled_part
+from corefbench.formats.unlabelled import labelled_part, refuse_unlabelled
 from corefbench.schema import Gold
 from corefbench.tasks.migration import with_turns_of
 from corefbench.tasks.trial import first_dialogues
+
+_UNLABELLED = ("skip_unlabelled", "keep_unlabelled")
 
 
 @dataclass(frozen=True)
@@ -32,16 +36,26 @@ GoldLike: TypeAlias = Gold | CorpusSpec | str | Path | None
 """A string or path is a key file. None is the corpus that the predictions name."""
 
 
-def find_gold(gold: GoldLike, files: Sequence[PredictionFile] = (), **reading: Any) -> Gold:
+def find_gold(
+    gold: GoldLike, files: Sequence[PredictionFile] = (), *, is_scored: bool = True, **reading: Any
+) -> Gold:
     """The file that a run was made on is read as it was then, but for what `reading` sets."""
-    return with_turns_of(files, _load(gold, files, reading))
+    found = with_turns_of(files, _load(gold, files, reading))
+    if reading.get("keep_unlabelled") and found.path:
+        found = replace(found, reading=found.reading | {"keep_unlabelled": True})
+    if is_scored:
+        refuse_unlabelled(found)
+    return found
 
 
 def _load(gold: GoldLike, files: Sequence[PredictionFile], reading: dict[str, Any]) -> Gold:
     if isinstance(gold, Gold):
         for name, value in reading_options(reading).items():
-            if name not in RESPONSE_OPTIONS and gold.reading.get(name) != value:
-                warn(f"{argument(name)} has no effect on a loaded gold. Pass it to `load_gold`.")
+            is_applied = name in (*RESPONSE_OPTIONS, "keep_unlabelled")
+            if not is_applied and gold.reading.get(name) != value:
+                raise CorefbenchError(
+                    f"{argument(name)} cannot change a loaded gold. Pass it to `load_gold`."
+                )
         return gold
     if not isinstance(gold, GoldLike):
         raise CorefbenchError(
@@ -52,7 +66,7 @@ def _load(gold: GoldLike, files: Sequence[PredictionFile], reading: dict[str, An
     if isinstance(gold, str | Path):
         name = data_name(Path(gold))
         if _is_corpus_of(header, gold):
-            reading = _recorded_reading(header) | reading
+            reading = _recorded_reading(header, reading)
         documents = read_documents(gold, speakers=False, **reading)
         key = Gold(
             corpus=name,
@@ -78,13 +92,11 @@ def _load(gold: GoldLike, files: Sequence[PredictionFile], reading: dict[str, An
         header = Header()
     whole = load_gold(
         corpus,
-        spec.split or header.split or "test",
+        spec.split or header.split,
         data_dir=spec.data_dir,
         domains=spec.domains or header.domains or None,
-        **_recorded_reading(header) | reading_options(spec.reading) | reading,
+        **_recorded_reading(header, reading_options(spec.reading) | reading),
     )
-    if whole.split is None and spec.split not in (None, "test"):
-        warn(f"{argument('split', spec.split)} has no effect: {corpus} is used whole.")
     return first_dialogues(whole, extent)
 
 
@@ -92,9 +104,12 @@ def _is_corpus_of(header: Header, path: str | Path) -> bool:
     return header.corpus is not None and Path(path).resolve() == Path(header.corpus).resolve()
 
 
-def _recorded_reading(header: Header) -> dict[str, Any]:
+def _recorded_reading(header: Header, given: dict[str, Any]) -> dict[str, Any]:
+    """A choice for unlabelled dialogues replaces the other."""
+    overruled = _UNLABELLED if given.keys() & _UNLABELLED else ()
     try:
-        return reading_options(header.reading or {})
+        recorded = reading_options(header.reading or {})
+        return {name: value for name, value in recorded.items() if name not in overruled} | given
     except TypeError as error:
         raise CorefbenchError(
             f"the header's `reading` has an {error}. If a later corefbench wrote it, upgrade."

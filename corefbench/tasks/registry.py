@@ -5,6 +5,7 @@ import pkgutil
 from typing import Any, cast
 
 from corefbench.errors import CorefbenchError, argument
+from corefbench.formats import Header
 from corefbench.formats.format import READING_OPTIONS
 from corefbench.metrics import Singletons
 from corefbench.schema import Gold
@@ -46,12 +47,21 @@ def task_with(task: Task | None, keywords: dict[str, Any]) -> Task:
     return task
 
 
-def with_corpus_rules(task: Task, gold: Gold) -> Task:
-    """Fill in the rules that the corpus declares, unless the user has chosen a convention."""
-    if getattr(task, "convention", None):
-        return task
-    unset = {name: value for name, value in gold.rules.items() if getattr(task, name, "") is None}
-    return cast(Task, dataclasses.replace(cast(Any, task), **unset))
+def with_corpus_rules(task: Task, gold: Gold, header: Header | None = None) -> Task:
+    """Fill in the rules of the run with this `header`, and then those that the corpus declares.
+
+    A convention that is already chosen stands in place of all that come after it.
+    """
+    for rules in (header and header.rules) or {}, gold.rules:
+        if not getattr(task, "convention", None):
+            unset = {n: value for n, value in rules.items() if getattr(task, n, "") is None}
+            task = dataclasses.replace(cast(Any, task), **unset)
+    return task
+
+
+def rules_of(task: Task) -> dict[str, str]:
+    """The scoring rules that are set, as a header keeps them."""
+    return {name: value for name, value in vars(task).items() if value and name != "subset"}
 
 
 def _options_of(name: str) -> set[str]:

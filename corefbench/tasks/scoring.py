@@ -7,8 +7,9 @@ from typing import Any, TypeAlias
 
 from corefbench.errors import CorefbenchError, excerpt
 from corefbench.formats import PredictionFile, predictions_of, read_predictions
+from corefbench.formats.answer_keys import with_answers_under
 from corefbench.formats.format import take_reading
-from corefbench.formats.predictions import Row
+from corefbench.formats.predictions import Row, RunRows
 from corefbench.metrics import Singletons
 from corefbench.tasks.evaluation import Evaluation
 from corefbench.tasks.gold import GoldLike, find_gold
@@ -52,7 +53,7 @@ def evaluate(
         subset = subset or header.subset
     gold = find_gold(gold, files, **reading)
     chosen = get_task(task, subset=subset, singletons=singletons, **options)
-    return with_corpus_rules(chosen, gold).evaluate(
+    return with_corpus_rules(chosen, gold, header).evaluate(
         without_unlabelled(files, gold),
         gold,
         allow_missing=allow_missing,
@@ -63,7 +64,11 @@ def evaluate(
 def one_or_more(predictions: Any) -> list[Any]:
     """Tell a list of files or of tables from a list of rows, which is one table."""
     is_table = hasattr(predictions, "columns") or hasattr(predictions, "column_names")
-    if is_table or isinstance(predictions, str | Mapping) or not isinstance(predictions, Iterable):
+    if (
+        is_table
+        or isinstance(predictions, str | Mapping | RunRows)
+        or not isinstance(predictions, Iterable)
+    ):
         return [predictions]
     items = [*predictions]
     return [items] if any(isinstance(item, Mapping | Row) for item in items) else items
@@ -78,4 +83,4 @@ def as_file(predictions: Predictions, name: str, **reading: Any) -> PredictionFi
             "predictions are a path, a list of rows, a Dataset or a DataFrame, "
             f"not {excerpt(predictions)}."
         )
-    return predictions_of(predictions, name)
+    return with_answers_under(predictions_of(predictions, name), reading.get("predictions_key"))

@@ -64,7 +64,7 @@ def test_faults(tmp_path, text, message):
         read_predictions(save(tmp_path / "file", text))
 
 
-def test_an_export_has_no_heads_and_nothing_that_stops_udapi(tmp_path):
+def test_an_export_has_nothing_that_stops_udapi(tmp_path):
     talk = dialogue("bc/cnn/00_1", ("Ann", "my cat", [(0, 2, "cat")]), ("Bo", "", []))
     corefbench.export([talk, dialogue("silent", ("Cy", "", []))], tmp_path / "out", format="conllu")
     lines = (tmp_path / "out").read_text().splitlines()
@@ -76,14 +76,12 @@ def test_an_export_has_no_heads_and_nothing_that_stops_udapi(tmp_path):
     }
 
 
-def test_an_export_says_what_it_lacks(tmp_path, cli):
+def test_an_export_keeps_heads_and_says_what_it_lacks(tmp_path, cli):
     result = cli(
         "export", save(tmp_path / "rich", RICH), "--format", "conllu", "-o", tmp_path / "out"
     )
     assert "3 mentions left out" in result.err
-    assert "has no heads" in result.err
-    predictions = tmp_path / "out", "--corpus", tmp_path / "rich", "-o", tmp_path / "submission"
-    assert "has no heads" in cli("export", *predictions).err
+    assert "Entity=(e1--2\n" in (tmp_path / "out").read_text()
 
 
 def test_lost_heads_and_split_antecedents_are_told(tmp_path):

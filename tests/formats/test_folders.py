@@ -5,6 +5,7 @@ import os
 
 import pytest
 
+import corefbench
 from corefbench import (
     CorefbenchError,
     CorefbenchWarning,
@@ -72,12 +73,22 @@ def test_a_prepared_folder_has_its_splits(tmp_path):
     assert len(load_gold(tmp_path / "two/data/toy").dialogues) == 1
 
 
-def test_unlabelled_dialogues_are_noticed_and_can_be_left_out(tmp_path):
+def test_unlabelled_dialogues_are_refused_until_the_user_chooses(tmp_path):
     labelled = save_turns(tmp_path / "labelled.jsonl", KITCHEN, STREET)
     mixed = save_turns(tmp_path / "mixed.jsonl", KITCHEN, UNLABELLED, STREET)
     output = tmp_path / "pred.jsonl"
-    with pytest.warns(CorefbenchWarning, match="no label at all in 1 of its 3 .* 'later'"):
-        diluted = run("rules", CorpusSpec(mixed), output).evaluation
+    for refused in (
+        lambda: run("rules", CorpusSpec(mixed), output),
+        lambda: run("rules", load_gold(mixed)),
+        lambda: evaluate(mixed, mixed),
+        lambda: corefbench.benchmark(["rules"], [mixed], output=tmp_path / "runs"),
+        lambda: corefbench.train("reg", labelled, tmp_path / "model", train=[mixed]),
+    ):
+        with pytest.raises(CorefbenchError, match=r"no label at all in 1 of its 3 .* 'later'"):
+            refused()
+    assert not output.exists()
+    diluted = run("rules", CorpusSpec(mixed), output, keep_unlabelled=True).evaluation
+    assert evaluate(output).scores.conll_f1 == diluted.scores.conll_f1
     right = run("rules", CorpusSpec(labelled)).evaluation.scores.conll_f1
     assert diluted.scores.conll_f1 < right
     for gold in None, mixed:
@@ -93,7 +104,7 @@ def test_a_key_may_have_a_few_documents_without_coreference(tmp_path):
     key = save_turns(tmp_path / "key.jsonl", *labelled, UNLABELLED)
     assert evaluate(key, key).scores.dialogues == 21
     with pytest.warns(CorefbenchWarning, match="1 of its 21"):
-        load_gold(key)
+        evaluate(key, load_gold(key))
 
 
 @pytest.mark.parametrize("link", [None, os.symlink, os.link])
@@ -143,3 +154,27 @@ def test_a_folder_that_cannot_be_listed_is_not_taken_for_empty(tmp_path, monkeyp
     monkeypatch.setattr(os, "scandir", scandir)
     with pytest.raises(PermissionError):
         load_gold(tmp_path)
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ("train.jsonl", "dev.jsonl", "test.jsonl"),
+        ("Training/a.jsonl", "valid/a.jsonl", "test/train_ticket.jsonl"),
+        ("x_train.2022.jsonl", "x.json.eval.jsonl", "x-tst.jsonl"),
+    ],
+)
+def test_a_folder_of_all_splits_gives_the_one_that_is_asked_for(tmp_path, cli, names):
+    folder = tmp_path / "corpus"
+    for name, own in zip(names, (KITCHEN, UNLABELLED, STREET), strict=True):
+        (folder / name).parent.mkdir(exist_ok=True, parents=True)
+        save_turns(folder / name, own)
+    assert {*corefbench.load_dataset(folder, split="test")["dialogue_id"]} == {"street"}
+    assert {*corefbench.load_dataset(folder)} == {"train", "validation", "test"}
+    assert len(load_gold(folder).dialogues) == 3
+    cli("run", "rules", "--corpus", folder, "--split", "train", "-o", tmp_path / "p")
+    result = evaluate(tmp_path / "p")
+    assert (result.dialogue_ids, result.signature.split) == (["kitchen"], "train")
+    save_turns(folder / "more.jsonl", dialogue("more", ("Al", "Hi", [])))
+    with pytest.raises(CorefbenchError, match=r"more\.jsonl says none"):
+        load_gold(folder, "test")

@@ -4,6 +4,7 @@ import pytest
 
 from corefbench import CorefbenchWarning, CorpusSpec, evaluate, export_predictions, load_gold, run
 from corefbench.formats import read_dialogues
+from corefbench.formats.source import read_bytes
 from tests.builders import TOY, perfect_rows, save
 
 CONLL = """\
@@ -56,7 +57,7 @@ LITBANK = "#begin document (d); part 0\n{}\n#end document\n".format(
                 "Bridge=e7<e8|Entity=(e8-person-1)|SplitAnte=e7<e8",
             ),
             CONLLU.format(
-                "eid-etype-head-other", "Gloss=a b|Entity=(e1", "Entity=e1)(e1)", "_", "_"
+                "eid-etype-head-other", "Gloss=a b|Entity=(e1--1", "Entity=e1)(e1--1)", "_", "_"
             ),
         ),
         (
@@ -122,6 +123,33 @@ def test_neither_input_is_replaced(tmp_path, cli, output):
 def test_a_run_is_exported_onto_the_corpus_that_it_names(tmp_path, cli):
     pred, out = tmp_path / "pred.jsonl", tmp_path / "out.conll"
     cli("run", "rules", "--corpus", "sample", "-o", pred)
-    assert "is written as turns" in cli("export", pred, "-o", out).err
-    assert cli("export", pred, "--format", "conll", "-o", out, "--overwrite").status == 0
+    assert cli("export", pred, "-o", out).status == 0
+    assert out.read_text().startswith("#begin document")
     assert evaluate(out, load_gold("sample")).scores.conll_f1 == evaluate(pred).scores.conll_f1
+
+
+@pytest.mark.filterwarnings("ignore:.*left out")
+@pytest.mark.parametrize(
+    ("name", "start"),
+    [
+        ("key.conll", b"#begin document"),
+        ("KEY.v4_gold_CONLL.gz", b"#begin document"),
+        ("key.conllu", b"# newdoc"),
+        ("key.CONLLUA", b"# global.columns"),
+        ("key.jsonlines", b'{"doc_key"'),
+        ("key.csv", b"dialogue_id,"),
+        ("key.txt", b"== "),
+        ("key.jsonl", b'{"corpus"'),
+        ("key", b'{"corpus"'),
+    ],
+)
+def test_the_suffix_chooses_the_format(tmp_path, cli, name, start):
+    assert cli("export", "sample", "-o", tmp_path / name).status == 0
+    assert read_bytes(tmp_path / name).startswith(start)
+
+
+def test_a_suffix_of_a_format_that_is_not_written_is_refused(tmp_path, cli):
+    assert (
+        "no format is written as .parquet"
+        in cli("export", "sample", "-o", tmp_path / "a.parquet").err
+    )

@@ -14,7 +14,7 @@ from tests.harness.test_run import Echo
 
 @pytest.mark.parametrize(
     ("made", "same", "other"),
-    [("drop", "drop", "zhou-choi"), ("zhou-choi", "split-antecedent", None)],
+    [("drop", "drop", "zhou-choi"), ("zhou-choi", "split-antecedent", "drop")],
 )
 def test_given_mentions_are_scored_only_as_they_were_given(tmp_path, made, same, other):
     task = get_task("coref", plurals=made)

@@ -87,9 +87,11 @@ def test_a_split_without_dialogues_is_an_error(tmp_path):
         load(tmp_path, mudoco_files(), "test")
 
 
-def test_an_own_file_is_used_whole_and_says_so(tmp_path):
+def test_an_own_file_of_several_splits_never_passes_for_one(tmp_path):
     content = mudoco_files()["news"]
     content["dialogs"]["e"] = {**content["dialogs"]["d"], "split": "test"}
-    gold, notes = load_noting(write(tmp_path / "mine.json", content), "test")
+    path = write(tmp_path / "mine.json", content)
+    gold, _ = load_noting(path, None)
     assert (gold.split, len(gold.dialogues)) == (None, 2)
-    assert "mixes the splits test, validation" in notes
+    with pytest.raises(CorefbenchError, match="mixes the splits test, validation"):
+        load_noting(path, "test")

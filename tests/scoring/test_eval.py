@@ -280,7 +280,7 @@ def test_the_gold_in_a_jsonlines_file_is_never_taken_for_predictions(tmp_path, s
     one, two = map(json.loads, (tmp_path / "gold").read_text().splitlines())
     with pytest.raises(CorefbenchError, match="`predicted_clusters` is missing"):
         score([{**row, "predicted_clusters": None} for row in (one, two)])
-    with pytest.warns(CorefbenchWarning, match="not 'pred_clusters'"):
+    with pytest.raises(CorefbenchError, match="both `clusters` and 'pred_clusters'"):
         score([{**row, "pred_clusters": []} for row in (one, two)])
     shards = [
         save(tmp_path / "a", [{**one, "predicted_clusters": []}]),

@@ -68,16 +68,9 @@ def test_a_gold_with_heads_points_to_its_convention(tmp_path, cli):
     assert json.loads(cli("eval", *files, "--convention", "corefud", "--json").out)["conll_f1"] == 1
 
 
-@pytest.mark.parametrize(
-    ("key", "response", "message"),
-    [
-        (conllu("(e1 e1) (e1)"), conllu("(e1 e1) (e1)"), "the gold has no heads"),
-        (conllu("(e1-x-2 e1) (e1-x-1)"), conllu("(e1 e1) (e1)"), "the predictions have no heads"),
-        (conllu("(e1-x-3 e1) (e1-x-1)"), conllu("(e1-x-1 e1) (e1)"), "ignored 1 head in the gold"),
-    ],
-)
-def test_missing_heads_are_told(tmp_path, key, response, message):
-    with pytest.warns(CorefbenchWarning, match=message):
+def test_a_head_outside_its_mention_is_told(tmp_path):
+    key, response = conllu("(e1-x-3 e1) (e1-x-1)"), conllu("(e1-x-1 e1) (e1)")
+    with pytest.warns(CorefbenchWarning, match="ignored 1 head in the gold"):
         corefbench.evaluate(save(tmp_path / "r", response), save(tmp_path / "k", key), match="head")
 
 

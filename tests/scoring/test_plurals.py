@@ -224,5 +224,5 @@ def test_no_keyword_of_run_is_ignored():
         corefbench.run("rules", TOY, task=corefbench.get_task("coref"), plurals="zhou-choi")
     with pytest.raises(CorefbenchError, match="no task has the option `plural`"):
         corefbench.run("rules", TOY, plural="zhou-choi")
-    with pytest.warns(CorefbenchWarning, match="`turns` has no effect on a loaded gold"):
+    with pytest.raises(CorefbenchError, match="`turns` cannot change a loaded gold"):
         corefbench.run("rules", TOY, turns="speaker")

@@ -2,7 +2,7 @@
 
 from array import array
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from itertools import chain, repeat
+from itertools import repeat
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
@@ -136,8 +136,8 @@ class Brackets:
 def _without_partner(chains: Ints, kinds: Ints) -> list[int]:
     unclosed: dict[int, list[int]] = {}
     unopened = []
-    for index, (chain, kind) in enumerate(zip(chains.tolist(), kinds.tolist(), strict=True)):
-        stack = unclosed.setdefault(chain, [])
+    for index, (own, kind) in enumerate(zip(chains.tolist(), kinds.tolist(), strict=True)):
+        stack = unclosed.setdefault(own, [])
         if kind == OPEN:
             stack.append(index)
         elif stack:
@@ -163,7 +163,7 @@ def write_brackets(
     closes: list[list[str]] = [[] for _ in range(document.token_count)]
     opens: list[list[str]] = [[] for _ in closes]
     open_ends: dict[int, list[int]] = {}
-    rows = zip(document.mentions.tolist(), chain(details, repeat("")), strict=False)
+    rows = zip(document.mentions.tolist(), details or repeat(""), strict=False)
     for (start, end, entity), detail in sorted(rows, key=lambda row: (row[0][0], -row[0][1])):
         if end - start == 1:
             opens[start].append(f"({name(entity)}{detail})")

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from msgspec.structs import replace
 
 from corefbench.arrays import Ints
 from corefbench.formats import Document
@@ -30,8 +29,8 @@ def heads_from_gold(gold: Document, spans: Ints, empty: Mapping[int, EmptyNode])
     return np.array(heads, dtype=np.int64).reshape(-1, 2)
 
 
-def with_heads(predicted: Document, gold: Document, empty: Mapping[int, EmptyNode]) -> Document:
-    """Keep the plain mentions, each with its own head if that is a word, or else the gold's."""
+def with_heads(predicted: Document, gold: Document, empty: Mapping[int, EmptyNode]) -> Nodes:
+    """Return the plain mentions, each with its own head if that is a word, or else the gold's."""
     mentions = predicted.mentions
     heads = heads_from_gold(gold, mentions, empty)
     if predicted.nodes:
@@ -39,7 +38,7 @@ def with_heads(predicted: Document, gold: Document, empty: Mapping[int, EmptyNod
         heads = np.where(own % STRIDE == 0, own, heads)
     runs = word_node(mentions[:, :2] - np.array([0, 1]))
     table = np.column_stack([runs, mentions[:, 2], heads])
-    return replace(predicted, nodes=Nodes(table, {}, empty))
+    return Nodes(table, {}, empty)
 
 
 class _Parents(NamedTuple):

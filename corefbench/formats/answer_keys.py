@@ -1,0 +1,61 @@
+"""Which key of a row holds the predictions, where a copy of the gold may stand beside them."""
+
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+
+from corefbench.errors import CorefbenchError, argument, excerpt
+from corefbench.formats.predictions import PredictionFile
+
+_OF_ANSWERS = re.compile("cluster|mention|pred|coref|entit|chain|response|output|answer", re.I)
+_OF_THE_GOLD = re.compile("gold|true|truth|reference|target|label", re.IGNORECASE)
+
+
+def answer_key(path: Path, rows: Sequence[Any], usual: str, chosen: str | None) -> str:
+    """Return `chosen`, or else `usual` unless another key may hold the predictions as well."""
+    rows = [row for row in rows if isinstance(row, dict)]
+    if chosen:
+        return chosen
+    if not any(row.get(usual) for row in rows):
+        return usual
+    for name in dict.fromkeys(name for row in rows for name in row if name != usual):
+        values = [value for row in rows if (value := row.get(name)) is not None]
+        if values and not _OF_THE_GOLD.search(name) and _may_be_answers(name, values, usual):
+            raise CorefbenchError(
+                f"{path} has both `{usual}` and {excerpt(name)}, and either may hold the "
+                f"predictions. Choose with {argument('predictions_key', usual)} or "
+                f"{argument('predictions_key', name)}."
+            )
+    return usual
+
+
+def _may_be_answers(name: str, values: Sequence[Any], usual: str) -> bool:
+    """By their shape, or by their name where a system that found nothing leaves no shape."""
+    inner = (value.get(usual) if isinstance(value, dict) else value for value in values)
+    lists = [value for value in inner if isinstance(value, list)]
+    if not (items := [item for value in lists for item in value]):
+        return bool(lists and _OF_ANSWERS.search(name))
+    if usual == "mentions":
+        return all(isinstance(item, dict) and _is_mention(item) for item in items)
+    return all(isinstance(item, list) and _are_spans(item) for item in items) and any(items)
+
+
+def _is_mention(item: dict[str, Any]) -> bool:
+    return {"start", "end"} <= item.keys() and bool({"entity", "entities"} & item.keys())
+
+
+def _are_spans(items: Iterable[Any]) -> bool:
+    return all(isinstance(span, list) and [*map(type, span)] == [int, int] for span in items)
+
+
+def with_answers_under(file: PredictionFile, chosen: str | None) -> PredictionFile:
+    """For rows of our own format: move the chosen key to `mentions`."""
+    key = answer_key(file.path, [row for _, row in file.rows], "mentions", chosen)
+    if key == "mentions":
+        return file
+    if lacking := [line for line, row in file.rows if key not in row]:
+        raise CorefbenchError(f"{file.path} line {lacking[0]} has no {excerpt(key)}.")
+    return replace(file, rows=[(line, row | {"mentions": row[key]}) for line, row in file.rows])
