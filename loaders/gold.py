@@ -96,7 +96,7 @@ def load_splits(
     """Load every split that can be had, with a warning for each that cannot. None is an error."""
     if built_in(corpus) is None:
         named = splits_in(user_path(corpus))
-        own = [split for split in SPLITS if split in named and None not in named]
+        own: list[str | None] = [split for split in SPLITS if split in named and None not in named]
         return [load_gold(corpus, split, domains=domains, **reading) for split in own or [None]]
     golds, absent = [], {}
     for split in SPLITS:

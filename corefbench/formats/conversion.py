@@ -90,8 +90,8 @@ def document_of(dialogue: Dialogue) -> Document:
         for start, end, names in spans
         if len(names) > 1
     ]
-    mentions = mention_table(sorted(singular))
-    return replace(bare, mentions=mentions, plurals=sorted(plurals), entity_names=[*numbers])
+    table = mention_table(sorted(singular))
+    return replace(bare, mentions=table, plurals=sorted(plurals), entity_names=[*numbers])
 
 
 def _says_more_than_spans(turn: Turn) -> bool:

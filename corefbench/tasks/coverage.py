@@ -78,8 +78,8 @@ class Coverage:
         self, file: PredictionFile, row_type: type[AnyRow], *, one_per_turn: bool = True
     ) -> Iterator[Placed[AnyRow]]:
         """Yield the rows of `file` that name a real turn, and note the others as problems."""
-        kinds = {*map(type, file.answers)}
-        if not all({*kind.__struct_fields__} <= {*row_type.__struct_fields__} for kind in kinds):
+        kinds = {row.__struct_fields__ for row in file.answers}
+        if not all({*fields} <= {*row_type.__struct_fields__} for fields in kinds):
             raise CorefbenchError(f"{file.path} holds the rows of another {argument('task')}.")
         read = convert_rows(file.path, file.rows, row_type)
         answers = enumerate(cast(Sequence[AnyRow], file.answers), 1)
