@@ -12,7 +12,6 @@ import torch
 from torch import Tensor, nn
 from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
-from corefbench import harness
 from corefbench.baselines.model_folder import saving_model
 from corefbench.baselines.recipes import TrainingJob, checkpoint_path
 from corefbench.baselines.training import checkpoints
@@ -28,6 +27,7 @@ from corefbench.baselines.training.settings import TrainerSettings
 from corefbench.baselines.training.weights import Weights, warm_start, write_weights
 from corefbench.errors import CorefbenchError, argument
 from corefbench.formats.fingerprints import data_fingerprint
+from corefbench.harness import runner
 from corefbench.schema import Gold
 from corefbench.systems.protocols import BatchResolver, Resolver
 
@@ -258,7 +258,7 @@ class Trainer(Generic[Batch]):
         with self.average.applied(), torch.no_grad():
             system = resolver()
             lanes = _VALIDATION_LANES if isinstance(system, BatchResolver) else 1
-            run = harness.run(system, self.validation, name=self.job.recipe, batch_size=lanes)
+            run = runner.run(system, self.validation, name=self.job.recipe, batch_size=lanes)
             assert run.evaluation is not None, "the validation dialogues have mentions"
             scores = run.evaluation.scores
             record.validation_conll_f1 = float(scores.headline)
