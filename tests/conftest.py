@@ -1,4 +1,5 @@
 import os
+import sys
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -72,6 +73,10 @@ def pytest_collection_modifyitems(items):
         loads_torch = item.path.parent.name in ("pair", "reg", "span", "stream", "training")
         if loads_torch or {"real_data", "real_extra"} & {*item.fixturenames}:
             item.add_marker(pytest.mark.slow)
+        if {"real_extra", "scorer_cases"} & {*item.fixturenames}:
+            item.add_marker(pytest.mark.extra)
+        if sys.platform == "win32" and item.get_closest_marker("posix"):
+            item.add_marker(pytest.mark.skip("needs POSIX"))
 
 
 def pytest_make_parametrize_id(val, argname):
