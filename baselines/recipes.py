@@ -3,7 +3,8 @@
 import importlib
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Protocol, cast
+from types import ModuleType
+from typing import Any
 
 from corefbench.baselines.model_folder import MANIFEST, Manifest, read_manifest
 from corefbench.baselines.model_folder import TrainingJob as TrainingJob
@@ -37,19 +38,12 @@ def checkpoint_path(output: Path) -> Path:
     return folder.parent / f"{folder.name}.resume"
 
 
-class Family(Protocol):
-    """What the module `corefbench.baselines.<family>.recipe` offers."""
-
-    def train(self, job: TrainingJob) -> None: ...
-
-    def load(self, folder: Path, options: Mapping[str, str]) -> object: ...
-
-
-def _family(recipe: str) -> Family:
+def _family(recipe: str) -> ModuleType:
+    """Import a recipe's module, which has `train(job)` and `load(folder, options)`."""
     if recipe not in FAMILIES:
         raise CorefbenchError(f"unknown recipe {recipe!r}. Choose from {', '.join(FAMILIES)}.")
     try:
-        module = importlib.import_module(f"corefbench.baselines.{FAMILIES[recipe]}.recipe")
+        return importlib.import_module(f"corefbench.baselines.{FAMILIES[recipe]}.recipe")
     except ModuleNotFoundError as error:
         if error.name not in _EXTRA_PACKAGES:
             raise
@@ -57,7 +51,6 @@ def _family(recipe: str) -> Family:
             f"{recipe} needs {error.name}. Install corefbench with its `baselines` extra: "
             "pip install '.[baselines]' in a clone."
         ) from error
-    return cast(Family, module)
 
 
 def train(

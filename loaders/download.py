@@ -43,6 +43,10 @@ class Pin(Struct, frozen=True):
         return path.is_file() and self.matches(path.read_bytes())
 
 
+def is_offline() -> bool:
+    return os.environ.get("COREFBENCH_OFFLINE", "") not in ("", "0")
+
+
 def download(pin: Pin, target: Path) -> None:
     """Put the pinned file at `target`."""
     from filelock import FileLock

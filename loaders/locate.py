@@ -8,7 +8,7 @@ from pathlib import Path
 from corefbench.errors import argument, counted
 from corefbench.formats.source import read_bytes
 from corefbench.loaders.corpus import MissingDataError, Request, Sources
-from corefbench.loaders.download import DownloadError, Pin, download
+from corefbench.loaders.download import DownloadError, Pin, download, is_offline
 from corefbench.terminal import progress_bar
 
 _LISTED_FILES = 6
@@ -84,7 +84,7 @@ def _try_downloads(corpus: str, pins: list[Pin], cache: Path, request: Request) 
     """Download all the files, or return why not."""
     if not request.download:
         return "downloads are off"
-    if os.environ.get("COREFBENCH_OFFLINE", "") not in ("", "0"):
+    if is_offline():
         return "COREFBENCH_OFFLINE is set"
     print(f"Downloading {counted(len(pins), 'file')} of {corpus} to {cache}", file=sys.stderr)
     with progress_bar() as progress:

@@ -1,6 +1,7 @@
 """A pair model as a system for `--task pairs`, and as a resolver of given mentions."""
 
 from collections import defaultdict, deque
+from math import comb
 from statistics import fmean
 from typing import Self
 
@@ -12,6 +13,9 @@ from corefbench.baselines.pair.inputs import Inputs, all_pairs
 from corefbench.baselines.pair.model import PairModel
 from corefbench.errors import CorefbenchError, argument
 from corefbench.schema import Place, PredictedMention, Utterance
+
+MAX_PAIRS = 100_000
+"""Those of 447 mentions, which take about a gigabyte."""
 
 
 class PairResolver:
@@ -64,6 +68,13 @@ class PairResolver:
                 f"or with {argument('gold_mentions', True)}."
             )
         first = len(self._mentions)
+        count = first + len(turn.mentions)
+        at_once = comb(count, 2) - (0 if self.model.variant.whole_dialogues else comb(first, 2))
+        if at_once > MAX_PAIRS:
+            raise CorefbenchError(
+                f"{count:,} mentions give this model {at_once:,} pairs to judge at once, and it "
+                f"takes {MAX_PAIRS:,}. Split the dialogue, or use the stream model."
+            )
         self._mentions += candidates(turn)
         self._turns.append(turn)
         if self.model.context is not None and turn.mentions:

@@ -7,6 +7,7 @@ from typing import Self
 from corefbench.baselines.rules import lexicon
 from corefbench.baselines.rules.plurals import Participants, plural_person
 from corefbench.baselines.rules.spans import find_spans, is_vocative
+from corefbench.baselines.turns import composed
 from corefbench.language.pronouns import Pronoun, pronoun_of
 from corefbench.schema import PredictedMention, Span, Utterance
 from corefbench.systems.options import converted
@@ -44,6 +45,7 @@ class RuleResolver:
         self._count = 0
         self._speakers: dict[str, _Entity] = {}
         self._names: dict[str, _Entity] = {}
+        self._speakers_names: list[str] = []
         self._groups: dict[_Entity, _Entity] = {}
         self._talked_about: list[_Entity] = []
         self._speaker = self._addressee = self._new()
@@ -61,6 +63,7 @@ class RuleResolver:
         return self.step(turn.with_spans(mentions))
 
     def step(self, turn: Utterance) -> list[PredictedMention]:
+        turn = composed(turn)
         self._take_floor(" & ".join(turn.speakers))
         if turn.mentions is None:
             spans = list(find_spans(turn, lambda word: self._by_name(word) is not None))
@@ -112,8 +115,9 @@ class RuleResolver:
             self._speakers[name] = known
             self._names.setdefault(words[0], known)
             self._awaited = None
+            known.has_spoken = True
+            self._speakers_names = [n for n, entity in self._names.items() if entity.has_spoken]
         speaker = self._speakers[name]
-        speaker.has_spoken = True
         if len(self._speakers) == 1 and self._awaited is None:
             # Whoever the first speaker calls "you" is likely the next to speak.
             self._addressee = self._awaited = self._new()
@@ -125,9 +129,7 @@ class RuleResolver:
         if word in self._names or len(word) < _SHORTEST_NICKNAME:
             return self._names.get(word)
         stem = word.removesuffix("s") if len(word) > _SHORTEST_NICKNAME else word
-        return next(
-            (e for n, e in self._names.items() if n.startswith(stem) and e.has_spoken), None
-        )
+        return next((self._names[n] for n in self._speakers_names if n.startswith(stem)), None)
 
     def _resolve(self, turn: Utterance, start: int, end: int) -> _Entity:
         talked_about, guess = self._talked_about, self._guess(turn, start, end)

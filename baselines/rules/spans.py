@@ -11,13 +11,16 @@ from corefbench.schema import Utterance
 def find_spans(turn: Utterance, is_known_name: Callable[[str], bool]) -> Iterator[tuple[int, int]]:
     """Yield singular pronouns, names and terms of address. Other nouns lower the score."""
     words = [token.lower() for token in turn.tokens]
+    sentence_starts = set(turn.sentence_starts)
     start = 0
     while start < len(words):
         end = start + 1
         if words[start] in PRONOUNS:
             if _is_one_person(words, start):
                 yield start, end
-        elif _is_name(turn, start) and (is_known_name(words[start]) or _looks_new(turn, start)):
+        elif _is_name(turn, start) and (
+            is_known_name(words[start]) or _looks_new(turn, start, start in sentence_starts)
+        ):
             while end < len(words) and _is_name(turn, end):
                 end += 1
             yield start, end
@@ -51,10 +54,10 @@ def _is_name(turn: Utterance, index: int) -> bool:
     )
 
 
-def _looks_new(turn: Utterance, index: int) -> bool:
+def _looks_new(turn: Utterance, index: int, starts_sentence: bool) -> bool:
     """Any word has a capital at the start of a sentence, so there a name needs a verb after it."""
     before = turn.tokens[index - 1].lower() if index else ""
-    if index in turn.sentence_starts or before in ('"', "...", "-", "--", ":"):
+    if starts_sentence or before in ('"', "...", "-", "--", ":"):
         following = "".join(turn.tokens[index + 1 : index + 2])
         return following in lexicon.VERBS or (following.islower() and following.endswith("ed"))
     return before not in ("the", "a", "in", "at")

@@ -12,8 +12,11 @@ from torch.nn.functional import pad
 from corefbench.baselines.span.candidates import Candidates, join, with_memory
 from corefbench.baselines.span.network import SpanNetwork
 from corefbench.baselines.span.windows import DialogueReader, Part, PieceSpan, Window
+from corefbench.errors import CorefbenchError
 from corefbench.schema import PredictedMention, Utterance
 
+MAX_OFFLINE_TOKENS = 10_000
+"""Each candidate is scored against every other, so memory grows with the square of this."""
 _SEGMENTS_PER_BATCH = 16
 
 
@@ -101,6 +104,11 @@ class OfflineSpanResolver:
 
     @torch.inference_mode()
     def resolve_dialogue(self, turns: Sequence[Utterance]) -> list[list[PredictedMention]]:
+        if (tokens := sum(len(turn.tokens) for turn in turns)) > MAX_OFFLINE_TOKENS:
+            raise CorefbenchError(
+                f"a dialogue of {tokens:,} tokens is too long to decode offline, which takes "
+                f"{MAX_OFFLINE_TOKENS:,}. Leave out the option offline."
+            )
         network = self._network
         reader = network.new_reader()
         windows = reader.segments([part for turn in turns for part in reader.read(turn)])

@@ -90,11 +90,12 @@ class DialogueReader:
         genres = self._settings.genres
         genre = genres.index(turn.domain) + 1 if turn.domain in genres else 0
         pieces, bounds = self._pieces.of_tokens(turn.tokens)
+        sentence_starts = set(turn.sentence_starts)
         parts = []
         start = 0
         while start < len(turn.tokens):
             stop = bisect_right(bounds, bounds[start] + self._settings.window - _MARKERS) - 1
-            breaks = sorted(token for token in turn.sentence_starts if start < token <= stop)
+            breaks = [token for token in range(start + 1, stop + 1) if token in sentence_starts]
             if breaks and stop < len(turn.tokens):
                 stop = breaks[-1]
             parts.append(

@@ -1,7 +1,7 @@
 """What the model keeps of a mention, and the order in which a turn's mentions are resolved."""
 
 from bisect import bisect_right
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from itertools import accumulate
@@ -176,17 +176,17 @@ def _markable(
 def head_span(tokens: Sequence[str], span: Span) -> Span:
     """Narrow a phrase to its head noun, or to the name or time that it holds."""
     start, end = span
-    words = [token.lower() for token in tokens]
+    words = {at: tokens[at].lower() for at in range(start, end)}
     head = _head(words, span)
     determined = end - start > 1 and any(words[start] in group for group in _DETERMINERS)
-    if not (tokens[head][:1].isupper() or any(word[:1].isdigit() for word in words[start:end])):
+    if not (tokens[head][:1].isupper() or any(word[:1].isdigit() for word in words.values())):
         return (head, head + 1) if determined or head == end - 1 else span
     if determined and tokens[start].islower():
         start = next((at for at in range(start + 1, head) if not tokens[at].islower()), head)
     return start, end - (end - start > 1 and words[end - 1] in ("'s", "'"))
 
 
-def _head(words: Sequence[str], span: Span) -> int:
+def _head(words: Sequence[str] | Mapping[int, str], span: Span) -> int:
     start, end = span
     head = next((at - 1 for at in range(start + 1, end) if words[at] in _AFTER_HEAD), end - 1)
     return head - (head > start and words[head] in ("'s", "'"))

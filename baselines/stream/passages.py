@@ -16,6 +16,7 @@ from corefbench.baselines.stream.memory import Entity, Memory
 from corefbench.baselines.stream.reading import Reader, TurnInput
 from corefbench.baselines.stream.settings import WIDEST, StreamSettings
 from corefbench.baselines.training.batches import filled_batches
+from corefbench.baselines.turns import split_turn
 from corefbench.schema import Dialogue, Span, Utterance
 
 _WIDTH_COVERAGE = 0.999
@@ -38,11 +39,14 @@ class Passage:
 
 def make_passages(dialogue: Dialogue, new_reader: Callable[[], Reader], size: int) -> list[Passage]:
     """Cut a dialogue between turns into even parts, each to be read as a dialogue of its own."""
-    utterances = [Utterance.of(turn) for turn in dialogue.turns]
+    utterances, entities = [], []
+    for whole in dialogue.turns:
+        gold = {(m.start, m.end): m.entities[0] for m in whole.singular_mentions}
+        for offset, utterance in split_turn(Utterance.of(whole, gold_mentions=True)):
+            spans = [(m.start, m.end) for m in utterance.mentions or []]
+            utterances.append(utterance)
+            entities.append({(a, b): gold[offset + a, offset + b] for a, b in spans})
     inputs = list(map(new_reader().read, utterances))
-    entities = [
-        {(m.start, m.end): m.entities[0] for m in turn.singular_mentions} for turn in dialogue.turns
-    ]
     speakers = _speaker_entities(utterances, inputs, entities)
     total = sum(len(turn.pieces) for turn in inputs)
     parts: defaultdict[int, list[int]] = defaultdict(list)

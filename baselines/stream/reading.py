@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 
 from corefbench.baselines.training.pieces import WordPieces
+from corefbench.baselines.turns import composed
 from corefbench.schema import Utterance
 
 _NAME_WORD = re.compile(r"[A-Z]?[^\W_A-Z]+|[A-Z]+(?![^\W_A-Z])")  # Also splits "AnnLee".
@@ -56,6 +57,7 @@ class Reader:
         self._numbers: dict[frozenset[str], int] = {}  # The longest silent comes first.
 
     def read(self, turn: Utterance) -> TurnInput:
+        turn = composed(turn)
         speaker = self._speaker(turn.speakers)
         label = speaker.name[0].title() if speaker.name else str(speaker.number)
         header = [self._pieces.sep, *self._pieces.of_token(label), *self._pieces.of_token(":")]

@@ -1,23 +1,26 @@
 """Putting the ready model together from its shipped weights and the pretrained encoder."""
 
-import os
+import hashlib
 from collections.abc import Mapping
 from functools import lru_cache
 from pathlib import Path
 from typing import Self
 
+import msgspec
+import safetensors.torch
 import torch
-from huggingface_hub import hf_hub_download
+from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
+from corefbench.baselines.migration import migrate_settings
 from corefbench.baselines.settings import override
 from corefbench.baselines.stream.model import StreamModel
 from corefbench.baselines.stream.recipe import optimise_for_inference
 from corefbench.baselines.stream.resolver import StreamResolver
-from corefbench.baselines.stream.settings import READY, Options
-from corefbench.baselines.stream.shipping import read_trained_part
-from corefbench.baselines.training.encoders import pretrained_encoder
+from corefbench.baselines.stream.settings import READY, Options, StreamSettings
+from corefbench.baselines.training.encoders import Encoder, pretrained_encoder
 from corefbench.baselines.training.processes import choose_device
 from corefbench.errors import CorefbenchError
+from corefbench.loaders.download import is_offline
 
 WEIGHTS = Path(__file__).with_name("data") / "ready.safetensors"
 REVISION = "1110a243fdf4706b3f48f1d95db1a4f5529b4d41"
@@ -51,7 +54,8 @@ def ready_resolver(encoder: str | None, asked: Mapping[str, str]) -> ReadyResolv
     if encoder is not None and not Path(encoder).is_dir():
         raise CorefbenchError(f"the option encoder names {encoder!r}, which is not a folder.")
     folder = _downloaded_encoder() if encoder is None else Path(encoder).resolve()
-    return ReadyResolver(_model(folder, choose_device(options.device), options.packed), asked)
+    device = choose_device(options.device, mps=False)
+    return ReadyResolver(_model(folder, device, options.packed), asked)
 
 
 def _options(chosen: Mapping[str, str]) -> Options:
@@ -70,16 +74,40 @@ def _model(encoder: Path, device: torch.device, packed: bool) -> StreamModel:
         )
 
 
+def read_trained_part(path: Path, encoder: Encoder) -> StreamModel:
+    with safetensors.safe_open(path, "pt") as file:
+        about = msgspec.json.decode(file.metadata()["corefbench"])
+    settings = msgspec.convert(migrate_settings("stream", about["settings"]), StreamSettings)
+    model = StreamModel(encoder, settings, names=True)
+    if encoder_fingerprint(model) != about["encoder"]:
+        raise CorefbenchError(
+            f"the ready model was trained on {model.settings.encoder}, and "
+            f"{encoder.network.name_or_path} has other weights."
+        )
+    frozen = {n: p for n, p in model.named_parameters() if not p.requires_grad}
+    model.load_state_dict(frozen | safetensors.torch.load_file(path))
+    return model.eval()
+
+
+def encoder_fingerprint(model: StreamModel) -> str:
+    digest = hashlib.sha256()
+    for _, parameter in sorted(model.named_parameters(), key=lambda named: named[0]):
+        if not parameter.requires_grad:
+            digest.update(parameter.contiguous().numpy().data)
+    return digest.hexdigest()
+
+
 def _downloaded_encoder() -> Path:
-    offline = os.environ.get("COREFBENCH_OFFLINE", "") not in ("", "0")
+    cached = [try_to_load_from_cache(READY.encoder, n, revision=REVISION) for n in _ENCODER_FILES]
+    if all(isinstance(path, str) for path in cached):
+        return Path(str(cached[0])).parent
     try:
-        paths = [
-            hf_hub_download(READY.encoder, name, revision=REVISION, local_files_only=offline)
-            for name in _ENCODER_FILES
-        ]
+        if is_offline():
+            raise ConnectionError("COREFBENCH_OFFLINE is set")
+        paths = [hf_hub_download(READY.encoder, name, revision=REVISION) for name in _ENCODER_FILES]
     # The Hub's client passes on the exceptions of whichever HTTP library it is built on.
     except Exception as error:
-        reason = "COREFBENCH_OFFLINE is set" if offline else str(error).partition("\n")[0]
+        reason = str(error).partition("\n")[0]
         raise CorefbenchError(
             f"stream needs its encoder (90 MB), and cannot download it: {reason}\n"
             f"Where there is a network, run `hf download {READY.encoder} "

@@ -108,5 +108,5 @@ def optimise_for_inference(model: StreamModel, device: torch.device, packed: boo
 
 def load(folder: Path, options: Mapping[str, str]) -> StreamResolver:
     chosen = override(Options(), options)
-    device = choose_device(chosen.device)
+    device = choose_device(chosen.device, mps=False)
     return StreamResolver(optimise_for_inference(read_model(folder), device, chosen.packed), chosen)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass
+from itertools import zip_longest
 from typing import Self
 
 import torch
@@ -15,8 +16,12 @@ from corefbench.baselines.stream.memory import Memory
 from corefbench.baselines.stream.model import StreamModel
 from corefbench.baselines.stream.reading import Reader
 from corefbench.baselines.stream.settings import Options
+from corefbench.baselines.turns import split_turn
 from corefbench.errors import CorefbenchError
 from corefbench.schema import PredictedMention, Span, Utterance
+
+MAX_TURN_TOKENS = 300_000
+"""Memory does not grow with a turn, but one of this length takes minutes."""
 
 
 @dataclass(frozen=True)
@@ -70,17 +75,39 @@ class StreamResolver:
     def _answer(
         self, turns: Mapping[int, Utterance], saved: Mapping[Span, str]
     ) -> dict[int, list[PredictedMention]]:
-        if not turns:
-            return {}
-        model = self._model
-        lanes, inputs, extensions = [], [], []
         for number, turn in turns.items():
+            if len(turn.tokens) > MAX_TURN_TOKENS:
+                raise CorefbenchError(
+                    f"a turn of {len(turn.tokens):,} tokens is too long for the stream model, "
+                    f"which takes {MAX_TURN_TOKENS:,}. Split it into several turns."
+                )
             if turn.turn == 0 or number not in self._lanes:
-                reader = model.new_reader(self._options.scheme)
-                window = model.new_window(reader.scheme)
-                self._lanes[number] = _Lane(reader, window, model.new_memory())
-            lane = self._lanes[number]
-            lanes.append(lane)
+                reader = self._model.new_reader(self._options.scheme)
+                window = self._model.new_window(reader.scheme)
+                self._lanes[number] = _Lane(reader, window, self._model.new_memory())
+        answers: dict[int, list[PredictedMention]] = {number: [] for number in turns}
+        # One round, unless a turn is so long that it is read as several of its speaker's.
+        for parts in zip_longest(*map(split_turn, turns.values())):
+            due = {number: part for number, part in zip(turns, parts, strict=True) if part}
+            lanes = [self._lanes[number] for number in due]
+            described = self._describe(lanes, [part.turn for part in due.values()])
+            offsets = [part.offset for part in due.values()]
+            linked = self._link([lane.memory for lane in lanes], described, offsets, saved)
+            for number, answer in zip(due, linked, strict=True):
+                answers[number] += answer
+        narrows = self._options.spans == "heads"
+        return {
+            number: _heads(turn, answers[number])
+            if narrows and turn.mentions is None
+            else answers[number]
+            for number, turn in turns.items()
+        }
+
+    def _describe(self, lanes: Sequence[_Lane], turns: Sequence[Utterance]) -> list[Described]:
+        """Encode each lane's next turn, and find its mentions unless they are given."""
+        model = self._model
+        inputs, extensions = [], []
+        for lane, turn in zip(lanes, turns, strict=True):
             inputs.append(lane.reader.read(turn))
             extensions += lane.window.extend([inputs[-1].pieces])
             lane.memory.begin_turn(inputs[-1])
@@ -88,24 +115,22 @@ class StreamResolver:
         found = model.detect(states, inputs).mentions(self._options.mention_threshold)
         mentions = [
             spans if turn.mentions is None else [*{(m.start, m.end) for m in turn.mentions}]
-            for turn, spans in zip(turns.values(), found, strict=True)
+            for turn, spans in zip(turns, found, strict=True)
         ]
-        described = model.describe(states, inputs, mentions)
-        answers = self._link([lane.memory for lane in lanes], described, saved)
-        narrows = self._options.spans == "heads"
-        return {
-            number: _heads(turn, answer) if narrows and turn.mentions is None else answer
-            for (number, turn), answer in zip(turns.items(), answers, strict=True)
-        }
+        return model.describe(states, inputs, mentions)
 
     def _link(
-        self, memories: Sequence[Memory], described: Sequence[Described], saved: Mapping[Span, str]
+        self,
+        memories: Sequence[Memory],
+        described: Sequence[Described],
+        offsets: Sequence[int],
+        saved: Mapping[Span, str],
     ) -> list[list[PredictedMention]]:
         """Resolve each lane's mentions one after another, and the lanes side by side."""
         answers: list[list[PredictedMention]] = [[] for _ in memories]
         for index in range(max(map(len, described))):
             asked = []
-            for memory, own, answer in zip(memories, described, answers, strict=True):
+            for lane, (memory, own) in enumerate(zip(memories, described, strict=True)):
                 if index >= len(own):
                     continue
                 # A copy, since a view would keep the whole batch's vectors alive.
@@ -113,19 +138,20 @@ class StreamResolver:
                 if memory.is_known_speaker(markable):
                     memory.add(markable, vector, None)
                 else:
-                    asked.append((ask(memory, markable, vector), memory, answer))
+                    asked.append((ask(memory, markable, vector), memory, lane))
             if not asked:
                 continue
             scores = self._model.linker([question for question, *_ in asked])
             scores[:, 0] += self._options.new_entity_bias
             choices = scores.argmax(dim=1).tolist()
-            for (question, memory, answer), choice in zip(asked, choices, strict=True):
+            for (question, memory, lane), choice in zip(asked, choices, strict=True):
                 markable, chosen = question.markable, [None, *question.candidates][choice]
-                if markable.kind is not Kind.HEADER and markable.span in saved:
-                    chosen = memory.restored(saved[markable.span], chosen)
+                start, end = (offsets[lane] + at for at in markable.span)
+                if markable.kind is not Kind.HEADER and (start, end) in saved:
+                    chosen = memory.restored(saved[start, end], chosen)
                 entity = memory.add(markable, question.vector, chosen)
                 if markable.kind is not Kind.HEADER:
-                    answer.append(PredictedMention(*markable.span, entity.id))
+                    answers[lane].append(PredictedMention(start, end, entity.id))
         return [sorted(answer, key=lambda m: (m.start, m.end)) for answer in answers]
 
 

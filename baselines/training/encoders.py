@@ -1,5 +1,6 @@
 """Loading a BERT- or RoBERTa-like encoder and its tokenizer."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -7,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from huggingface_hub import try_to_load_from_cache
 from safetensors import SafetensorError
 from torch import nn
 from transformers import AutoConfig, AutoModel, AutoTokenizer, PreTrainedModel, TokenizersBackend
@@ -16,6 +18,7 @@ from corefbench.baselines.recipes import TrainingJob
 from corefbench.baselines.training.pieces import WordPieces
 from corefbench.baselines.training.settings import TrainerSettings
 from corefbench.errors import CorefbenchError, argument, counted, warn
+from corefbench.loaders.download import is_offline
 
 ENCODER_FOLDER = "encoder"
 BERT_TYPES = ("bert", "camembert", "roberta", "xlm-roberta")
@@ -96,14 +99,15 @@ def saved_encoder(folder: Path) -> Encoder:
 
 def _load(source: str, *, weights: bool, dropout: bool) -> Encoder:
     try:
+        place = source if Path(source).is_dir() or not is_offline() else _cached_folder(source)
         with _quiet():
-            config = AutoConfig.from_pretrained(source, trust_remote_code=False)
+            config = AutoConfig.from_pretrained(place, trust_remote_code=False)
             for key in _ATTENTION_DROPOUT_KEYS:
                 if not dropout and hasattr(config, key):
                     setattr(config, key, 0.0)
-            tokenizer = _load_tokenizer(source)
+            tokenizer = _load_tokenizer(place)
             if weights:
-                network = _load_pretrained(source, config)
+                network = _load_pretrained(place, config)
             else:
                 network = AutoModel.from_config(config, dtype=torch.float32)
     except (OSError, ValueError, SafetensorError) as error:
@@ -116,16 +120,21 @@ def _load(source: str, *, weights: bool, dropout: bool) -> Encoder:
     return Encoder(network, tokenizer, WordPieces(tokenizer))
 
 
+def _cached_folder(name: str) -> str:
+    # Even with `local_files_only`, the Hub's client sends a request of its own.
+    if not isinstance(config := try_to_load_from_cache(name, "config.json"), str):
+        raise ValueError("it has not been downloaded, and COREFBENCH_OFFLINE is set.")
+    return str(Path(config).parent)
+
+
 def _load_pretrained(source: str, config: Any) -> Any:
+    # Or transformers asks the Hub to convert a model without safetensors, such as SpanBERT.
+    os.environ["DISABLE_SAFETENSORS_CONVERSION"] = "1"
     network, report = AutoModel.from_pretrained(
         source, config=config, dtype=torch.float32, output_loading_info=True
     )
-    missing = sorted(key for key in report["missing_keys"] if "pooler" not in key)
-    if missing:
-        warn(
-            f"{source} lacks {counted(len(missing), 'weight')}, which will start at random. "
-            f"The first is {missing[0]}."
-        )
+    if missing := sorted(key for key in report["missing_keys"] if "pooler" not in key):
+        raise ValueError(f"it lacks {counted(len(missing), 'weight')}, the first {missing[0]}.")
     return network
 
 

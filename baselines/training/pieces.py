@@ -1,6 +1,7 @@
 """Cutting a corpus's tokens into an encoder's word pieces."""
 
 from functools import lru_cache
+from unicodedata import normalize
 
 from tokenizers import Tokenizer
 from transformers import TokenizersBackend
@@ -36,6 +37,6 @@ class WordPieces:
 
     def _cut(self, token: str) -> tuple[int, ...]:
         # The space marks the start of a word for RoBERTa, and BERT ignores it.
-        text = " " + token.encode(errors="replace").decode()
+        text = " " + normalize("NFC", token).encode(errors="replace").decode()
         pieces = self._tokenizer.encode(text, add_special_tokens=False).ids
         return tuple(pieces[:MAX_PIECES_PER_TOKEN]) or (self.unknown,)

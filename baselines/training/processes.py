@@ -5,6 +5,7 @@ from datetime import timedelta
 
 import torch
 from accelerate import Accelerator, DistributedDataParallelKwargs, PartialState
+from accelerate.state import AcceleratorState
 
 from corefbench.errors import CorefbenchError, argument
 
@@ -18,11 +19,14 @@ def process_group() -> PartialState:
     return PartialState(cpu=_cpu_only(), timeout=_TIMEOUT)
 
 
-def choose_device(name: str = "auto") -> torch.device:
-    """Return the named device. `auto` is this process's GPU if it has one, else the CPU."""
+def choose_device(name: str = "auto", *, mps: bool = True) -> torch.device:
+    """Return the named device. `auto` is this process's GPU if it has one, else the CPU.
+
+    A model whose turn is hundreds of tiny operations leaves out Apple's GPU with `mps=False`.
+    """
     if name == "auto":
         device: torch.device = process_group().device
-        return device
+        return device if mps or device.type != "mps" else torch.device("cpu")
     try:
         device = torch.device(name)
         torch.zeros(1, device=device).item()
@@ -40,6 +44,9 @@ def start_accelerator(*, mixed_precision: bool) -> Accelerator:
     device = process_group().device
     if mixed_precision and device.type == "cuda":
         precision = "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp16"
+    # Accelerate keeps the first precision of a process, and refuses another. It has no public way
+    # to forget it, and transformers' Trainer makes this call too.
+    AcceleratorState._reset_state()
     return Accelerator(
         cpu=_cpu_only(),
         mixed_precision=precision,
@@ -51,4 +58,6 @@ def start_accelerator(*, mixed_precision: bool) -> Accelerator:
 def _cpu_only() -> bool:
     # Without a GPU, Accelerate connects the processes of a launch only if it is told `cpu`.
     asked = os.environ.get("ACCELERATE_USE_CPU", "").lower() in {"1", "true"}
-    return asked or not torch.cuda.is_available()
+    # Apple's GPU cannot serve several processes.
+    has_mps = torch.backends.mps.is_available() and os.environ.get("WORLD_SIZE", "1") == "1"
+    return asked or not (torch.cuda.is_available() or has_mps)

@@ -31,6 +31,7 @@ _ADVERBIAL = re.compile(
 def rewrite(turn: Utterance, names: Mapping[Span, str | None]) -> str:
     """`names` has each mention of the turn. A reflexive stays: "Mia hurt Mia" would say less."""
     pieces, done = [], 0
+    phrase_starts = {start for start, end in names if end > start + 1}
     for (start, end), name in sorted(names.items()):
         word = turn.tokens[start].lower()
         is_pronoun = end == start + 1 and word in PRONOUNS and PRONOUNS[word].person == 3
@@ -39,7 +40,9 @@ def rewrite(turn: Utterance, names: Mapping[Span, str | None]) -> str:
         first, stop = turn.token_offsets[start]
         clitic = "".join(turn.tokens[end : end + 1]).lower().replace("\u2019", "'")
         name = _in_case_of(turn.tokens[start], name)
-        if word in _POSSESSIVES or (word == "her" and _possesses(turn, start, names)):
+        if word in _POSSESSIVES or (
+            word == "her" and (start in phrase_starts or _possesses(turn, start, names))
+        ):
             name += "'" if word.startswith("their") and name.endswith("s") else "'s"
         elif clitic in _SPELLED_OUT:
             name, stop = name + _SPELLED_OUT[clitic], turn.token_offsets[end][1]
@@ -57,8 +60,6 @@ def _in_case_of(pronoun: str, name: str) -> str:
 
 def _possesses(turn: Utterance, index: int, mentions: Mapping[Span, object]) -> bool:
     """Tell "her keys" from "call her later". "Gave her flowers" is taken for the first."""
-    if any(start == index and end > index + 1 for start, end in mentions):
-        return True
     following = [token.lower() for token in turn.tokens[index + 1 : index + 3]]
     if not following or not following[0][0].isalnum() or (index + 1, index + 2) in mentions:
         return False

@@ -25,7 +25,7 @@ _TOKEN = re.compile(
       (?=\w[\w+%'-]{{0,63}}+(?:[.@:][\w/]|/))(?:{_ADDRESS})
     | \b(?:mrs?|ms|dr|prof|st)\.
     | \d+(?:[.,:]\d+)+
-    | (?<=\w){_CLITIC}
+    | (?<={_LETTER}){_CLITIC}
     | {_LETTER}(?:(?!{_CLITIC})(?:{_LETTER}|{_APOSTROPHE}(?=\w)))*
     | \.{{2,}} | -{{2,}} | [!?]+
     | \S

@@ -226,3 +226,9 @@ def test_an_encoders_table_gives_the_vectors_and_the_model_then_stands_alone(
     monkeypatch.setattr(sys, "argv", ["", str(tmp_path), "--recipe", "pair-plus", *sample])
     runpy.run_path(str(BENCHMARK), run_name="__main__")
     assert capsys.readouterr().out.split()[-4:] == [expected, "76.94", "89.06", "82.56"]
+
+
+def test_more_pairs_than_fit_in_memory_are_refused(folder):
+    (turn,) = utterances(marked("user: " + "her=a/Pp " * 448))
+    with pytest.raises(CorefbenchError, match="448 mentions give this model 100,128 pairs"):
+        load_system(folder).step(turn)

@@ -1,4 +1,5 @@
 import io
+from unicodedata import normalize
 
 import pytest
 
@@ -112,3 +113,19 @@ def test_chat_colours_each_entity(cli, monkeypatch):
     out = cli("chat", "rules").out
     assert "\x1b[36mI" in out
     assert "\x1b[33myou" in out
+
+
+@pytest.mark.parametrize(
+    "turns",
+    [
+        [("Ann", "I met Renée."), ("Bo", "Call her.")],
+        [("Ann", "That is José's dog, and Đặng's."), ("Bo", "He told me.")],
+        [("Zoë", "I won."), ("Bo", "I lost."), ("Cy", "Hey Zoë, you did?")],
+    ],
+)
+def test_combining_accents_give_the_answers_of_composed_ones(turns):
+    expected = groups(*turns)
+    for forms in [("NFD", "NFD"), ("NFC", "NFD"), ("NFD", "NFC")]:
+        found = groups(*(map(normalize, forms, turn) for turn in turns))
+        assert [normalize("NFC", group) for group in found] == expected
+    assert not "".join(expected).isascii()

@@ -155,3 +155,9 @@ def test_a_model_trained_on_a_gpu_gives_the_same_answers_on_a_cpu(bert, trained,
     gpu, cpu = (load_model(tmp_path, {"device": device}) for device in ["cuda", "cpu"])
     assert all(answers(gpu, dialogue) == answers(cpu, dialogue) for dialogue in tiny.DIALOGUES)
     assert harness.run(gpu, tiny.GOLD, name="gpu", batch_size=3).evaluation.scores.headline > 0.8
+
+
+def test_a_dialogue_too_long_to_rank_at_once_is_refused_offline(trained):
+    resolver = load_model(trained("span-sr"), {"offline": "true"})
+    with pytest.raises(CorefbenchError, match="10,002 tokens is too long to decode offline"):
+        answers(resolver, tiny.dialogue(["A: " + "no " * 5001] * 2))

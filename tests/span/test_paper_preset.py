@@ -19,6 +19,7 @@ def test_the_paper_preset_takes_real_steps(tmp_path, monkeypatch):
         if os.environ.get("CI") == "true":
             raise
         pytest.skip(f"needs {ENCODER} from Hugging Face")
+    monkeypatch.delenv("COREFBENCH_OFFLINE")
     # At this size a checkpoint is 2 GB, and other tests cover them.
     monkeypatch.setattr(
         "corefbench.baselines.training.checkpoints.write_checkpoint", lambda *_: None

@@ -3,10 +3,11 @@ import torch
 
 from corefbench.baselines.recipes import train_model
 from corefbench.baselines.stream.linear_layers import AdaptedLinear, replace_layers
+from corefbench.baselines.stream.ready_model import read_trained_part
 from corefbench.baselines.stream.recipe import read_model
-from corefbench.baselines.stream.shipping import read_trained_part, write_trained_part
 from corefbench.baselines.training.encoders import pretrained_encoder
 from corefbench.errors import CorefbenchError
+from scripts.ready_weights import write_trained_part
 from tests.stream import toys
 
 

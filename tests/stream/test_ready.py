@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from unicodedata import normalize
 
 import pytest
 from huggingface_hub import constants
@@ -99,3 +100,11 @@ def test_bad_options_are_named(options, message):
 
 def test_the_shipped_weights_stay_small():
     assert ready_model.WEIGHTS.stat().st_size < 10_000_000
+
+
+def test_combining_accents_give_the_answers_of_composed_ones(encoder):
+    lines = ["Renée: I saw José's café.", "Bo: Renée, did he call you?"]
+    stream = corefbench.load_system("stream")
+    found = entities(stream, *(normalize("NFD", line) for line in lines))
+    assert ["I", normalize("NFD", "Renée"), "you"] in found
+    assert [[normalize("NFC", text) for text in own] for own in found] == entities(stream, *lines)

@@ -3,15 +3,15 @@ import tarfile
 
 import pytest
 
-from corefbench.baselines.stream.assistant import assistant_dialogues
-from corefbench.baselines.stream.training_data import (
+from corefbench.errors import CorefbenchError
+from corefbench.language.pronouns import pronoun_of
+from corefbench.loaders import load_gold
+from scripts.assistant import assistant_dialogues
+from scripts.ready_data import (
     gum_sources,
     training_documents,
     with_singletons,
 )
-from corefbench.errors import CorefbenchError
-from corefbench.language.pronouns import pronoun_of
-from corefbench.loaders import load_gold
 from tests.training import tiny
 
 ROWS = [

@@ -291,3 +291,32 @@ def test_two_processes_train_and_predict_as_one_does(
 def mentions(path):
     rows = map(json.loads, path.read_text().splitlines()[1:])
     return {(row["dialogue_id"], row["turn"]): row["mentions"] for row in rows}
+
+
+def test_one_process_trains_with_one_precision_after_another(monkeypatch):
+    monkeypatch.setattr(
+        processes, "process_group", lambda: SimpleNamespace(device=torch.device("cuda"))
+    )
+    monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda including_emulation: True)
+    started = [
+        processes.start_accelerator(mixed_precision=asked).mixed_precision
+        for asked in (False, True, False)
+    ]
+    assert started == ["no", "bf16", "no"]
+
+
+@pytest.mark.parametrize(
+    ("variables", "expected"),
+    [({}, "mps"), ({"ACCELERATE_USE_CPU": "1"}, "cpu"), ({"WORLD_SIZE": "2"}, "cpu")],
+)
+def test_a_mac_gets_its_gpu_for_one_process(monkeypatch, variables, expected):
+    def state(cpu, timeout):
+        return SimpleNamespace(device=torch.device("cpu" if cpu else "mps"))
+
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: True)
+    monkeypatch.setattr(processes, "PartialState", state)
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value)
+    assert processes.choose_device().type == expected
+    assert processes.choose_device(mps=False).type == "cpu"

@@ -1,6 +1,5 @@
 """Stanza's word-level coreference model, which is told who speaks each sentence."""
 
-import os
 from collections.abc import Sequence
 from functools import partial
 from importlib import import_module
@@ -8,6 +7,7 @@ from itertools import accumulate, pairwise
 from typing import Any
 
 from corefbench.errors import CorefbenchError
+from corefbench.loaders.download import is_offline
 from corefbench.schema import Span, Utterance
 from corefbench.systems.options import Count, typed_options
 from corefbench.systems.prefix import DocumentModel
@@ -32,7 +32,7 @@ def stanza(
 def _load(model: str, language: str, device: str | None) -> DocumentModel:
     package = import_module("stanza")
     is_file = model.endswith(".pt")
-    may_download = os.environ.get("COREFBENCH_OFFLINE", "") in ("", "0")
+    may_download = not is_offline()
     pipeline = package.Pipeline(
         language,
         processors="tokenize,coref",

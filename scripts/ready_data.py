@@ -1,6 +1,6 @@
 """Write the training files of the ready model.
 
-    python -m corefbench.baselines.stream.training_data --gum DIR --ontogum DIR --litbank DIR -o DIR
+    python -m scripts.ready_data --gum DIR --ontogum DIR --litbank DIR -o DIR
 
 Only documents of GUM's train split are read. Its non-commercial genres get files of their own.
 """
@@ -14,11 +14,11 @@ from typing import NamedTuple
 import click
 from msgspec.structs import replace
 
-from corefbench.baselines.stream.assistant import assistant_dialogues
 from corefbench.errors import CorefbenchError
 from corefbench.formats import dialogue_of, export, read_dialogues, read_documents
 from corefbench.loaders import load_gold
 from corefbench.schema import Dialogue, Mention, Turn
+from scripts.assistant import assistant_dialogues
 
 SPOKEN = ("conversation", "court", "interview", "podcast", "vlog")
 NON_COMMERCIAL = ("essay", "fiction", "letter", "podcast", "reddit", "whow")

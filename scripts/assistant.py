@@ -1,6 +1,6 @@
 """Training dialogues of a user and an assistant, drawn from model-written, model-labelled tasks.
 
-A task in data/assistant-tasks.txt is a paragraph with a turn a line:
+A task in assistant-tasks.txt is a paragraph with a turn a line:
 
     U: {Call/Text} $P about [the $event|e].
     A: $P.he is busy. Should I move [it|e]?
@@ -80,7 +80,7 @@ class _Task:
 
 def assistant_dialogues(total: int, *, people_only: bool, seed: int = 0) -> Iterator[Dialogue]:
     """Draw dialogues of one or two tasks, labelled in the scheme `all` or `people`."""
-    text = (Path(__file__).with_name("data") / "assistant-tasks.txt").read_text(encoding="utf-8")
+    text = Path(__file__).with_name("assistant-tasks.txt").read_text(encoding="utf-8")
     tasks = [paragraph.splitlines() for paragraph in text.split("\n\n")[1:]]
     rng = random.Random(f"{seed} {people_only}")
     for name in map(str, range(total)):
