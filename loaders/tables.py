@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, Literal
 
-from msgspec import Struct
+from msgspec import Struct, inspect
 from msgspec.structs import asdict
 
-from corefbench.schema import Gold
+from corefbench.schema import Dialogue, Gold, Turn
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -15,46 +15,33 @@ Rows = Literal["turns", "dialogues"]
 
 
 def to_table(gold: Gold, rows: Rows) -> "pa.Table":
-    """Types are given, since inferred ones would depend on what a corpus happens to hold."""
+    """Types are the records', since inferred ones would depend on what a corpus happens to hold."""
     import pyarrow as pa
 
-    text, number = pa.string(), pa.int32()
-    span = pa.list_(number)
-    node = {"position": number, "number": number, "sentence": number, "dependencies": text}
-    mention = {
-        "start": number,
-        "end": number,
-        "text": text,
-        "entities": pa.list_(text),
-        "entity_types": pa.list_(text),
-        "reference_types": pa.list_(text),
-        "head": span,
-        "parts": pa.list_(span),
-        "empty_nodes": pa.list_(pa.struct(node)),
-        "split_antecedents": pa.list_(text),
-        "group": text,
-    }
-    turn = {
-        "corpus": text,
-        "dialogue_id": text,
-        "turn": number,
-        "source_id": text,
-        "domain": text,
-        "speakers": pa.list_(text),
-        "text": text,
-        "tokens": pa.list_(text),
-        "token_offsets": pa.list_(span),
-        "sentence_starts": pa.list_(number),
-        "mentions": pa.list_(pa.struct(mention)),
-        "empty_nodes": pa.list_(pa.struct(node)),
-        "dependencies": pa.list_(text),
-        "minimal_spans": pa.bool_(),
-    }
-    if rows == "dialogues":
-        dialogue = {"corpus": text, "dialogue_id": text, "turns": pa.list_(pa.struct(turn))}
-        return pa.Table.from_pylist(_with_defaults(gold.dialogues), pa.schema(dialogue))
-    turns = [row for d in gold.dialogues for row in d.turns]
-    return pa.Table.from_pylist(_with_defaults(turns), pa.schema(turn))
+    if rows == "turns":
+        turns = (turn for dialogue in gold.dialogues for turn in dialogue.turns)
+        return pa.Table.from_pylist(
+            _with_defaults(turns), pa.schema(_arrow(inspect.type_info(Turn)))
+        )
+    fields = [field for field in _arrow(inspect.type_info(Dialogue)) if field.name != "skipped"]
+    return pa.Table.from_pylist(_with_defaults(gold.dialogues), pa.schema(fields))
+
+
+def _arrow(kind: inspect.Type) -> "pa.DataType":
+    import pyarrow as pa
+
+    match kind:
+        case inspect.StructType(fields=fields):
+            return pa.struct({field.name: _arrow(field.type) for field in fields})
+        case inspect.ListType(item_type=item) | inspect.TupleType(item_types=[item, *_]):
+            return pa.list_(_arrow(item))
+        case inspect.UnionType(types=[optional, _]):
+            return _arrow(optional)
+    return {
+        inspect.IntType: pa.int32(),
+        inspect.BoolType: pa.bool_(),
+        inspect.StrType: pa.string(),
+    }[type(kind)]
 
 
 def _with_defaults(records: Iterable[Struct]) -> list[dict[str, Any]]:

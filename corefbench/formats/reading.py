@@ -43,7 +43,7 @@ def read_documents(path: str | Path, *, speakers: bool = True, **options: Any) -
     found = [
         (source.path, d) for source, contents in _read(path, reading) for d in _documents(contents)
     ]
-    _refuse_repeats((file, document.name) for file, document in found)
+    _refuse_repeats((file, document.line, document.name) for file, document in found)
     return [document for _, document in found]
 
 
@@ -52,7 +52,7 @@ def read_dialogues(
 ) -> list[Dialogue]:
     """Read a user's own corpus, or with `split` the files of a folder that are named so."""
     found = [*_dialogues(Path(path), corpus, options)]
-    _refuse_repeats((file, dialogue.dialogue_id) for file, dialogue in found)
+    _refuse_repeats((file, 0, dialogue.dialogue_id) for file, dialogue in found)
     return [dialogue for _, dialogue in found]
 
 
@@ -140,7 +140,6 @@ def _read(
     for file in splits.get(reading.split) or data_files(path):
         source = Source(file, max_bytes=max_bytes, encoding=reading.encoding, select=reading.select)
         contents = recognise(source).read(source, reading)
-        _refuse_repeated_documents(file, contents.documents)
         yield source, contents if file == path else _named_after(file.relative_to(path), contents)
 
 
@@ -163,23 +162,18 @@ def _named_after(file: Path, contents: Contents) -> Contents:
     )
 
 
-def _refuse_repeated_documents(path: Path, documents: Sequence[Document]) -> None:
-    first: dict[str, Document] = {}
-    for document in documents:
-        if (other := first.setdefault(document.name, document)) is not document:
-            raise CorefbenchError(
-                f"{path} line {document.line}: the document {document.name} is repeated (first "
-                f"on line {other.line})."
-            )
-
-
-def _refuse_repeats(names: Iterable[tuple[Path, str]]) -> None:
-    first: dict[str, Path] = {}
-    for file, name in names:
+def _refuse_repeats(names: Iterable[tuple[Path, int, str]]) -> None:
+    """Each comes with its file, and its line or 0."""
+    first: dict[str, tuple[Path, int]] = {}
+    for file, line, name in names:
         if name in first:
-            where = "repeated" if first[name] == file else f"also in {first[name]}"
-            raise CorefbenchError(f"{file}: the dialogue {name} is {where}. Ids must differ.")
-        first[name] = file
+            where = f"also in {first[name][0]}" if first[name][0] != file else "repeated"
+            place, earlier = (f" line {n}" * bool(n) for n in (line, first[name][1]))
+            raise CorefbenchError(
+                f"{file}{place}: the dialogue {name} is {where}"
+                f"{earlier and f' (first on{earlier})'}. Ids must differ."
+            )
+        first[name] = file, line
 
 
 def _documents(contents: Contents) -> list[Document]:

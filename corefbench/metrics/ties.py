@@ -2,7 +2,7 @@
 
 That scorer solves one dense table for each dialogue, with its mentions in order. A tie then mostly
 goes to the earlier mention, but a mention without any candidate can tip it. To give the same
-numbers, we solve that same table by the same method (Crouse, 2016) where there is a tie.
+numbers, we solve that same table with the same solver where there is a tie.
 """
 
 import numpy as np
@@ -12,6 +12,8 @@ from corefbench.metrics.assignment import best_matching
 
 _NUDGE = 1e-9
 """Less than any real difference between weights, and more than `best_matching` rounds away."""
+_MOST_CELLS = 25_000_000
+"""In a larger table, a tie falls as it happens to."""
 
 
 def ordered_matching(
@@ -32,41 +34,17 @@ def ordered_matching(
         left, right = np.searchsorted(column_dialogues, [dialogue, dialogue + 1])
         cells = order[slice(*np.searchsorted(sorted_rows, [top, bottom]))]
         shape = bottom - top, right - left
-        chosen[cells] = _dense(rows[cells] - top, columns[cells] - left, weights[cells], shape)
+        if shape[0] * shape[1] <= _MOST_CELLS:
+            chosen[cells] = _dense(rows[cells] - top, columns[cells] - left, weights[cells], shape)
     return chosen
 
 
 def _dense(rows: Ints, columns: Ints, weights: Floats, shape: tuple[int, int]) -> Flags:
-    """Assign every row in turn along its shortest augmenting path. Cells not given weigh 0."""
-    height, width = shape
-    if height > width:
-        return _dense(columns, rows, weights, (width, height))
-    order = np.argsort(rows, kind="stable")
-    cells = np.split(order, np.searchsorted(rows[order], np.arange(1, height)))
-    row_price, column_price = np.zeros(height), np.zeros(width)
-    column_of, row_of, reached_from = np.full(height, -1), np.full(width, -1), np.full(width, -1)
-    for start in range(height):
-        distance, unseen = np.full(width, np.inf), np.arange(width)[::-1]
-        row, length, seen = start, 0.0, []
-        while row >= 0:
-            costs = np.zeros(width)
-            costs[columns[cells[row]]] = -weights[cells[row]]
-            through = (length + costs - row_price[row] - column_price)[unseen]
-            nearer = through < distance[unseen]
-            distance[unseen[nearer]], reached_from[unseen[nearer]] = through[nearer], row
-            length = distance[unseen].min()
-            nearest = np.flatnonzero(distance[unseen] == length)
-            free = nearest[row_of[unseen[nearest]] < 0]
-            place = free[-1] if len(free) else nearest[0]
-            seen.append(column := unseen[place])
-            unseen[place], unseen, row = unseen[-1], unseen[:-1], row_of[column]
-        row_price[start] += length
-        for column in seen[:-1]:
-            row_price[row_of[column]] += length - distance[column]
-            column_price[column] -= length - distance[column]
-        column = seen[-1]
-        while column >= 0:
-            row = row_of[column] = reached_from[column]
-            column_of[row], column = column, column_of[row]
-    chosen: Flags = column_of[rows] == columns
+    from scipy.optimize import linear_sum_assignment  # Only a tie is worth its import.
+
+    table, partner = np.zeros(shape), np.full(shape[0], -1)
+    table[rows, columns] = weights
+    assigned, partners = linear_sum_assignment(table, maximize=True)
+    partner[assigned] = partners
+    chosen: Flags = partner[rows] == columns
     return chosen

@@ -91,7 +91,7 @@ def test_words_and_speakers_between_tabs_may_hold_spaces(read):
         (conll().replace("\t-\tBo\t*\t1)", ""), "line 4: 8 columns.*cut off"),
         (conll().replace("#end document\n", ""), "line 1: x/y_0 has no `#end document`"),
         (conll() + "x 0 0 word -\n", "line 11: a row outside"),
-        (conll() * 2, r"line 11: the document x/y_0 is repeated \(first on line 1\)"),
+        (conll() * 2, r"line 11: the dialogue x/y_0 is repeated \(first on line 1\)"),
         (conll(cells=["(1" * 1001, "1)" * 1001, *"----"]), "limit of 1,000"),
         (conll(cells=["(1" * 600] * 2 + ["1)" * 600] * 2 + [*"--"]), "line 3: .*nested deeper"),
         (conll().split("\n", 1)[1], "line 1: .*starts no format"),

@@ -211,9 +211,14 @@ def test_ids_labels_and_times_leave_the_usual_columns_certain(tmp_path, row, spe
 
 def test_a_speaker_before_the_word_is_read_only_if_named(tmp_path):
     path = _two_sentences(tmp_path / "d.conll", "{who} {word}")
-    with pytest.warns(CorefbenchWarning, match="If it is the speaker"):
-        (dialogue,) = read_dialogues(path)
-    assert (dialogue.turns[1].tokens, dialogue.turns[1].speakers) == (["Call", "her"], [])
+    with pytest.raises(CorefbenchError, match="not certain which holds the speakers"):
+        read_dialogues(path)
+    assert shown(path, columns="word=2,speaker=1")[1] == (["Bo"], "Call her")
+
+
+def test_a_documents_name_before_the_word_is_no_speaker(tmp_path):
+    text = "".join(conll(f"{n} I (1) / {n} won -", name=f"({n})") for n in ("first", "second"))
+    assert shown(save(tmp_path / "f", text)) == [([], "I won")] * 2
 
 
 def test_an_id_with_a_letter_in_several_sentences_is_an_entity(tmp_path):

@@ -180,7 +180,7 @@ def test_allow_missing_forgives_nothing_else(score):
 def test_inclusive_ends_are_noticed_when_no_span_is_empty(score):
     turns = [("Ann", "the old dog barked", [(0, 3, "dog")])] * 6
     gold = replace(TOY, dialogues=[dialogue("d", *turns)])
-    with pytest.warns(CorefbenchWarning, match="Are the ends inclusive"):
+    with pytest.raises(CorefbenchError, match="Are the ends inclusive"):
         assert score(moved(perfect_rows(gold), end=-1), gold).scores.conll_f1 == 0
 
 
@@ -294,3 +294,13 @@ def test_gold_of_singletons_alone_is_refused_when_they_are_dropped(score):
     gold = replace(TOY, dialogues=[dialogue("d", ("Ann", "I go", [(0, 1, "ann")]))])
     with pytest.raises(CorefbenchError, match="only singletons"):
         score(perfect_rows(gold), gold)
+
+
+def test_words_that_have_moved_are_refused(tmp_path):
+    def conll(words):
+        rows = "".join(f"{word} {'(1)' if word in 'bf' else '-'}\n" for word in words)
+        return f"#begin document (d)\n{rows}#end document\n"
+
+    key = save(tmp_path / "key", conll("abcdefg"))
+    with pytest.raises(CorefbenchError, match="words in other places; token 1 is 'x'"):
+        evaluate(save(tmp_path / "r", conll("axbcdef")), key)

@@ -4,11 +4,12 @@ import re
 from collections.abc import Mapping
 from itertools import chain, pairwise
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from corefbench.arrays import Ints
-from corefbench.errors import CorefbenchError, argument, excerpt, warn
+from corefbench.errors import CorefbenchError, argument, excerpt
 from corefbench.formats.conll.rows import Rows
 from corefbench.formats.document import split_speakers
 
@@ -18,7 +19,6 @@ _TAG = re.compile(rb"^\(.*\*|\*\)")
 """A bracket of a parse or a named entity."""
 _NO_NAME = re.compile(rb"[*()]|^[0-9]+[.:][0-9]")
 """Such a bracket, or a time."""
-_SHOWN_COLUMNS = 14
 
 
 def usual_word_column(widths: Ints) -> Ints:
@@ -46,6 +46,12 @@ def named_columns(columns: str | Mapping[str, int] | None) -> dict[str, int]:
     return found
 
 
+class _Sentence(NamedTuple):
+    line: int
+    columns: list[list[bytes]]
+    """But for coreference."""
+
+
 class Columns:
     """Reads words and speakers for a system to see. Asks where the layout is in question."""
 
@@ -53,114 +59,105 @@ class Columns:
         self.path, self.named = path, named
         self.speakers: list[list[str]] = []
         """Of each sentence."""
-        self._suspects: dict[str, tuple[int, list[bytes]]] = {}
-        """The first row that suggests each thing, which another sentence may yet rule out."""
-        self._ruled_out: set[str] = set()
-        self._after_speaker: set[bytes] = set()
-        self._spaced_widths: set[int] = set()
+        self._suspects: dict[str, _Sentence | None] = {}
+        """The first sentence that suggests each thing, or None once another has ruled it out."""
+        self._labels: dict[tuple[int, int], bytes] = {}
+        self._after_speaker: set[tuple[int, bytes]] = set()
 
-    def read(self, rows: Rows, starts: Ints, word_columns: Ints) -> None:
-        """`starts` has the first row of each sentence."""
+    def read(self, rows: Rows, starts: Ints, word_columns: Ints, documents: Ints) -> None:
+        """`starts` has the first row of each sentence, and `documents` each one's document."""
         shown = range(min(int(rows.widths.max(initial=0)), max([11, *self.named.values()]) + 2))
         table = [rows.fields(np.minimum(column, rows.widths - 1)) for column in shown]
         widths, lines = rows.widths.tolist(), rows.lines.tolist()
-        for start, stop in pairwise([*starts.tolist(), len(widths)]):
-            width, line = min(widths[start:stop]), lines[start]
+        bounds = pairwise([*starts.tolist(), len(widths)])
+        for (start, stop), document in zip(bounds, documents.tolist(), strict=True):
+            width = min(widths[start:stop])
+            own = _Sentence(lines[start], [column[start:stop] for column in table[: width - 1]])
             if width <= (last := max(self.named.values(), default=-1) + 1):
                 raise CorefbenchError(
-                    f"{self.path} line {line} starts a sentence of {width} columns, the last of "
-                    f"them coreference, but {argument('columns')} names column {last}."
+                    f"{self.path} line {own.line} starts a sentence of {width} columns, the last "
+                    f"of them coreference, but {argument('columns')} names column {last}."
                 )
-            columns = [column[start:stop] for column in table[: width - 1]]
             usual = _SPEAKER_COLUMN if width > _SPEAKER_COLUMN + 1 else None
             speaker = self.named.get("speaker") if self.named else usual
-            if speaker is not None or not rows.has_tabs or width <= _SPEAKER_COLUMN:
-                self._check_widths(line, widths[start:stop], columns, speaker)
+            names = [] if speaker is None else own.columns[speaker]
+            is_litbank = rows.has_tabs and width > _SPEAKER_COLUMN  # Its last cell may be blank.
+            if len({*names}) > 1 or not (names or is_litbank):
+                self._check_widths(own.line, widths[start:stop])
             if "word" not in self.named:
-                self._check_words(line, columns, int(word_columns[start]), speaker)
-            if speaker is not None and "speaker" not in self.named:
-                self._check_speakers(line, columns, {*columns[speaker]} - _FILLERS)
+                self._check_words(own, int(word_columns[start]), None if names else document)
+            if names and "speaker" not in self.named:
+                self._check_speakers(own, {*names} - _FILLERS)
             if speaker is not None and not rows.has_tabs:
-                self._spaced_widths.add(width)
-                self._check_names(line, columns[speaker : speaker + 2])
-            label = b"" if speaker is None else columns[speaker][0]
-            self.speakers.append(split_speakers(label.decode()))
+                self._check_names(_Sentence(own.line, own.columns[speaker : speaker + 2]), width)
+            self.speakers.append(split_speakers(b"".join(names[:1]).decode()))
 
-    def _check_words(
-        self, line: int, columns: list[list[bytes]], word: int, speaker: int | None
-    ) -> None:
-        """Before the word come only numbers, ids, and labels that stay through a sentence."""
-        for before in columns[:word]:
-            values = {*before} - _FILLERS
-            if before != columns[word] and any(not re.search(rb"[0-9]", v) for v in values):
-                if len(values) > 1:
-                    raise self._uncertain("the words", line, [column[0] for column in columns])
-                first = self._suspects.setdefault("label", (line, [c[0] for c in columns]))[1]
-                if speaker is None and not self.named and before[0] not in first:
-                    self._suspects.setdefault("speaker first", (line, []))
-        if len(columns) > word + 1 and len(words := columns[word]) > 1:
-            start = int(words[0] == b"1")
-            counts = all(text == b"%d" % number for number, text in enumerate(words, start))
-            self._note("counting words", counts, line, columns)
-
-    def _check_speakers(self, line: int, columns: list[list[bytes]], names: set[bytes]) -> None:
-        if any(map(_TAG.search, names)):
-            raise self._uncertain("the speakers", line, [column[0] for column in columns])
-        if names and len(columns[0]) > 1:
-            self._note("changing speakers", len(names) > 1, line, columns)
-
-    def _check_widths(
-        self, line: int, widths: list[int], columns: list[list[bytes]], speaker: int | None
-    ) -> None:
-        """A blank word or a space in one shifts the columns. LitBank's blank last cell does not."""
-        if min(widths) < max(widths) and (speaker is None or len({*columns[speaker]}) > 1):
-            usual = sorted(widths)[len(widths) // 2]
-            index = next(index for index, width in enumerate(widths) if width != usual)
+    def _check_widths(self, line: int, widths: list[int]) -> None:
+        usual = sorted(widths)[len(widths) // 2]
+        if odd := [index for index, width in enumerate(widths) if width != usual]:
             raise CorefbenchError(
-                f"{self.path} line {line + index} has {widths[index]} columns, and others of its "
+                f"{self.path} line {line + odd[0]} has {widths[odd[0]]} columns, and others of its "
                 f"sentence have {usual}. Is a word blank, or does it hold a space? Put one tab "
                 "between columns."
             )
 
-    def _check_names(self, line: int, name: list[list[bytes]]) -> None:
-        """The second word of a name would stand in the next column, and stay through a sentence."""
-        self._after_speaker |= (after := {*chain(*name[1:])})
-        if any(not _NO_NAME.search(value) for value in after - _FILLERS):
-            self._note("spaced names", len(after) == 1, line, name)
+    def _check_words(self, sentence: _Sentence, word: int, document: int | None) -> None:
+        """Before the word come only numbers, ids, and labels that stay through a sentence.
 
-    def _note(self, suspicion: str, holds: bool, line: int, columns: list[list[bytes]]) -> None:
-        if holds:
-            self._suspects.setdefault(suspicion, (line, [column[0] for column in columns]))
-        else:
-            self._ruled_out.add(suspicion)
+        With no speaker elsewhere, they must stay through the `document`, or they may be that.
+        """
+        columns = sentence.columns
+        for index, before in enumerate(columns[:word]):
+            values = {*before} - _FILLERS
+            if before != columns[word] and any(not re.search(rb"[0-9]", v) for v in values):
+                if len(values) > 1:
+                    raise self._uncertain("the words", sentence)
+                label = before[0]
+                if (
+                    document is not None
+                    and self._labels.setdefault((document, index), label) != label
+                ):
+                    raise self._uncertain("the speakers", sentence)
+        if len(columns) > word + 1 and len(words := columns[word]) > 1:
+            numbers = enumerate(words, int(words[0] == b"1"))
+            self._note("the words", sentence, all(text == b"%d" % n for n, text in numbers))
+
+    def _check_speakers(self, sentence: _Sentence, names: set[bytes]) -> None:
+        if any(map(_TAG.search, names)):
+            raise self._uncertain("the speakers", sentence)
+        if names and len(sentence.columns[0]) > 1:
+            self._note("the speakers", sentence, len(names) > 1)
+
+    def _check_names(self, name: _Sentence, width: int) -> None:
+        """Between spaces, a name's second word would fill the next column through a sentence."""
+        after = {*chain(*name.columns[1:])}
+        self._after_speaker |= {(width, value) for value in after}
+        if any(not _NO_NAME.search(value) for value in after - _FILLERS):
+            self._note("spaced names", name, len(after) == 1)
+
+    def _note(self, suspicion: str, sentence: _Sentence, holds: bool) -> None:
+        self._suspects[suspicion] = self._suspects.get(suspicion, sentence) if holds else None
 
     def finish(self) -> None:
-        suspects = {name: at for name, at in self._suspects.items() if name not in self._ruled_out}
-        if "counting words" in suspects:
-            raise self._uncertain("the words", *suspects["counting words"])
-        if "changing speakers" in suspects:
-            raise self._uncertain("the speakers", *suspects["changing speakers"])
-        may_be_names = "speaker" not in self.named or len(self._spaced_widths) > 1
-        if "spaced names" in suspects and may_be_names and len(self._after_speaker) > 1:
-            line, name = suspects["spaced names"]
-            otherwise = f" If it is no name, name the columns with {argument('columns')}."
-            raise CorefbenchError(
-                f"{self.path} line {line}: spaces separate the columns, and seem to stand in a "
-                f"speaker's name too: {excerpt(b' '.join(name).decode())}. Use tabs between "
-                f"columns, or _ in names.{otherwise * (len(self._spaced_widths) == 1)}"
-            )
-        if "speaker first" in suspects:
-            warn(
-                f"{self.path} line {suspects['speaker first'][0]}: a column before the word "
-                "changes between sentences, and is not read. If it is the speaker, name the "
-                f"columns, as in {argument('columns', 'word=2,speaker=1')}."
-            )
+        for what in ("the words", "the speakers"):
+            if sentence := self._suspects.get(what):
+                raise self._uncertain(what, sentence)
+        if name := self._suspects.get("spaced names"):
+            widths, values = map(set, zip(*self._after_speaker, strict=True))
+            if len(values) > 1 and (len(widths) > 1 or "speaker" not in self.named):
+                shown = excerpt(b" ".join(column[0] for column in name.columns).decode())
+                otherwise = f" If it is no name, name the columns with {argument('columns')}."
+                raise CorefbenchError(
+                    f"{self.path} line {name.line}: spaces separate the columns, and seem to stand "
+                    f"in a speaker's name too: {shown}. Use tabs between columns, or _ in names."
+                    f"{otherwise * (len(widths) == 1)}"
+                )
 
-    def _uncertain(self, what: str, line: int, row: list[bytes]) -> CorefbenchError:
-        shown = [f"{n}={excerpt(f.decode(), 20)}" for n, f in enumerate(row[:_SHOWN_COLUMNS], 1)]
+    def _uncertain(self, what: str, sentence: _Sentence) -> CorefbenchError:
+        shown = [f"{n}={excerpt(own[0].decode(), 20)}" for n, own in enumerate(sentence.columns, 1)]
         return CorefbenchError(
             f"{self.path} does not have the columns of CoNLL-2012, so it is not certain which "
-            f"holds {what}. Line {line} has:\n  {' '.join(shown)}\n"
+            f"holds {what}. Line {sentence.line} has:\n  {' '.join(shown)}\n"
             f"  Name them by number, as in {argument('columns', 'word=2,speaker=11')}. "
             "Leave out `speaker` if there is none."
         )

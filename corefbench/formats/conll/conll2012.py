@@ -71,7 +71,7 @@ class _Reader:
         has_words = rows.widths.max() > 1
         self.outline.add_words(rows.column(word) if has_words else b"-\n" * len(word), rows.lines)
         if self.columns and not self.problems.count:
-            self.columns.read(rows, starts, word)
+            self.columns.read(rows, starts, word, self.outline.documents_at(lines))
         filled = rows.select(np.flatnonzero(rows.filled(rows.widths - 1)))
         self.brackets.add(filled.fields(filled.widths - 1), filled.lines, cells.parse_cell)
         if not (self.brackets.names or self.sample) and b"(" in rows.text.tobytes().replace(

@@ -58,9 +58,8 @@ def refuse_other_given_plurals(aligned: Alignment, gold: Gold) -> None:
         )
 
 
-def warn_of_likely_mistakes(aligned: Alignment, scores: Scores, chosen: Collection[str]) -> None:
+def warn_of_likely_mistakes(aligned: Alignment, chosen: Collection[str]) -> None:
     """`chosen` names the options that the user has set. What they chose needs no advice."""
-    _near_misses(aligned, scores)
     _stray_heads(aligned)
     if aligned.rules.plurals == "drop" and "plurals" not in chosen:
         _dropped_plurals(aligned)
@@ -81,13 +80,13 @@ def warn_of_likely_mistakes(aligned: Alignment, scores: Scores, chosen: Collecti
         )
 
 
-def _near_misses(aligned: Alignment, scores: Scores) -> None:
+def refuse_near_misses(aligned: Alignment, scores: Scores) -> None:
     found = scores.counts["mentions"].precision
     if found.numerator.sum() <= found.denominator.sum() / 4:
         matched = int(np.isin(aligned.spans[1], aligned.spans[0]).sum())
         key, response = aligned.gold.corpus_spans, aligned.predicted.corpus_spans
         if cause := cause_of_near_misses(key, response, matched):
-            warn(cause)
+            raise CorefbenchError(cause)
 
 
 def _stray_heads(aligned: Alignment) -> None:

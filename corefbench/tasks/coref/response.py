@@ -19,6 +19,9 @@ from corefbench.schema import EmptyNode, Mention, PredictedMention, Span
 from corefbench.tasks.coref.offset_errors import cause_of_bad_spans
 from corefbench.tasks.coverage import Coverage, Placed
 
+_NEAR = 3
+"""In tokens."""
+
 
 class _Mention(PredictedMention, frozen=True):
     head: Any = None
@@ -240,9 +243,22 @@ def _pair_documents(file: PredictionFile, coverage: Coverage) -> list[tuple[int,
             coverage.problems.add(f"{line}: {document.name} has a span past its {size:,} tokens")
         elif not document.turn_lengths and document.entity_names is not None and size:
             coverage.problems.add(f"{line}: {document.name} has no tokens; the gold has {size:,}")
+        elif _is_shifted(document, coverage.gold[index]):
+            first = _first_difference(document, coverage.gold[index])
+            coverage.problems.add(f"{line}: {document.name} has its words in other places{first}")
         else:
             pairs.append((index, document, line))
     return pairs
+
+
+def _is_shifted(document: Document, gold: Document) -> bool:
+    """One token more and another one less leave the count right, and the spans between wrong."""
+    if document.words == gold.words:
+        return False
+    words, right = document.tokens, gold.tokens
+    other = [n for n, (one, own) in enumerate(zip(words, right, strict=False)) if one != own]
+    moved = sum(words[n] in right[max(n - _NEAR, 0) : n + _NEAR + 1] for n in other)
+    return moved >= _NEAR and moved > len(other) / 2
 
 
 def _differences(document: Document, gold: Document) -> list[str]:

@@ -27,6 +27,7 @@ from corefbench.tasks.coref.alignment import Alignment
 from corefbench.tasks.coref.annotation import annotation
 from corefbench.tasks.coref.cautions import (
     refuse_matching_without_heads,
+    refuse_near_misses,
     refuse_other_given_plurals,
     refuse_zeros_without_rule,
     warn_of_likely_mistakes,
@@ -99,10 +100,11 @@ class CorefTask:
         gold_mentions: bool | None = None,
     ) -> Alignment:
         """Place the predictions on the gold, which need have no mentions."""
-        documents, rules = documents_of(gold.dialogues), self._rules(is_key=gold.is_key)
-        return self._align(
-            files, gold, Mentions.of(documents, documents, rules), allow_missing, gold_mentions
-        )
+        return self._align(files, gold, self._key(gold), allow_missing, gold_mentions)
+
+    def _key(self, gold: Gold) -> Mentions:
+        documents = documents_of(gold.dialogues)
+        return Mentions.of(documents, documents, self._rules(is_key=gold.is_key))
 
     def _align(
         self,
@@ -140,8 +142,8 @@ class CorefTask:
         allow_missing: bool = False,
         gold_mentions: bool | None = None,
     ) -> Evaluation:
-        documents, rules = documents_of(gold.dialogues), self._rules(is_key=gold.is_key)
-        key = Mentions.of(documents, documents, rules)
+        key = self._key(gold)
+        documents, rules = key.documents, key.rules
         if not len(key.table):
             raise CorefbenchError(
                 f"{gold.label} has no mentions, so there is nothing to score against."
@@ -151,9 +153,8 @@ class CorefTask:
         if not aligned.scored[0].any():
             raise CorefbenchError(f"{gold.label} has only {_what_was_dropped(key)}")
         scores, header = aligned.scores(), aligned.header
-        warn_of_likely_mistakes(
-            aligned, scores, [name for name, value in vars(self).items() if value]
-        )
+        refuse_near_misses(aligned, scores)
+        warn_of_likely_mistakes(aligned, [name for name, value in vars(self).items() if value])
         return Evaluation(
             signature=Signature.of(
                 gold,
