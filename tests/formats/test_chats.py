@@ -117,6 +117,8 @@ SAVINGS = {
         {"dialogue_id": "d", "turn": n, "speakers": [name], "text": text}
         for n, (name, text) in enumerate(SAID)
     ],
+    "fenced.csv": f"```csv\n{table(['speaker', 'text'])}```\n",
+    "fenced.txt": f"```text\nAnn: {A}\nBo: {B}\nBo: {C}\n```\n",
     "plain.txt": f"Ann: {A}\nBo: {B}\nBo: {C}",
     "typed.txt": f"\ufeff# notes\r\n== d\r\n\r\n  Ann : {A} \r\n---\r\nBo:{B}\r\nBo:\r\n{C}\r\n",
     "timed.txt": f"[1/2/24, 9:05:01 PM] Ann: {A}\nBo (09:06): {B}\n**Bo:** {C}\n",

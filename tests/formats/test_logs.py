@@ -18,6 +18,8 @@ DATED = [
     "5/3/24, 9:0{} in the evening - ",
     "2024/3/5 \u4e0b\u53489:0{} - ",
     "2024. 3. 5. \uc624\ud6c4 9:0{}, ",
+    "5/3 21:0{} - ",
+    "2024\u5e743\u67085\u65e5 21:0{} - ",
     "Mar 5, 2024 9:0{} PM - ",
     "[5/3/24, 9:0{}:01 p. m.] ",
     "[05.03.24, 21.0{}.01] ",
@@ -52,8 +54,10 @@ def test_a_notice_is_left_out_and_counted(tmp_path, time, notice):
 
 def test_in_a_dated_log_only_the_date_begins_a_turn(tmp_path):
     text = "5/3/24, 9:01 - mum at work: Plan\nNote: keys\n10:30 works\n5/3/24, 9:00 - Bo: Yes\n"
-    text += "5/3/24, 9:02 - Bo: Now"
-    assert read(tmp_path, text)[0] == ("mum at work", "Plan\nNote: keys\n10:30 works")
+    text += "5/3/24, 9:02 - mum at work: Now\n5/3/24, 9:03 - Cy [he|him]: Hi"
+    first, *_, last = read(tmp_path, "# markup: off\n" + text)
+    assert first == ("mum at work", "Plan\nNote: keys\n10:30 works")
+    assert last == ("Cy [he|him]", "Hi")
 
 
 @pytest.mark.parametrize(
@@ -91,6 +95,7 @@ def test_a_long_name_in_lower_case_is_known_by_its_repetition(tmp_path):
     ("text", "fault"),
     [
         ("[10:32] Ann: Hi\n[10:33] Vee left\n", "line 2: .* may be a notice or speech"),
+        ("5/3/24, 9:01 - Ann pinned a message: Hi", "line 1: .* may be a notice or speech"),
         ("Ann\nI met Mia.\n\nBo\nCall her. Note: now", "line 1: 'Ann' has no `Name:`"),
         ("Ann\nNote: Mia\nBo\nSo: no\nAnn\nOr: yes", "line 1: 'Ann' has no `Name:`"),
         ("[5/3/24, 9:02] Bo: Call her.\n[5/3/24, 9:01] Ann: I met Mia.", "times run backwards"),
@@ -163,8 +168,20 @@ def test_a_speakers_label(tmp_path, label, names):
 
 
 def test_sounds_arrows_and_colons_in_a_cue_are_text(tmp_path):
-    texts = ["[Music] Hello.", "Just\none thing: go.", "A --> B\n\nnow."]
+    texts = [
+        "[Music] Hello.",
+        "(Laughs) Yes.",
+        "[MUSIC] No.",
+        "[Sighs] So.",
+        "Just\none thing: go.",
+        "A --> B\n\nnow.",
+    ]
     assert read(tmp_path, srt(*texts)) == [(" ".join(text.split()),) for text in texts]
+
+
+def test_a_padded_cue_needs_no_empty_line_after_it(tmp_path):
+    text = "WEBVTT\n\n" + "".join(f"00:01.000 --> 00:02.000\n \n{n}: {t}\n" for n, t in TALK)
+    assert read(tmp_path, text) == TALK
 
 
 def test_cues_are_in_the_order_of_their_times(tmp_path):

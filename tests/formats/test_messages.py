@@ -59,6 +59,7 @@ def test_a_system_prompt_is_left_out_and_counted(read_messages, roles):
         message("assistant", "It may be Vee.", channel="analysis"),
         message("assistant", "It may be Vee.", type="reasoning"),
         message("assistant", [{"type": "thinking", "thinking": "Vee?"}]),
+        message("user", "He left.", tool_call_id="1"),
         message("assistant", "", tool_calls=[{"id": "1"}]),
     ],
 )
@@ -92,11 +93,18 @@ def test_only_the_spoken_words_of_a_content_are_read(read_messages, content):
         ("user", "<think>x</think> What is this?"),
         ("assistant", "It goes between `<think>` and `</think>`."),
         ("assistant", "Remove the <think> tags and the </think> tags."),
+        ("assistant", "Close each tag (<think> too): <thought> is one."),
+        ("assistant", "Like this:\n```\n<think>a</think>\n```"),
         ("user", "Why is it Ã©?"),
     ],
 )
 def test_text_that_only_speaks_of_such_things_is_unchanged(read_messages, turn):
     assert read_messages([message(*turn)]) == [turn]
+
+
+def test_a_caption_is_spoken_and_a_name_is_composed(read_messages):
+    rows = [message("user", "Hi.", name=n, type="image") for n in ("Zo\u00eb", "Zoe\u0308")]
+    assert read_messages(rows) == [("Zo\u00eb", "Hi.")] * 2
 
 
 def test_blocks_of_text_stay_apart(read_messages):

@@ -9,26 +9,23 @@ from corefbench.errors import excerpt
 UNSPOKEN = re.compile(
     "tool|function|result|output$|think|thought|reason|summary|context|image|file|document"
 )
-"""In the type of a part or a message."""
+"""In the type of a part."""
 _TEXT_KEYS = ("text", "value", "content", "refusal", "parts", "transcript")
 _PLAIN_TYPES = (None, "text", "input_text", "output_text", "refusal")
 _JOINED = re.compile(r"[\s(\[\u201c].|.[\s.,;:!?)\]\u201d]", re.DOTALL)
 """The signs on the two sides of a boundary that needs no line break."""
-
-
-def _blocks(tags: str) -> str:
-    """One that is cut off ends with the text. After a word or a quote, a tag is only spoken of."""
-    return rf"""(?<![`"'])(?<!\w )<(?P<tag>{tags})>.*?(?:</(?P=tag)>\s*|\Z)"""
-
-
+_NOT_QUOTED = r"""(?<![`"'(*])(?<!\w\ )"""
 _TOOL_TAGS = "(?:tool|function)_?(?:call|use|response|result|output)s?"
-_TOOL_BLOCK = re.compile(_blocks(_TOOL_TAGS), re.DOTALL)
+_BLOCK = r"""(?P<code>```.*?```) | {free}<(?P<tag>{tags})>(?:(?!<(?P=tag)>).)*?</(?P=tag)>\s*
+    | (?<![^\n])<(?:{tags})>.*"""
+"""Code stays. The last is a block that was cut off."""
+_TOOL_BLOCK = re.compile(_BLOCK.format(free=_NOT_QUOTED, tags=_TOOL_TAGS), re.DOTALL | re.VERBOSE)
 _MODEL_BLOCK = re.compile(
-    _blocks(f"think(?:ing)?|thoughts?|reasoning|scratchpad|{_TOOL_TAGS}")
-    + r"|\A\s*(?:\[THINK\].*?\[/THINK\]|<\|begin_of_thought\|>.*?<\|end_of_thought\|>)"
+    _BLOCK.format(free=_NOT_QUOTED, tags=f"think(?:ing)?|thoughts?|reasoning|{_TOOL_TAGS}")
+    + r"| \A\s*(?:\[THINK\].*?\[/THINK\] | <\|begin_of_thought\|>.*?<\|end_of_thought\|>)"
     # Some chat templates put the opening tag in the prompt.
-    + r"|\A(?:(?!<think>).)*?(?<![`\"'])(?<!\w )</think>",
-    re.DOTALL | re.IGNORECASE,
+    + rf"| \A(?:(?!<think>).)*?{_NOT_QUOTED}</think>",
+    re.DOTALL | re.IGNORECASE | re.VERBOSE,
 )
 
 
@@ -40,8 +37,8 @@ def spoken_text(content: object, *, is_user: bool) -> str | None:
     """
     if (text := _text(content)) is None:
         return None
-    spoken, blocks = (_TOOL_BLOCK if is_user else _MODEL_BLOCK).subn("", text)
-    return spoken.strip() or None if blocks else text
+    spoken = (_TOOL_BLOCK if is_user else _MODEL_BLOCK).sub(r"\g<code>", text)
+    return text if spoken == text else spoken.strip() or None
 
 
 def _text(content: object) -> str | None:

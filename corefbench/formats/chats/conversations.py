@@ -151,7 +151,8 @@ def _message(message: object) -> Message:
         role = name.get("role")
     # A call or its result in OpenAI's Responses API, or a notice of Telegram's, has only a type.
     is_event = role is None and kind not in (None, "message")
-    if not (is_event or fields.keys() & {*_CONTENTS} or any(map(_ATTACHMENT.search, fields))):
+    has_attachment = any(value and _ATTACHMENT.search(key) for key, value in fields.items())
+    if not (is_event or has_attachment or fields.keys() & {*_CONTENTS}):
         raise ValueError(f"the message {excerpt(message)} has no `content` or `value`")
     if not content and (is_event or isinstance(fields.get("audio"), dict)):
         content = {"audio": fields.get("audio")}

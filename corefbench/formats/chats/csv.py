@@ -78,7 +78,8 @@ def _rows(
     line, names = skipped + 1, tuple(name.strip() for name in header[:width])
     try:
         for cells in reader:
-            if any(map(str.strip, cells)) and cells != header:  # Joined files repeat the header.
+            # Joined files repeat the header, and a table copied from Markdown ends in a fence.
+            if any(map(str.strip, cells)) and cells not in (header, ["```"]):
                 if len(cells) < width or any(map(str.strip, cells[width:])):
                     raise CorefbenchError(
                         f"{path} line {line} has {counted(len(cells), 'cell')}, and the header "

@@ -20,6 +20,7 @@ _OPEN_QUOTE = re.compile(r'[^"]*"[^"]*|.*[\u201c\u201e\u00ab][^\u201d\u201c\u00b
 """The colon after it is part of a notice, as in `Ann changed the subject to "Plan: B"`."""
 _NOTICE_MARK = "\u200e"
 """WhatsApp puts it before the words of a notice that has a name."""
+_NOTICE_OR_SPEECH = "has a time but no `Name:`, so it may be a notice or speech"
 
 
 class Line(NamedTuple):
@@ -48,12 +49,12 @@ def split_turns(lines: list[Line], left_out: ParseWarnings) -> list[tuple[str, l
         has_stamp = time and _shape(time) in stamps
         if prefix and not (has_stamp and line.text.startswith(_NOTICE_MARK, prefix.end)):
             turns.append((prefix.speaker, [line._replace(start=prefix.end)]))
-        elif has_stamp and (has_date(time) or time == line.text.strip()):
+        elif (has_stamp and has_date(time)) or (time == line.text and time[0] in "[("):
             left_out.add("notice left out", str(line))
         elif not turns:
             titles.append(line)
         elif has_stamp and turns[-1][1][-1].words:
-            raise ValueError(f"{line} has a time but no `Name:`, so it may be a notice or speech")
+            raise ValueError(f"{line} {_NOTICE_OR_SPEECH}")
         else:
             turns[-1][1].append(line._replace(start=len(line.text) - len(line.text.lstrip())))
     later = {line.text for _, own in turns for line in own}
@@ -92,14 +93,17 @@ def _prefixes(lines: list[Line]) -> list[Prefix | None]:
     # Unless the first turn has a bullet or a number, a list is part of what someone says.
     is_list = next((prefix.is_item for prefix, _ in given if prefix.is_name), False)
 
-    def begins_turn(prefix: Prefix) -> bool:
-        if has_date(prefix.time):
-            return not _OPEN_QUOTE.fullmatch(prefix.speaker)
+    def begins_turn(prefix: Prefix, line: Line) -> bool:
+        is_name = prefix.is_name or counts[prefix.speaker] > 1
+        if prefix.time and _OPEN_QUOTE.fullmatch(prefix.speaker):
+            return False
+        if has_date(prefix.time) and not is_name:
+            raise ValueError(f"{line} {_NOTICE_OR_SPEECH}")
         if speakers and not prefix.time:
             return prefix.speaker in speakers
-        return (prefix.is_name or counts[prefix.speaker] > 1) and (is_list or not prefix.is_item)
+        return is_name and (is_list or not prefix.is_item)
 
-    return [prefix if prefix and begins_turn(prefix) else None for prefix in found]
+    return [p if p and begins_turn(p, line) else None for p, line in zip(found, lines, strict=True)]
 
 
 def _run_backwards(times: list[str]) -> bool:

@@ -7,9 +7,10 @@ from functools import lru_cache
 from itertools import dropwhile
 from pathlib import Path
 from typing import Any, NamedTuple
+from unicodedata import normalize
 
 from corefbench.errors import CorefbenchError, excerpt
-from corefbench.formats.chats.content import UNSPOKEN, spoken_text
+from corefbench.formats.chats.content import spoken_text
 from corefbench.formats.chats.ordering import spoken_order
 from corefbench.formats.chats.raw_text import cell_text, text_dialogue
 from corefbench.formats.document import UNNAMED
@@ -19,13 +20,12 @@ from corefbench.schema import Dialogue
 USERS = ("user", "human")
 ASSISTANTS = ("assistant", "ai", "gpt", "model", "bot", "gemini")
 _TOOL = re.compile(r"(?:tool|function)(?:s|call|use|response|result|output|return|message)*")
-_UNSPOKEN_ROLE = re.compile(
-    rf"{_TOOL.pattern}|ipython|observation|environment|thoughts?|think(?:ing)?|reasoning"
-)
+_REASONING = ("thought", "thoughts", "think", "thinking", "reasoning")
+_MACHINERY = ("developer", "ipython", "observation", "environment")
 _MESSAGE = "(?:message|msg|utterance|utt|line)"
 _EVENT = "sent|created?|posted|inserted|start(?:ed)?|begin"
 ORDER_KEY = re.compile(
-    rf"""(?P<number> turn(?:id)? | seq(?:uence)?(?:id)? | position
+    rf"""(?P<number> turn(?:id)? | utt(?:erance)?id | seq(?:uence)?(?:id)? | position
       | (?:turn|seq|sequence|{_MESSAGE})(?:index|idx|number|num|no|nr|order|seq) )
     | (?P<id> (?:{_MESSAGE}|row)?id | index | idx | order )
     | (?P<time> (?: (?:{_MESSAGE}|event|creation|{_EVENT})? (?:timestamp|datetime|date|time|ts)
@@ -57,16 +57,10 @@ def plain_key(key: str) -> str:
 
 def read_message(role: object, name: object, content: object, fields: Mapping[str, Any]) -> Message:
     """`fields` are all that it has, by their plain keys. Raises ValueError."""
-    role, name = cell_text(role), cell_text(name)
+    role, name = cell_text(role), normalize("NFC", cell_text(name))
     who = plain_key(role or name)
-    is_unspoken = (
-        (_UNSPOKEN_ROLE if role else _TOOL).fullmatch(who)
-        or (role and who == "developer")
-        or UNSPOKEN.match(cell_text(fields.get("type")))
-        or fields.get("isthought") is True
-        or (fields.get("channel") == "analysis" and who in ASSISTANTS)
-    )
-    text = None if is_unspoken else spoken_text(content, is_user=who in USERS)
+    is_spoken = _is_spoken(who, fields, has_role=bool(role))
+    text = spoken_text(content, is_user=who in USERS) if is_spoken else None
     if not text and any(fields.get(key) for key in ("toolcalls", "functioncall")):
         text = None
     if text and "sendername" in fields:
@@ -77,6 +71,15 @@ def read_message(role: object, name: object, content: object, fields: Mapping[st
             found[match.lastgroup][key] = cell_text(value)
     number, serial = (next(iter(found[kind].values()), "") for kind in ("number", "id"))
     return Message(role, name, text, number, serial, found["time"])
+
+
+def _is_spoken(who: str, fields: Mapping[str, Any], *, has_role: bool) -> bool:
+    kind = plain_key(cell_text(fields.get("type")))
+    if _TOOL.fullmatch(who) or _TOOL.fullmatch(kind) or fields.get("isthought") is True:
+        return False
+    if who in ASSISTANTS:
+        return kind not in _REASONING and fields.get("channel") != "analysis"
+    return not (fields.get("toolcallid") or (has_role and who in (*_REASONING, *_MACHINERY)))
 
 
 def _from_messenger(text: str) -> str:

@@ -10,7 +10,10 @@ from typing import Any
 from corefbench.errors import excerpt
 
 _NUMBER = re.compile(r"-?\d+(?:[.,]\d+)?(?:[eE]\+?\d+)?")
-_CLOCK = re.compile(r"\d+(?::\d\d?){1,2}(?:[.,]\d+)?")
+_CLOCK = re.compile(r"[\[(]?(\d+(?::\d\d?){1,2}(?:[.,]\d+)?)(?:\s*[->\u2013]+\s*[\d:.,]+)?[\])]?")
+"""Or a range, of which the start counts."""
+_ZONE_NAME = re.compile(r"(?:GMT|UTC)(?=[+-])|\(.*\)$")
+"""Beside an offset, as JavaScript writes it. dateutil would take `GMT+1` for an hour behind."""
 _DATE_IN_DIGITS = re.compile(r"(?<![\d:./-])(\d\d?)[-/.] ?\d\d?(?![\d:])")
 _NO_DATE = datetime(1904, 1, 1, tzinfo=UTC)
 """Fills in what a time leaves out. Its year has a 29 February."""
@@ -91,13 +94,13 @@ def _filled(column: Sequence[str]) -> list[str]:
 def _column_readings(values: list[str], *, is_alone: bool) -> list[list[float]]:
     if len(numbers := _numbers(values)) == len(values):
         return [[*numbers.values()]]
-    if all(map(_CLOCK.fullmatch, values)):
-        clocks = [[*map(float, value.replace(",", ".").split(":"))] for value in values]
+    if len(found := [*filter(None, map(_CLOCK.fullmatch, values))]) == len(values):
+        clocks = [[*map(float, clock[1].replace(",", ".").split(":"))] for clock in found]
         readings = [[_seconds(*clock) for clock in clocks]]
         if len({*map(len, clocks)}) > 1:  # Beside `1:00:02`, `10:30` may be minutes and seconds.
             readings.append([_seconds(*[0, *clock][-3:]) for clock in clocks])
     else:
-        readings = _date_readings(values)
+        readings = _date_readings([_ZONE_NAME.sub("", value[:100]) for value in values])
     if is_alone and not (readings := [*filter(None, map(_past_midnight, readings))]):
         raise ValueError("its times go back, and have no full date")
     return readings

@@ -48,7 +48,8 @@ def cell_text(value: object) -> str:
     """An id or a name. A column with gaps comes out of pandas as floats."""
     if isinstance(value, dict):  # An author, as Discord and others export one.
         keys = ("name", "display_name", "username", "role", "id")
-        return cell_text(next((value[key] for key in keys if value.get(key)), str(value)))
+        whole = str(value) if any(value.values()) else ""
+        return cell_text(next((value[key] for key in keys if value.get(key)), whole))
     if isinstance(value, float):
         return "" if math.isnan(value) else str(value).removesuffix(".0")
     return "" if value is None else str(value).strip()

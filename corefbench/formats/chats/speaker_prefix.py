@@ -8,7 +8,7 @@ from corefbench.formats.chats.raw_text import split_names
 _HALF_DAY = r"(?:\s?[AaPp]\.?\s?[Mm]\b\.?)"
 _CLOCK = rf"\d{{1,3}}:\d\d(?::\d\d)?(?:[.,]\d+)?{_HALF_DAY}?"
 _DATE = r"""(?:\d{1,4}(?:[-/.]\s?\d\d?[-/.]\s?\d{1,4}\.?|\.?\s\w{3,9}\.?,?\s\d{4})
-    |[^\W\d]{3,9}\.?\s\d\d?,\s\d{4})"""
+    | [^\W\d]{3,9}\.?\s\d\d?,\s\d{4} | \d{4}\u5e74\d\d?\u6708\d\d? | \d\d?/\d\d?)"""
 _ZONE = r"(?:\s?(?:Z|UTC|GMT|Uhr|[+-]\d\d:?\d\d)\b)*"
 _DATED = rf"""(?:[^\W\d]{{2,9}},\s)? {_DATE} [^\d:]{{1,12}}
     \d\d?[:.h]\d\d(?:[:.]\d\d)?(?:[.,]\d+)? {_HALF_DAY}? {_ZONE}"""
@@ -16,7 +16,7 @@ _DASH = r"\s++[-\u2013\u2014|]\s++"
 _LOCAL_WORDS = r"\s[^\s:A-Z\d-][^:\d]{0,19}?"
 """What a locale puts after the clock, such as `nachm.` or `in the evening`."""
 _TIME = rf"""(?: [\[(] (?:{_DATED}|[^\[\]():]{{0,30}}?{_CLOCK}) [^\[\]()]{{0,20}}? [\])]
-    | {_DATED} (?:(?:{_LOCAL_WORDS})??(?={_DASH}))? | {_CLOCK}{_ZONE} )"""
+    | {_DATED} (?:(?:{_LOCAL_WORDS})??(?={_DASH}))? | {_CLOCK}{_ZONE} | \d\d[.h]\d\d(?={_DASH}) )"""
 _TIME_BEFORE = rf"[\u200e\u200f]?(?P<time>{_TIME}) (?:{_DASH}|[,:]?\s++|$)"
 BULLET = r"[-*\u2022]|[0-9]+[.)]"
 _ZOOM = re.compile(
@@ -26,7 +26,7 @@ _ZOOM = re.compile(
 _PREFIX = re.compile(
     rf"""\s*+ (?:{_TIME_BEFORE})?+ (?P<item>(?:{BULLET})\s++(?:{_TIME}(?:{_DASH}|\s++))?)?
     (?P<bold>\*\*)? (?P<bracket>\[(?!\d))?
-    (?P<speaker>(?:\\.|[^\\:\uff1a\[\]|]){{0,2000}}?)
+    (?P<speaker>(?:\\.|[^\\:\uff1a\[\]|]|(?(time)[\[\]|]|(?!))){{0,2000}}?)
     (?(bracket)\]) (?:\s(?P<later>{_TIME}))?
     (?(bold)(?:\*\*:|:\*\*)|(?:(?<!\d):(?!//)|:(?![\d/])|\uff1a)) \s*+""",
     re.VERBOSE,
@@ -71,8 +71,8 @@ def speaker_prefix(line: str) -> Prefix | None:
 def name_above(line: str) -> Prefix | None:
     """A line of only a name and a time, as `Ann  0:01`, below which the words follow."""
     match = _NAME_ABOVE.fullmatch(line)
-    if not match or not is_name(match["speaker"]):
-        return None
+    if not match or not is_name(match["speaker"]) or re.search(r" [a-z]+$", match["speaker"]):
+        return None  # As in `Call at 10:30`.
     return Prefix(match["speaker"], len(line), is_name=True, time=match["time"])
 
 

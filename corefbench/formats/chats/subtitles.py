@@ -15,10 +15,10 @@ from corefbench.schema import Dialogue
 
 _SRT = re.compile(rb"(?:\d+\s+)?\d+:\d\d:\d\d[,.]\d+ *-->")
 _TIME = r"((?:\d+:)?[0-5]?\d:[0-5]?\d)[.,](\d{1,3})"
-_CUE_START = re.compile(rf"(?:\n *\n.+|\n *\d+ *)?\n *{_TIME} *--&gt; *{_TIME}.*")
+_CUE_START = re.compile(rf"(?:\n *\n.+|\n *\d+ *)?\n *{_TIME} *--&gt; *{_TIME}.*(?:\n +(?=\n))?")
 """With its id and settings, which are not read, and with or without an empty line before it."""
 _STRAY = re.compile(
-    r"(?<=\n\n)(?!NOTE|STYLE|REGION|\n|[\d:.]+ --> \d)\s*\S.*|^ *[\d:.,]+ *-+&gt;.*", re.MULTILINE
+    r"(?<=\n\n)(?!NOTE\b|STYLE|REGION|\n|[\d:.]+ --> \d)\s*\S.*|^ *[\d:.,]+ *-+&gt;.*", re.MULTILINE
 )
 """Words in no cue, which the library would pass over in silence, or times of the wrong form."""
 _VOICE = re.compile(r"<v(?:\.[^\s<>]*)?\s+([^<>]*)>", re.IGNORECASE)
@@ -27,7 +27,10 @@ _TAG = re.compile(
     re.IGNORECASE,
 )
 _CHANGE_OF_SPEAKER = re.compile(r"\s*(?:[-\u2013](?![\d-])|>>+)\s*")
-_BRACKETED = re.compile(r"[\[(]((?i:speaker)[ _]?\w+|[^\W\d_a-z][^\[\]()]{0,40})[\])]:?\s*")
+_BRACKETED = re.compile(
+    r"[\[(]?((?i:speaker)[ _]?(?:\d+|[A-Z]))(?:[\])]:?\s*|$)"
+    r"|[\[(](?!(?i:music|laugh|applause))([^\W\d_a-z][^\[\]()]{0,40})[\])]:?\s*"
+)
 _FINISHED = re.compile(r"[.!?\u2026\u3002][\"'\u201d\u2019)\]]*$")
 _LONGEST_GAP_MS = 250
 """Between two cues that show the same caption."""
@@ -83,8 +86,8 @@ def _label(text: str, *, is_usual: bool) -> _Line | None:
             return _Line(name, text[prefix.end :])
     elif label := _BRACKETED.match(text):
         words = text[label.end() :]
-        if label[1].lower().startswith("speaker") or (is_usual and words):
-            return _Line(label[1], words)
+        if label[1] or (is_usual and words):
+            return _Line(label[1] or label[2], words)
     return None
 
 

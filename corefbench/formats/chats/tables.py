@@ -35,7 +35,8 @@ _USUAL = {
 """The first wins over the others, which are taken only where there is just one."""
 _OF_ONE_TURN = re.compile(
     r"|unnamed\d*|(?:speaker|author|sender).*|end(?:time.*|ms|seconds)?|duration.*|tool.*"
-    r"|(?:message)?type|sentiment|emotion|intent|(?:dialog|dialogue)?act|confidence|score"
+    r"|(?:message)?type|sentiment|emotion|intent|(?:dialog|dialogue)?act|confidence|score|to"
+    r"|.*(?:message|msg)id"
 )
 """Columns that do not tell dialogues apart."""
 

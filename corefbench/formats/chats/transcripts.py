@@ -69,7 +69,7 @@ def read_transcript(
 
 
 def _drafts(blocks: Iterable[bytes]) -> Iterator[_Draft]:
-    is_marked = None
+    is_marked, is_fenced = None, False
     draft = _Draft("", is_marked)
     for number, content in numbered_lines(blocks):
         line = content.decode().rstrip()
@@ -79,6 +79,8 @@ def _drafts(blocks: Iterable[bytes]) -> Iterator[_Draft]:
         elif heading := _HEADING.fullmatch(line):
             yield draft
             draft = _Draft(heading["words"], is_marked)
+        elif line.startswith("```") and (is_fenced or number == 1):
+            is_fenced = True  # The whole was copied from Markdown.
         elif line and not (_COMMENT.fullmatch(line) or _RULE.fullmatch(line)):
             draft.lines.append(Line(number, line))
     yield draft
