@@ -16,16 +16,15 @@ _JOINED = re.compile(r"[\s(\[\u201c].|.[\s.,;:!?)\]\u201d]", re.DOTALL)
 """The signs on the two sides of a boundary that needs no line break."""
 _NOT_QUOTED = r"""(?<![`"'(*])(?<!\w\ )"""
 _TOOL_TAGS = "(?:tool|function)_?(?:call|use|response|result|output)s?"
-_BLOCK = r"""(?P<code>```.*?```) | {free}<(?P<tag>{tags})>(?:(?!<(?P=tag)>).)*?</(?P=tag)>\s*
+_BLOCK = r"""(?isx)(?P<code>```.*?```) | {free}<(?P<tag>{tags})>(?:(?!<(?P=tag)>).)*?</(?P=tag)>\s*
     | (?<![^\n])<(?:{tags})>.*"""
 """Code stays. The last is a block that was cut off."""
-_TOOL_BLOCK = re.compile(_BLOCK.format(free=_NOT_QUOTED, tags=_TOOL_TAGS), re.DOTALL | re.VERBOSE)
-_MODEL_BLOCK = re.compile(
+_TOOL_BLOCK = _BLOCK.format(free=_NOT_QUOTED, tags=_TOOL_TAGS)
+_MODEL_BLOCK = (
     _BLOCK.format(free=_NOT_QUOTED, tags=f"think(?:ing)?|thoughts?|reasoning|{_TOOL_TAGS}")
     + r"| \A\s*(?:\[THINK\].*?\[/THINK\] | <\|begin_of_thought\|>.*?<\|end_of_thought\|>)"
     # Some chat templates put the opening tag in the prompt.
-    + rf"| \A(?:(?!<think>).)*?{_NOT_QUOTED}</think>",
-    re.DOTALL | re.IGNORECASE | re.VERBOSE,
+    + rf"| \A(?:(?!<think>).)*?{_NOT_QUOTED}</think>"
 )
 
 
@@ -37,7 +36,7 @@ def spoken_text(content: object, *, is_user: bool) -> str | None:
     """
     if (text := _text(content)) is None:
         return None
-    spoken = (_TOOL_BLOCK if is_user else _MODEL_BLOCK).sub(r"\g<code>", text)
+    spoken = re.sub(_TOOL_BLOCK if is_user else _MODEL_BLOCK, r"\g<code>", text)
     return text if spoken == text else spoken.strip() or None
 
 

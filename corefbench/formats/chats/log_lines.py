@@ -94,7 +94,8 @@ def _prefixes(lines: list[Line]) -> list[Prefix | None]:
     is_list = next((prefix.is_item for prefix, _ in given if prefix.is_name), False)
 
     def begins_turn(prefix: Prefix, line: Line) -> bool:
-        is_name = prefix.is_name or counts[prefix.speaker] > 1
+        recurs = counts[prefix.speaker] > 1 and not line.text[0].isspace()
+        is_name = prefix.is_name or (recurs and len(prefix.speaker.split()) <= 4)
         if prefix.time and _OPEN_QUOTE.fullmatch(prefix.speaker):
             return False
         if has_date(prefix.time) and not is_name:

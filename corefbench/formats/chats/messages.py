@@ -24,15 +24,12 @@ _REASONING = ("thought", "thoughts", "think", "thinking", "reasoning")
 _MACHINERY = ("developer", "ipython", "observation", "environment")
 _MESSAGE = "(?:message|msg|utterance|utt|line)"
 _EVENT = "sent|created?|posted|inserted|start(?:ed)?|begin"
-ORDER_KEY = re.compile(
-    rf"""(?P<number> turn(?:id)? | utt(?:erance)?id | seq(?:uence)?(?:id)? | position
+_ORDER_KEY = rf"""(?x)
+    (?P<number> turn(?:id)? | utt(?:erance)?id | seq(?:uence)?(?:id)? | position
       | (?:turn|seq|sequence|{_MESSAGE})(?:index|idx|number|num|no|nr|order|seq) )
     | (?P<id> (?:{_MESSAGE}|row)?id | index | idx | order )
     | (?P<time> (?: (?:{_MESSAGE}|event|creation|{_EVENT})? (?:timestamp|datetime|date|time|ts)
-      | (?:{_EVENT})(?:at|on)? ) (?:sent|created|utc|iso|ms|s|secs?|seconds|unix|unixtime)? )""",
-    re.VERBOSE,
-)
-"""The plain name of a key or a column that says where a message stands."""
+      | (?:{_EVENT})(?:at|on)? ) (?:sent|created|utc|iso|ms|s|secs?|seconds|unix|unixtime)? )"""
 
 
 class Message(NamedTuple):
@@ -55,6 +52,12 @@ def plain_key(key: str) -> str:
     return re.sub(r"[\W_]", "", key.casefold())
 
 
+@lru_cache(maxsize=1024)
+def order_kind(key: str) -> str | None:
+    """`number`, `id` or `time`, if this plain key says where a message stands."""
+    return match.lastgroup if (match := re.fullmatch(_ORDER_KEY, key)) else None
+
+
 def read_message(role: object, name: object, content: object, fields: Mapping[str, Any]) -> Message:
     """`fields` are all that it has, by their plain keys. Raises ValueError."""
     role, name = cell_text(role), normalize("NFC", cell_text(name))
@@ -65,10 +68,10 @@ def read_message(role: object, name: object, content: object, fields: Mapping[st
         text = None
     if text and "sendername" in fields:
         name, text = map(_from_messenger, (name, text))
-    found: dict[str | None, dict[str, str]] = {"number": {}, "id": {}, "time": {}}
+    found: dict[str, dict[str, str]] = {"number": {}, "id": {}, "time": {}}
     for key, value in fields.items():
-        if match := ORDER_KEY.fullmatch(key):
-            found[match.lastgroup][key] = cell_text(value)
+        if kind := order_kind(key):
+            found[kind][key] = cell_text(value)
     number, serial = (next(iter(found[kind].values()), "") for kind in ("number", "id"))
     return Message(role, name, text, number, serial, found["time"])
 

@@ -19,24 +19,17 @@ _TIME = rf"""(?: [\[(] (?:{_DATED}|[^\[\]():]{{0,30}}?{_CLOCK}) [^\[\]()]{{0,20}
     | {_DATED} (?:(?:{_LOCAL_WORDS})??(?={_DASH}))? | {_CLOCK}{_ZONE} | \d\d[.h]\d\d(?={_DASH}) )"""
 _TIME_BEFORE = rf"[\u200e\u200f]?(?P<time>{_TIME}) (?:{_DASH}|[,:]?\s++|$)"
 BULLET = r"[-*\u2022]|[0-9]+[.)]"
-_ZOOM = re.compile(
-    rf"\s*+{_TIME_BEFORE} From\s++(?P<speaker>[^:]{{1,80}}?)\s++(?:[Tt]o\s[^:]{{1,99}}+)?:\s*+",
-    re.VERBOSE,
-)
-_PREFIX = re.compile(
-    rf"""\s*+ (?:{_TIME_BEFORE})?+ (?P<item>(?:{BULLET})\s++(?:{_TIME}(?:{_DASH}|\s++))?)?
+# These are compiled on first use, so that `eval` need not wait.
+_ZOOM = rf"""(?x)\s*+{_TIME_BEFORE}
+    From\s++(?P<speaker>[^:]{{1,80}}?)\s++(?:[Tt]o\s[^:]{{1,99}}+)?:\s*+"""
+_PREFIX = rf"""(?x)\s*+ (?:{_TIME_BEFORE})?+ (?P<item>(?:{BULLET})\s++(?:{_TIME}(?:{_DASH}|\s++))?)?
     (?P<bold>\*\*)? (?P<bracket>\[(?!\d))?
     (?P<speaker>(?:\\.|[^\\:\uff1a\[\]|]|(?(time)[\[\]|]|(?!))){{0,2000}}?)
     (?(bracket)\]) (?:\s(?P<later>{_TIME}))?
-    (?(bold)(?:\*\*:|:\*\*)|(?:(?<!\d):(?!//)|:(?![\d/])|\uff1a)) \s*+""",
-    re.VERBOSE,
-)
-_STAMP = re.compile(rf"\s*+{_TIME_BEFORE}", re.VERBOSE)
-_NAME_ABOVE = re.compile(
-    rf"""\s*+ \[? (?P<speaker>[^\W\d][^:\[\]|]{{0,60}}?) [\],]? (?:{_DASH}|\s++)
-    (?:(?:Today|Yesterday)\sat\s)? (?P<time>{_TIME})""",
-    re.VERBOSE,
-)
+    (?(bold)(?:\*\*:|:\*\*)|(?:(?<!\d):(?!//)|:(?![\d/])|\uff1a)) \s*+"""
+_STAMP = rf"(?x)\s*+{_TIME_BEFORE}"
+_NAME_ABOVE = rf"""(?x)\s*+ \[? (?P<speaker>[^\W\d][^:\[\]|]{{0,60}}?) [\],]? (?:{_DASH}|\s++)
+    (?:(?:Today|Yesterday)\sat\s)? (?P<time>{_TIME})"""
 _WORD = re.compile(r"(?:\\.|[^\\\s])+")
 _MOST_WORDS = 6
 
@@ -58,9 +51,9 @@ def speaker_prefix(line: str) -> Prefix | None:
     >>> speaker_prefix("[10:32] Dr. Ann Lee: Hello.")
     Prefix(speaker='Dr. Ann Lee', end=21, is_name=True, is_item=False, time='[10:32]')
     """
-    if match := _ZOOM.match(line):
+    if match := re.match(_ZOOM, line):
         return Prefix(match["speaker"], match.end(), is_name=True, time=match["time"])
-    match = _PREFIX.match(line)
+    match = re.match(_PREFIX, line)
     if not match or not (match["speaker"] or match[0] != ":" or line == ":"):
         return None
     are_names = all(map(is_name, split_names(match["speaker"])))
@@ -70,14 +63,14 @@ def speaker_prefix(line: str) -> Prefix | None:
 
 def name_above(line: str) -> Prefix | None:
     """A line of only a name and a time, as `Ann  0:01`, below which the words follow."""
-    match = _NAME_ABOVE.fullmatch(line)
+    match = re.fullmatch(_NAME_ABOVE, line)
     if not match or not is_name(match["speaker"]) or re.search(r" [a-z]+$", match["speaker"]):
         return None  # As in `Call at 10:30`.
     return Prefix(match["speaker"], len(line), is_name=True, time=match["time"])
 
 
 def leading_time(line: str) -> str:
-    return match["time"] if (match := _STAMP.match(line)) else ""
+    return match["time"] if (match := re.match(_STAMP, line)) else ""
 
 
 def has_date(time: str) -> bool:

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple, Self
 
 from corefbench.errors import CorefbenchError, argument, excerpt
 from corefbench.formats.chats.messages import (
-    ORDER_KEY,
     Message,
     dialogues_of,
+    order_kind,
     plain_key,
     read_message,
 )
@@ -33,7 +33,7 @@ _USUAL = {
     "dialogue conversation",
 }
 """The first wins over the others, which are taken only where there is just one."""
-_OF_ONE_TURN = re.compile(
+_OF_ONE_TURN = (
     r"|unnamed\d*|(?:speaker|author|sender).*|end(?:time.*|ms|seconds)?|duration.*|tool.*"
     r"|(?:message)?type|sentiment|emotion|intent|(?:dialog|dialogue)?act|confidence|score|to"
     r"|.*(?:message|msg)id"
@@ -153,10 +153,10 @@ def _messages(
 
 def _may_be_ids(column: str, values: list[Any]) -> bool:
     key, distinct = plain_key(column), len({*map(cell_text, values)})
-    if order := ORDER_KEY.fullmatch(key):
-        return order.lastgroup == "id" and 1 < distinct < len(values)
+    if kind := order_kind(key):
+        return kind == "id" and 1 < distinct < len(values)
     is_scalar = cell_text(values[0]) and not isinstance(values[0], dict | list | bool)
-    return bool(distinct > 1 and is_scalar and not _OF_ONE_TURN.fullmatch(key))
+    return bool(distinct > 1 and is_scalar and not re.fullmatch(_OF_ONE_TURN, key))
 
 
 def read_records(source: Source, reading: ReadOptions) -> Contents:
