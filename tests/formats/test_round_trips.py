@@ -125,6 +125,7 @@ def test_names_that_conll_cannot_tell_apart_are_refused(tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
+@pytest.mark.posix
 def test_a_pipe_is_never_replaced(tmp_path):
     os.mkfifo(tmp_path / "pipe")
     with pytest.raises(CorefbenchError, match="regular file"):

@@ -71,6 +71,7 @@ def test_python_has_the_defaults_of_the_command(tmp_path, monkeypatch):
         "benchmark rules --corpus sample",
     ],
 )
+@pytest.mark.posix
 def test_overwriting_keeps_a_file_private(cli, tmp_path, command):
     arguments = [*command.split(), "-o", tmp_path / "out", "--overwrite"]
     cli(*arguments)

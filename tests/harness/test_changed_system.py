@@ -194,6 +194,7 @@ def test_a_new_run_that_cannot_begin_leaves_the_old_file_in_place():
 
 
 @pytest.mark.slow
+@pytest.mark.posix
 def test_an_upgrade_of_corefbench_or_its_weights_is_seen(tmp_path):
     installed = tmp_path / "installed"
     ignored = shutil.ignore_patterns("__pycache__")

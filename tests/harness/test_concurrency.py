@@ -210,11 +210,13 @@ def test_a_class_is_loaded_and_a_program_started_for_each_dialogue_under_way(pro
 @pytest.mark.parametrize(
     ("stop", "system"),
     [
-        (signal.SIGINT, ["several.py:Mine"]),
-        (signal.SIGHUP, ["--command", f"{sys.executable} -S several.py"]),
+        ("SIGINT", ["several.py:Mine"]),
+        ("SIGHUP", ["--command", f"{sys.executable} -S several.py"]),
     ],
 )
+@pytest.mark.posix
 def test_a_signal_ends_hung_systems_and_keeps_the_finished_dialogues(project, cli, stop, system):
+    stop = signal.Signals[stop]
     arguments = ["run", *system, "--corpus", "six.jsonl", "-o", "p", "--concurrency", "2"]
     with subprocess.Popen(
         [sys.executable, "-m", "corefbench", *arguments],

@@ -2,7 +2,6 @@ import gzip
 import json
 import os
 import re
-import resource
 import signal
 import subprocess
 import sys
@@ -241,6 +240,7 @@ def test_a_system_that_now_answers_differently_goes_on_only_on_request(tmp_path,
     assert [len(row["mentions"]) for row in rows((tmp_path / "out").read_text())] == [1, 1, 0]
 
 
+@pytest.mark.posix
 def test_resuming_replaces_an_output_only_with_overwrite_and_keeps_it_private(tmp_path):
     stopped(path := numbers(tmp_path, 1, 2, 3), output := tmp_path / "out")
     save(output, "written since").chmod(0o600)
@@ -255,7 +255,9 @@ def test_resuming_replaces_an_output_only_with_overwrite_and_keeps_it_private(tm
 
 
 @pytest.mark.slow
+@pytest.mark.posix
 def test_a_full_disk_keeps_what_was_finished(tmp_path, cli):
+    resource = pytest.importorskip("resource")
     arguments = ["resolve", numbers(tmp_path, *range(200)), "--system", "rules"]
     full = subprocess.run(
         [sys.executable, "-B", "-m", "corefbench", *arguments, "-o", tmp_path / "out"],

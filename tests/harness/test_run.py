@@ -277,11 +277,11 @@ def test_systems_that_cannot_be_loaded(project, cli, system, message):
     assert message in result.err
 
 
-@pytest.mark.parametrize(
-    ("stop", "status"), [(signal.SIGKILL, -9), (signal.SIGINT, 130), (signal.SIGTERM, 130)]
-)
+@pytest.mark.parametrize(("stop", "status"), [("SIGKILL", -9), ("SIGINT", 130), ("SIGTERM", 130)])
 @pytest.mark.slow
+@pytest.mark.posix
 def test_resuming_after_a_signal(project, cli, stop, status):
+    stop = signal.Signals[stop]
     arguments = ["run", "my_resolver.py:Mine", "--corpus", "toy.jsonl", "-o", "p.gz"]
     stopped = subprocess.run(
         [sys.executable, "-m", "corefbench", *arguments],
@@ -327,6 +327,7 @@ def test_a_folder_that_cannot_be_written_is_refused_before_the_run(project):
     assert system.seen == []
 
 
+@pytest.mark.posix
 def test_a_file_system_without_locks_still_takes_the_output(tmp_path, monkeypatch):
     def refuse(*arguments):
         raise OSError(errno.ENOLCK, "No locks available")

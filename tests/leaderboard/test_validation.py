@@ -153,6 +153,7 @@ def test_nothing_outside_the_folder_is_read(cli, folder, tmp_path):
     assert outside.read_text() == "PRIVATE"
 
 
+@pytest.mark.posix
 def test_a_linked_folder_and_a_pipe_are_refused(folder, tmp_path):
     (tmp_path / "link").symlink_to(folder)
     assert "symbolic link" in problems(tmp_path / "link")

@@ -129,6 +129,7 @@ def test_domains_keep_whole_dialogues_of_an_own_file(tmp_path):
     assert load_gold(path, domains=["bank"]) == load_gold(path)
 
 
+@pytest.mark.posix
 def test_an_own_file_may_be_a_pipe():
     read_end, write_end = os.pipe()
     os.write(write_end, TURNS.encode())
