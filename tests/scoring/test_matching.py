@@ -27,7 +27,7 @@ def evaluated(folder, key, response, **rules):
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", CorefbenchWarning)
         paths = save(folder / "response", response), save(folder / "key", key)
-        return corefbench.evaluate(*paths, **rules)
+        return corefbench.evaluate(*paths, keep_unlabelled=True, **rules)
 
 
 @pytest.fixture(scope="module")
