@@ -76,7 +76,9 @@ class Journal:
                     error.add_note(f"So that they are not resumed, the answers are now in {aside}.")
                 raise
             except OtherRun as error:
-                error.add_note(f"To start again, pass {argument('overwrite', True)}.")
+                error.add_note(
+                    f"To start again instead of resuming, pass {argument('overwrite', True)}."
+                )
                 raise
 
     def add(self, rows: Sequence[Row], finished: Iterable[Sequence[Row]]) -> None:
