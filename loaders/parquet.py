@@ -8,7 +8,13 @@ from typing import Any, get_args
 
 from corefbench.errors import CorefbenchError
 from corefbench.formats.fingerprints import fingerprint
-from corefbench.formats.output import refuse_existing, refuse_input, refuse_unwritable, write_chunks
+from corefbench.formats.output import (
+    keep_mode,
+    refuse_existing,
+    refuse_input,
+    refuse_unwritable,
+    write_chunks,
+)
 from corefbench.loaders.card import MARK, Section, render_card
 from corefbench.loaders.gold import built_in, load_splits
 from corefbench.loaders.locate import cache_folder, user_path
@@ -67,6 +73,8 @@ def prepare(
             write_chunks(folder / name, [content])
     for name in replaced:
         if name not in files:
+            for successor in (new for new in files if new.startswith(name.rpartition("-")[0])):
+                keep_mode(folder / name, folder / successor)
             (folder / name).unlink(missing_ok=True)
     return str(folder.absolute())
 

@@ -135,6 +135,14 @@ def test_nothing_is_overwritten_unasked(tmp_path):
         prepare("sample", tmp_path / "notes.txt")
 
 
+@pytest.mark.posix
+def test_files_that_replace_private_ones_are_private(tmp_path):
+    for path in Path(prepare("sample", tmp_path)).rglob("*.parquet"):
+        path.chmod(0o600)
+    prepare("sample", tmp_path, domains=["chat"], overwrite=True)
+    assert {path.stat().st_mode & 0o777 for path in tmp_path.rglob("*.parquet")} == {0o600}
+
+
 def test_two_corpora_of_one_name_are_refused(tmp_path):
     with pytest.raises(CorefbenchError, match="would be the config sample"):
         prepare(["sample", write(tmp_path / "sample.json", friends_file())])
