@@ -11,9 +11,8 @@ from corefbench.formats import Header
 from corefbench.loaders import CORPORA, Corpus, split_name
 from corefbench.loaders.registry import BUILT_IN
 from corefbench.metrics.rules import choose_rules
-from corefbench.schema import Gold
 from corefbench.tasks.protocol import Task
-from corefbench.tasks.registry import DEFAULT_TASK, get_task, with_corpus_rules
+from corefbench.tasks.registry import DEFAULT_TASK, get_task
 
 Name = Annotated[str, Meta(max_length=80)]
 _Rule = Literal["convention", "match", "singletons", "zeros", "plurals"]
@@ -33,30 +32,25 @@ class Conditions(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     @property
     def options(self) -> dict[str, Any]:
-        """The keywords of the task."""
-        return {"subset": self.subset, **cast(dict[str, str], self.rules)}
+        """The keywords of the task. A convention stands in place of the corpus's own rules."""
+        has_own = self.task == DEFAULT_TASK and "convention" not in self.rules
+        own = named_corpus(self.corpus).rules if has_own else {}
+        return {"subset": self.subset, **own, **cast(dict[str, str], self.rules)}
 
     @property
     def is_practice(self) -> bool:
         return not named_corpus(self.corpus).rankable
 
     def get_task(self) -> Task:
-        """The task as it is scored. The corpus need not be on disk."""
-        rules = named_corpus(self.corpus).rules
-        gold = Gold(corpus=self.corpus, split=self.split, dialogues=[], rules=rules)
-        return with_corpus_rules(get_task(self.task, **self.options), gold)
+        return get_task(self.task, **self.options)
 
     def other_rules(self) -> dict[str, str]:
         """The scoring rules that are not the corpus's own, however they were asked for."""
-        if self.task != DEFAULT_TASK:
-            return {}
-        own, chosen = _all_rules(replace(self, rules={}).get_task()), _all_rules(self.get_task())
+        own, chosen = (
+            vars(choose_rules(**{"convention": "online", **claim.options, "subset": None}))
+            for claim in (replace(self, rules={}), self)
+        )
         return {name: value for name, value in chosen.items() if value != own[name]}
-
-
-def _all_rules(task: Task) -> dict[str, str]:
-    parts = dict(vars(task))
-    return vars(choose_rules(parts.pop("convention") or "online", **parts))
 
 
 def named_corpus(name: str) -> Corpus:

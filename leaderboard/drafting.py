@@ -80,7 +80,7 @@ def init_submission(
     text, table = read_toml(path) if SUBMISSION_FILE in names else _blank(folder)
     earlier = checked_results(table, faults) if "results" in table else []
     if faults:
-        advice = "Mend or delete them."
+        advice = "Correct or delete them."
         raise CorefbenchError("\n  ".join([f"{path} has faulty results. {advice}", *faults]))
 
     rules = {name: value for name, value in (rules or {}).items() if value}
@@ -149,7 +149,7 @@ def _toml(table: Mapping[str, Any]) -> str:
 def _conditions(
     path: Path, header: Header | None, fallback: Header | Result | None, rules: Mapping[Any, str]
 ) -> Conditions:
-    """Take from `fallback` what the header does not say."""
+    """Take from `fallback` what the header does not say. `rules` prevail, as they do in `eval`."""
     found: dict[str, Any] = {"task": DEFAULT_TASK, "split": "test"}
     found |= stated(fallback) | recorded(header)
     required = {
@@ -161,7 +161,8 @@ def _conditions(
     if found["split"] == "train":
         raise CorefbenchError(f"{path} was made on train. Submit the test or validation split.")
     found.setdefault("gold_mentions", get_task(found["task"]).gives_mentions)
-    return Conditions(**found, rules=dict(rules))
+    run_rules: Mapping[Any, str] = (header and header.rules) or {}
+    return Conditions(**found, rules={**({} if "convention" in rules else run_rules), **rules})
 
 
 def _absent(path: Path, corpus: str) -> str:
@@ -186,13 +187,14 @@ def _copy_of(
         "" if signature.subset == task.subset else signature.subset,
         conditions.split,
         "given" if signature.gold_mentions and not task.gives_mentions else "",
-        *rules.values(),
+        *conditions.other_rules().values(),
         "" if conditions.online else "offline",
     ]
     # The copy is for publication, and a command line or an option may hold a path or a key.
     header = file.header or Header()
     system = header.system if header.system in BUILT_IN else None
     header = replace(header, system=system, options=None, reading=None, **stated(conditions))
+    header = replace(header, rules={**conditions.rules} or None)
     content = encode_rows(cast(Aligned, evaluation.aligned).rows, header)
     stem = "-".join(filter(None, parts))
     return _Copy(source, system, conditions.is_practice, stem, [*signature.domains], content)

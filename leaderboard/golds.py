@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from corefbench.formats import PredictionFile
 from corefbench.leaderboard.conditions import Conditions, named_corpus, recorded, same_turns
 from corefbench.loaders import MissingDataError, load_gold
@@ -34,4 +36,6 @@ class Golds:
             raise gold
         # The header prevails, so that a contradiction does not hide the file's other faults.
         given = recorded(file.header).get("gold_mentions", conditions.gold_mentions)
+        # But its rules do not: the claim's rules name the table.
+        file = replace(file, header=file.header and replace(file.header, rules=None))
         return evaluate(file, gold, task=conditions.task, gold_mentions=given, **conditions.options)

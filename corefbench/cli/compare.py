@@ -69,9 +69,6 @@ def _systems(single: Sequence[Path], grouped: list[list[str]]) -> dict[str, list
                 f"name here is {excerpt(name)} and {len(files)} files follow."
             )
         groups.setdefault(printable(name), []).extend(map(Path, files))
-    for name, paths in groups.items():
-        if len({path.resolve() for path in paths}) < len(paths):
-            raise CorefbenchError(f"--group {name} lists a file twice, which is not another seed.")
     if not single and not groups:
         raise CorefbenchError("name the prediction files to compare.")
     names = names_of(single, groups)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import astuple, replace
 from itertools import combinations
+from pathlib import Path
 from statistics import fmean, mean, stdev
 from typing import Any, TypeAlias
 
@@ -49,12 +50,16 @@ def compare(
     if not 0 < alpha < 1:
         raise CorefbenchError(f"{argument('alpha')} must lie between 0 and 1, not {alpha}.")
     reading = take_reading(options)
+    systems = {name: one_or_more(runs) for name, runs in named(systems).items()}
+    for name, runs in systems.items():
+        paths = [Path(run).resolve() for run in runs if isinstance(run, str | Path)]
+        if len({*paths}) < len(paths):
+            raise CorefbenchError(f"{name} lists a file twice, which is not another seed.")
     read = {
         name: [
-            run if isinstance(run, Evaluation) else as_file(run, name, **reading)
-            for run in one_or_more(runs)
+            run if isinstance(run, Evaluation) else as_file(run, name, **reading) for run in runs
         ]
-        for name, runs in named(systems).items()
+        for name, runs in systems.items()
     }
     if files := [run for runs in read.values() for run in runs if isinstance(run, PredictionFile)]:
         gold = find_gold(gold, files, **reading)
@@ -77,8 +82,9 @@ def compare(
     first, *others = (run for runs in ranked.values() for run in runs)
     # Of results with one signature, only some may have MOR.
     metrics = [m for m in first.scores.metrics if all(m in run.scores.metrics for run in others)]
+    takes_heads = any(run.signature.takes_heads for run in (first, *others))
     return Comparison(
-        signature=replace(first.signature, skipped_predicted=0),
+        signature=replace(first.signature, skipped_predicted=0, takes_heads=takes_heads),
         dialogues=first.scores.dialogues,
         samples=samples,
         seed=seed,

@@ -124,6 +124,11 @@ def test_too_few_samples_for_the_pairs_are_refused(files, gold):
         compare(files, gold, samples=100)
 
 
+def test_a_file_listed_twice_is_not_another_seed(files, gold):
+    with pytest.raises(CorefbenchError, match="mine lists a file twice"):
+        compare({"mine": [files["good"], str(files["good"])]}, gold)
+
+
 def test_without_gold_the_files_name_their_own(files, gold):
     assert compare([files["good"]]).to_dict() == compare([files["good"]], gold).to_dict()
 
