@@ -24,6 +24,7 @@ def print_evaluation(evaluation: Evaluation) -> None:
     notes = [
         *conditions(signature, scores.dialogues),
         "OFFLINE: the system saw later turns" if header and header.online is False else "",
+        "resumed without a replay" if header and header.replay_skipped else "",
         f"{counted(missing, 'missing turn')} scored as empty" if missing else "",
         f"{counted(invalid, 'invalid answer')} scored as empty" if invalid else "",
     ]

@@ -24,6 +24,7 @@ _CONDITIONS = (
     "input_fingerprint",
     "online",
     "max_dialogues",
+    "replay_skipped",
     "rules",
 )
 _HEADER_COMMENT = re.compile(rb"^#\s*corefbench\s*=\s*(\{.*\})\s*$", re.MULTILINE)
@@ -78,7 +79,8 @@ class Header(Struct, frozen=True, kw_only=True, omit_defaults=True):
     @property
     def conditions(self) -> "Header | None":
         """What an export must keep, if the run was not an ordinary one."""
-        if not (self.gold_mentions or self.online is False or self.max_dialogues or self.rules):
+        marks = self.gold_mentions, self.max_dialogues, self.replay_skipped, self.rules
+        if self.online is not False and not any(marks):
             return None
         return Header(**{name: getattr(self, name) for name in _CONDITIONS})
 

@@ -46,6 +46,7 @@ def test_faults_name_the_turn(tmp_path, misdeed, message):
     assert len(run(program("pass"), TOY, path, resume=True).rows) == 6
 
 
+@pytest.mark.posix
 def test_a_hang_is_ended():
     with pytest.raises(CorefbenchError, match=r"kitchen turn 0: .*no answer within 0.3 s.*flush"):
         run(CommandResolver("sleep 60"), TOY, timeout=0.3)
@@ -87,6 +88,7 @@ def test_the_two_examples_agree(cli):
 
 
 @pytest.mark.slow
+@pytest.mark.posix
 def test_an_exit_is_noticed_while_a_child_holds_stdout():
     with pytest.raises(CorefbenchError, match="kitchen turn 0: the program exited with status 3"):
         run(CommandResolver("sh -c 'sleep 600 & exit 3'"), TOY, timeout=300)

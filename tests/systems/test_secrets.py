@@ -111,6 +111,7 @@ def test_an_error_does_not_repeat_a_secret(client, fail):
     assert "hunter2" not in "".join(traceback.format_exception(caught.value))
 
 
+@pytest.mark.posix
 def test_a_program_shows_no_secret(tmp_path, cli, monkeypatch):
     monkeypatch.setenv("MY_TOKEN", "hunter2-env")
     corpus = save_turns(tmp_path / "c", *TOY.dialogues)
@@ -123,6 +124,7 @@ def test_a_program_shows_no_secret(tmp_path, cli, monkeypatch):
 
 
 @pytest.mark.parametrize("secret", ["-k hunter2-f", "-khunter2-g", "hunter2-h", "--id=hunter2-i"])
+@pytest.mark.posix
 def test_a_program_goes_by_its_name_and_a_hash(tmp_path, cli, secret):
     script = save(tmp_path / "p.sh", """while read t; do echo '{"mentions": []}'; done""")
     arguments = ["--command", f"sh {script} {secret}", "--corpus", "sample", "-o"]
@@ -135,6 +137,7 @@ def test_a_program_goes_by_its_name_and_a_hash(tmp_path, cli, secret):
     assert "hunter2" not in str([shown, files])
 
 
+@pytest.mark.posix
 def test_an_older_file_under_a_command_line_resumes(tmp_path):
     script = save(tmp_path / "p.sh", """while read t; do echo '{"mentions": []}'; done""")
     run(CommandResolver(line := f"sh {script} -k hunter2-j"), TOY, tmp_path / "p", name=line)
