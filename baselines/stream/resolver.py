@@ -21,7 +21,7 @@ from corefbench.errors import CorefbenchError
 from corefbench.schema import PredictedMention, Span, Utterance
 
 MAX_TURN_TOKENS = 300_000
-"""Memory does not grow with a turn, but one of this length takes minutes."""
+"""The model's memory does not grow with a turn, but one of this length takes minutes."""
 
 
 @dataclass(frozen=True)
