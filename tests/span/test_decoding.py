@@ -5,9 +5,9 @@ import pytest
 import torch
 from msgspec.structs import replace
 
-from corefbench import harness
 from corefbench.baselines.recipes import load_model, train_model
 from corefbench.errors import CorefbenchError
+from corefbench.harness import runner
 from corefbench.schema import Utterance
 from corefbench.systems.protocols import OfflineResolver, Resolver
 from tests.training import tiny
@@ -154,7 +154,7 @@ def test_a_model_trained_on_a_gpu_gives_the_same_answers_on_a_cpu(bert, trained,
     assert train_model(job).training["device"] == "cuda"
     gpu, cpu = (load_model(tmp_path, {"device": device}) for device in ["cuda", "cpu"])
     assert all(answers(gpu, dialogue) == answers(cpu, dialogue) for dialogue in tiny.DIALOGUES)
-    assert harness.run(gpu, tiny.GOLD, name="gpu", batch_size=3).evaluation.scores.headline > 0.8
+    assert runner.run(gpu, tiny.GOLD, name="gpu", batch_size=3).evaluation.scores.headline > 0.8
 
 
 def test_a_dialogue_too_long_to_rank_at_once_is_refused_offline(trained):

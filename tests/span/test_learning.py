@@ -4,7 +4,6 @@ import pytest
 import torch
 from msgspec.structs import replace
 
-from corefbench import harness
 from corefbench.baselines.model_folder import read_manifest
 from corefbench.baselines.recipes import load_model, train_model
 from corefbench.baselines.settings import choose_settings
@@ -16,6 +15,7 @@ from corefbench.baselines.span.settings import presets
 from corefbench.baselines.span.windows import DialogueReader, PieceSpan
 from corefbench.baselines.training.encoders import training_encoder
 from corefbench.errors import CorefbenchWarning
+from corefbench.harness import runner
 from corefbench.schema import Mention, Utterance
 from tests.training import tiny
 
@@ -44,7 +44,7 @@ def test_each_variant_overfits(recipe, trained):
     model = load_model(trained(recipe), {"offline": str(recipe == "span-bl")})
     # Nor can BL, which has no mention loss, learn a span that is always pruned for crossing.
     floor = 0.9 if recipe == "span-bl" else 1
-    assert harness.run(model, tiny.GOLD, name=recipe).evaluation.scores.headline >= floor
+    assert runner.run(model, tiny.GOLD, name=recipe).evaluation.scores.headline >= floor
 
 
 def test_every_parameter_of_the_full_model_learns(bert):

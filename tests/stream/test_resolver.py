@@ -8,11 +8,11 @@ import pytest
 import torch
 
 import corefbench
-from corefbench import harness
 from corefbench.baselines.recipes import load_model
 from corefbench.baselines.stream.resolver import StreamResolver
 from corefbench.baselines.stream.settings import Options
 from corefbench.errors import CorefbenchError
+from corefbench.harness import runner
 from corefbench.schema import Gold
 from corefbench.systems.protocols import BatchResolver
 from tests.stream import toys
@@ -56,7 +56,7 @@ def test_given_mentions_are_answered_however_wide(bert):
 def test_empty_overlong_and_unattributed_turns_give_valid_answers(bert):
     resolver = StreamResolver(toys.untrained(bert), Options(mention_threshold=-100))
     gold = Gold(corpus="toy", split=None, dialogues=[toys.AWKWARD])
-    assert harness.run(resolver, gold, name="eager").evaluation.scores.headline > 0
+    assert runner.run(resolver, gold, name="eager").evaluation.scores.headline > 0
 
 
 @pytest.mark.parametrize(("recipe", "same"), [("stream-anon", True), ("stream", False)])

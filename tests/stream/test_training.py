@@ -5,7 +5,6 @@ import pytest
 import torch
 import transformers
 
-from corefbench import harness
 from corefbench.baselines.model_folder import read_manifest
 from corefbench.baselines.recipes import load_model, train_model
 from corefbench.baselines.stream.model import StreamModel
@@ -13,6 +12,7 @@ from corefbench.baselines.stream.passages import make_batches, make_passages
 from corefbench.baselines.stream.resolver import StreamResolver
 from corefbench.baselines.stream.settings import Options
 from corefbench.errors import CorefbenchError, CorefbenchWarning
+from corefbench.harness import runner
 from tests.stream import toys
 from tests.training import tiny
 
@@ -24,7 +24,7 @@ def passages(model, *dialogues):
 @pytest.mark.parametrize("recipe", ["stream", "stream-anon"])
 def test_a_few_dialogues_are_learnt_by_heart_with_long_and_nested_mentions(trained, recipe):
     assert read_manifest(trained(recipe)).settings["max_width"] == 6
-    run = harness.run(load_model(trained(recipe)), toys.GOLD, name=recipe)
+    run = runner.run(load_model(trained(recipe)), toys.GOLD, name=recipe)
     assert run.evaluation.scores.headline == pytest.approx(1)
 
 

@@ -51,7 +51,7 @@ def fake_validation(monkeypatch, scores):
         found = SimpleNamespace(headline=next(scores), metrics=metrics)
         return SimpleNamespace(evaluation=SimpleNamespace(scores=found))
 
-    monkeypatch.setattr(trainer.harness, "run", run)
+    monkeypatch.setattr(trainer.runner, "run", run)
 
 
 @pytest.mark.parametrize("after_batches", [0, 3, 7])
