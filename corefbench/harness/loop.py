@@ -1,6 +1,6 @@
 """Puts a task's questions to one system, and makes a row of each answer with its time and usage."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Literal, TypeAlias, get_args, get_origin
@@ -8,14 +8,14 @@ from typing import Any, Literal, TypeAlias, get_args, get_origin
 from msgspec.structs import fields, replace
 
 from corefbench.conversation.step import DEFAULT_TIMEOUT, Stepper
-from corefbench.errors import CorefbenchError, argument
+from corefbench.errors import CorefbenchError, argument, counted
 from corefbench.formats.predictions import Row
 from corefbench.schema import Dialogue, Utterance
 from corefbench.systems.command import CommandResolver
 from corefbench.systems.coroutines import await_if_needed
 from corefbench.systems.faults import InvalidAnswer, SystemFault, faults_at
 from corefbench.systems.protocols import BatchResolver, Resolver
-from corefbench.systems.usage import INVALID_ANSWERS, Meter, total_usage
+from corefbench.systems.usage import INVALID_ANSWERS, NEARLY_ALL, Meter, total_usage
 from corefbench.tasks.protocol import Question, Task
 
 MAX_CONCURRENCY = 1024
@@ -68,6 +68,12 @@ class Plan:
             for question in self.questions(dialogue)
             if isinstance(question.shown, Utterance)
         )
+
+    def refuse_unanswered(self, usage: Mapping[str, int], turns: int) -> None:
+        """A system that counts its own invalid answers may end a short run with little else."""
+        invalid = usage.get(INVALID_ANSWERS, 0)
+        if self.on_invalid == "stop" and invalid >= max(NEARLY_ALL * turns, 1):
+            raise SystemFault(f"{invalid} of {counted(turns, 'turn')} got no answer. {_advice()}")
 
     def row_counts(self, dialogues: Iterable[Dialogue]) -> dict[str, int]:
         """A dialogue without a question is left out, since it leaves no trace in a file."""
@@ -160,12 +166,15 @@ class Loop(Stepper):
             row = ask()
         except InvalidAnswer as error:
             if not self._goes_on:
-                advice = f"To count such answers and go on, pass {argument('on_invalid', 'empty')}."
-                raise SystemFault(f"{error}\n  {advice}") from None
+                raise SystemFault(f"{error}\n  {_advice()}") from None
             row = question.to_row([])
             usage.append({INVALID_ANSWERS: 1})
         ms = self.ms if self.is_online else None
         return replace(row, ms=ms, usage=total_usage([*usage, self._meter.take()]) or None)
+
+
+def _advice() -> str:
+    return f"To count such answers and go on, pass {argument('on_invalid', 'empty')}."
 
 
 def _read(question: Question, answer: object) -> Row:

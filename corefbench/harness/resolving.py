@@ -111,14 +111,14 @@ def resolve(
     usage: Counter[str] = Counter()
     if path == STANDARD_STREAM:
         with closing(executor.answer(dialogues)) as answers:
-            write_chunks(path, map(str.encode, WRITERS[format](_resolved(answers, usage))))
+            write_chunks(path, map(str.encode, WRITERS[format](_resolved(answers, usage, plan))))
         return dict(usage)
     fields = executor.spec.header_fields()
     header = Header(format_version=FORMAT_VERSION, online=executor.is_online, **fields)
     journal = Journal(journal_path, header, _JournalRow)
 
     def output_of(answers: Iterable[Answered]) -> Iterator[bytes]:
-        yield from map(str.encode, WRITERS[format](_resolved(answers, usage)))
+        yield from map(str.encode, WRITERS[format](_resolved(answers, usage, plan)))
         refuse_existing(path, overwrite=overwrite)  # It may have been written meanwhile.
 
     with journal.writing(), closing(_journaled(executor, journal, dialogues, resume)) as answers:
@@ -217,11 +217,14 @@ def _tokenized_anew(dialogue: Dialogue) -> Dialogue:
     return replace(dialogue, turns=turns)
 
 
-def _resolved(answers: Iterable[Answered], usage: Counter[str]) -> Iterator[Resolved]:
+def _resolved(answers: Iterable[Answered], usage: Counter[str], plan: Plan) -> Iterator[Resolved]:
+    turns = 0
     for dialogue, rows in answers:
+        turns += len(rows)
         discourse = Discourse()
         for turn, row in zip(dialogue.turns, rows, strict=True):
             discourse.add(Utterance.of(turn), cast(TurnPrediction, row).mentions)
             usage.update(row.usage)
         domain = next((turn.domain for turn in dialogue.turns), "")
         yield Resolved(dialogue.dialogue_id, domain, discourse)
+    plan.refuse_unanswered(usage, turns)

@@ -175,6 +175,7 @@ def run(
         header = journal.header
     rows = RunRows(row for dialogue in gold.dialogues for row in finished[dialogue.dialogue_id])
     rows.header = header
+    plan.refuse_unanswered(total_usage(row.usage for row in rows), len(rows))
     if to_stdout:
         write_chunks(STANDARD_STREAM, [encode_rows(rows, header)])
     evaluation = _scored(plan.task, gold, header, rows, path)

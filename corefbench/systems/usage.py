@@ -8,6 +8,8 @@ from typing import Any
 from corefbench.errors import CorefbenchError, excerpt, warn
 
 INVALID_ANSWERS = "invalid_answers"
+NEARLY_ALL = 0.8
+"""The share of invalid answers that stops a run."""
 CACHED_REPLIES = "cached_replies"
 _MOST = 10**15
 

@@ -3,12 +3,20 @@
 import json
 import re
 import sys
+from functools import partial
 from hashlib import sha256
 
 import pytest
 
-from corefbench import CorefbenchError, CorefbenchWarning, load_conversation, load_gold, run
-from tests.builders import TOY, dialogue, gold_of, save_turns
+from corefbench import (
+    CorefbenchError,
+    CorefbenchWarning,
+    load_conversation,
+    load_gold,
+    resolve,
+    run,
+)
+from tests.builders import TOY, dialogue, gold_of, save, save_turns
 from tests.llm.servers import HANG_UP, STALL, completion, echo, failure
 
 KEY = "sk-very-secret"
@@ -249,6 +257,11 @@ def test_an_empty_account_is_named_at_once(server, waits, bill):
         failure(400, "Invalid prompt: your prompt was flagged", code="invalid_prompt"),
         failure(400, "The response was filtered", code="content_filter"),
         failure(403, "This model requires moderation. Your input was flagged", code=403),
+        failure(400, "Content Exists Risk"),
+        failure(400, "Output blocked by content filtering policy"),
+        failure(400, "Input data may contain inappropriate content."),
+        failure(451, "The content is blocked.", type="censorship_blocked"),
+        (200, {"choices": [], "promptFeedback": {"blockReason": "SAFETY"}}),
         completion(None, "content_filter: RECITATION"),
         completion("", choices=[{"finish_reason": "PROHIBITED_CONTENT"}]),
         completion(None, message={"refusal": "I cannot help with that."}),
@@ -276,6 +289,26 @@ def test_a_run_whose_turns_nearly_all_fail_stops_unless_told_to_go_on(server, re
         run("llm", SAMPLE, options=server.options())
     result = run("llm", SAMPLE, options=server.options(), on_invalid="empty")
     assert result.usage["invalid_answers"] == len(result.rows)
+
+
+@pytest.mark.filterwarnings("ignore:asked twice")
+@pytest.mark.parametrize("command", [run, resolve])
+def test_a_short_run_whose_turns_all_fail_stops_too(server, tmp_path, command):
+    server.answer = lambda request: NONSENSE
+    chat = save(tmp_path / "chat.txt", "Ann: I met [Mia|Mia].\nBo: Call [her|Mia].")
+    arguments = ["llm", chat] if command is run else [chat]
+    start = partial(command, *arguments, tmp_path / "out.jsonl", options=server.options())
+    start = start if command is run else partial(start, system="llm")
+    for resume in False, True:
+        with pytest.raises(CorefbenchError, match=r"2 of 2 turns got no answer.*on_invalid="):
+            start(resume=resume)
+    start(on_invalid="empty", overwrite=True)
+
+
+def test_a_reply_without_words_or_an_end_is_the_servers_fault(server):
+    server.script = [completion(None, None)] * 2
+    mentions, usage = say(server)
+    assert (mentions, usage["requests"], usage["invalid_answers"]) == (["I"], 1, 0)
 
 
 def with_context(limit, *, drops_messages):

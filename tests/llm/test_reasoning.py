@@ -15,6 +15,7 @@ UNFINISHED = {
     "llama.cpp": completion("", "length", {"reasoning_content": THOUGHT}),
     "Ollama": completion("", "length", {"reasoning": THOUGHT}),
     "Gemini": completion("", choices=[{"finish_reason": "length"}]),
+    "no word of it": completion("", "stop", {"reasoning": "Is it [I|1]? " + THOUGHT}),
     "Gemini, within the answer": completion('{"marked": "[I', "length"),
     "no parser": completion(f"<think>{THOUGHT}", "length"),
     "a template that opens the tag": completion(THOUGHT, "length"),
@@ -60,7 +61,7 @@ def test_a_model_that_thinks_gets_room_for_one_wasted_request(server, tmp_path, 
     assert perfect_run(server, cache=tmp_path).usage["cached_replies"] == turns
 
 
-@pytest.mark.parametrize("field", ["reasoning_content", "reasoning"])
+@pytest.mark.parametrize("field", ["reasoning_content", "reasoning", "thinking"])
 def test_an_answer_among_the_reasoning_is_found(server, field):
     def answer(request):
         copy = ORACLE(request)[1]["choices"][0]["message"]["content"]

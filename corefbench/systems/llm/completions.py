@@ -13,8 +13,11 @@ FILTERED = "content_filter"
 _CUT_OFF = re.compile(r"(?i)length|max_tokens")
 _WITHHELD = re.compile(r"(?i)filter|safety|recitation|block|prohibited|spii|refusal|sensitive")
 _FAILED = re.compile(r"(?i)error|abort|insufficient|cancel|timeout")
-_FLAGGED = re.compile(r"content_filter|invalid_prompt|content_?policy|flagged|prohibited_content")
-_UNPAID = re.compile(r"insufficient[_ ](quota|credit|balance)|credit balance|billing_")
+_FLAGGED = re.compile(
+    r"content[_ ]?(filter|policy|exists risk)|invalid_prompt|flagged|censorship|blockreason"
+    r"|(prohibited|inappropriate|sensitive)[_ ]content"
+)
+_UNPAID = re.compile(r"insufficient[_ ](quota|credit|balance)|credit balance|billing_|suspended")
 _ANSWER = re.compile(r'"marked"|\|\d')
 _START = 40
 
@@ -61,7 +64,7 @@ class Fault(Exception):
         codes = {str(status), str(fields.get("code"))}
         self.is_unpaid = "402" in codes or bool(_UNPAID.search(self.words))
         self.is_throttled = "429" in codes and not self.is_unpaid
-        self.is_flagged = status in (200, 400, 403) and bool(_FLAGGED.search(self.words))
+        self.is_flagged = status in (200, 400, 403, 422, 451) and bool(_FLAGGED.search(self.words))
 
     @property
     def may_pass(self) -> bool:
@@ -73,6 +76,7 @@ class _Message(Struct):
     content: Any = None
     reasoning_content: Any = None
     reasoning: Any = None
+    thinking: Any = None
     refusal: Any = None
 
 
@@ -106,12 +110,14 @@ def read_completion(body: str) -> tuple[Reply, Usage]:
     finish_reason = FILTERED if message.refusal else choice.finish_reason
     reply = Reply(_text(message.content), finish_reason, completion.model)
     error = completion.error or choice.error
-    if error or reply.has_failed or not (choice.message or finish_reason):
+    thought = _text(message.reasoning_content or message.reasoning or message.thinking)
+    if error or reply.has_failed or not (reply.text or thought or finish_reason):
         raise Fault(200, error or body)
-    if not reply.text.strip() and not reply.is_cut_off:
+    if thought and not (reply.text.strip() or reply.is_cut_off or reply.is_withheld):
         # Under a JSON schema, a server's parser may take the whole answer for reasoning.
-        thought = _text(message.reasoning_content or message.reasoning)
-        reply = msgspec.structs.replace(reply, text=thought)
+        # Reasoning without an answer was cut off, whatever the server says.
+        fields = (thought, finish_reason) if '"marked"' in thought else ("", "length")
+        reply = Reply(*fields, reply.model)
     return reply, completion.usage or Usage()
 
 

@@ -18,12 +18,13 @@ from corefbench.systems.llm.replies import Unreadable, read_reply
 from corefbench.systems.llm.server import Server
 from corefbench.systems.llm.transcript import Message, Transcript, tokens_of
 from corefbench.systems.protocols import LeaveOut
+from corefbench.systems.usage import NEARLY_ALL
 
 REPLY_LIMITS = ("max_tokens", "max_completion_tokens")
 _COUNTS = ("requests", "prompt_tokens", "completion_tokens", "invalid_answers")
 _ROOM_FOR_MARKS = 128
 """A reply may take so many tokens, and one for each character of its turn."""
-_WATCHED_TURNS, _FEWEST_FAILURES, _NEARLY_ALL = 20, 5, 0.8
+_WATCHED_TURNS, _FEWEST_FAILURES = 20, 5
 _SHORTEST_PROMPT = 256
 """In tokens. A lower count is a placeholder, or leaves out what the server had cached."""
 _TEMPLATE_TOKENS = 64
@@ -169,7 +170,7 @@ class LLMResolver:
             fault += (
                 " Give the server a larger context, or raise the options context and max_tokens."
             )
-        if sum(latest) >= max(_FEWEST_FAILURES, _NEARLY_ALL * len(latest)):
+        if sum(latest) >= max(_FEWEST_FAILURES, NEARLY_ALL * len(latest)):
             raise InvalidAnswer(
                 f"{sum(latest)} of the last {len(latest)} turns got no answer. Here, {fault}"
             )
