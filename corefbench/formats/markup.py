@@ -52,14 +52,15 @@ def is_labelled(dialogue: str) -> bool:
     """
     first_words: dict[str, str] = {}
     for words, label in _INNER_MENTION.findall(dialogue):
+        could_refer = words.lower() in PRONOUNS or not words.islower()
         if label.lower() not in PRONOUNS and (
             (words.lower() in PRONOUNS and len(label) > 1)
             or (words.istitle() and len(words) > 1 and label.isdigit())
             or (_NOUN_PHRASE.fullmatch(words) and not _NOUN_PHRASE.fullmatch(label))
             or re.fullmatch(r"e\d+", label)  # As `resolve` calls an entity without a name.
             or {*label.split()} <= {*words.split()}
-            or f"\n{label}:" in f"\n{dialogue}"
-            or first_words.setdefault(label, words) != words
+            or (first_words.setdefault(label, words) != words and could_refer)
+            or (f"\n{label}:" in f"\n{dialogue}" and could_refer)
         ):
             return True
     return False

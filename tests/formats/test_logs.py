@@ -34,7 +34,7 @@ def read(tmp_path, text):
 
 
 @pytest.mark.parametrize(
-    "time", [*DATED, "9:0{} p.m. ", "[Tue 9:0{}] ", "(0:0{}) ", "[9:0{} CET] "]
+    "time", [*DATED, "9:0{} p.m. ", "[Tue 9:0{}] ", "(0:0{}) ", "[9:0{} CET] ", "9h0{} ", "9.0{} "]
 )
 def test_no_time_enters_a_name(tmp_path, time):
     text = "".join(f"{time.format(n)}{name}: {words}\n" for n, (name, words) in enumerate(TALK))
@@ -78,6 +78,25 @@ def test_a_name_and_a_time_above_the_words(tmp_path, header):
     assert read(tmp_path, text) == turns
 
 
+def test_a_name_above_may_have_no_words(tmp_path):
+    assert read(tmp_path, "Ann  0:01\n\nBo  0:05\nSo\n") == [("Ann", ""), ("Bo", "So")]
+
+
+def test_any_name_above_that_is_set_off_from_its_time(tmp_path):
+    turns = [*TALK, ("unknown speaker", "Who?"), ("+1 555 0100", "Me.")]
+    assert read(tmp_path, "".join(f"{name}  0:01\n{words}\n" for name, words in turns)) == turns
+
+
+def test_an_agenda_holds_no_names(tmp_path):
+    plan = "Plan\nTalk 9:00\nLunch 12:30\nDinner 19:00"
+    assert read(tmp_path, f"Ann: {plan}\nBo: Yes") == [("Ann", plan), ("Bo", "Yes")]
+
+
+def test_names_above_with_one_space_are_known_by_their_repetition(tmp_path):
+    text = "".join(f"{name} 0:0{n}\n{words}\n" for n, (name, words) in enumerate(TALK * 2))
+    assert read(tmp_path, text) == TALK * 2
+
+
 @pytest.mark.parametrize(
     "words",
     ["Plan\n1. Mia: calls", "When?\nAt 10:30", "Hi\nhere is the plan: go", "So\n10:30 works"],
@@ -98,6 +117,11 @@ def test_a_long_name_in_lower_case_is_known_by_its_repetition(tmp_path):
         ("5/3/24, 9:01 - Ann pinned a message: Hi", "line 1: .* may be a notice or speech"),
         ("Ann\nI met Mia.\n\nBo\nCall her. Note: now", "line 1: 'Ann' has no `Name:`"),
         ("Ann\nNote: Mia\nBo\nSo: no\nAnn\nOr: yes", "line 1: 'Ann' has no `Name:`"),
+        ("Ann  10:01\nHi\nSee Bo 10:30\nnow\nBo  10:35\nYes", "line 3: .* name above a turn"),
+        ("Ann  10:01\nSee Bo (10:30)\nBo  10:35\nYes", "line 2: .* name above a turn"),
+        ("Ann 10:01\nHi\nTomorrow 10:30\nAnn 10:35\nYes", "line 3: .* name above a turn"),
+        ("Ann  0:01\nSo\nA: a\nB: b\nBo  0:05\nYes", "line 1: .* name above a turn"),
+        ("Ann: Plan\nTalk - 9:00\nLunch - 12:30", "line 2: .* name above a turn"),
         ("[5/3/24, 9:02] Bo: Call her.\n[5/3/24, 9:01] Ann: I met Mia.", "times run backwards"),
     ],
 )
@@ -164,6 +188,13 @@ def test_cues_in_any_layout(tmp_path, subtitles, layout):
 @pytest.mark.parametrize("names", [("speaker 0", "speaker 1"), ("SPEAKER_00", "Bo"), ("Ann", "Bo")])
 def test_a_speakers_label(tmp_path, label, names):
     turns = [(name, words) for name, (_, words) in zip(names, TALK, strict=True)]
+    assert read(tmp_path, srt(*(label.format(name) + words for name, words in turns))) == turns
+
+
+@pytest.mark.parametrize("label", ["[{}] ", "{}| ", "{} - ", "{{y:i}}{}: "])
+@pytest.mark.parametrize("name", ["spk_", "Speaker "])
+def test_a_numbered_speakers_label(tmp_path, label, name):
+    turns = [(f"{name}{n}", words) for n, (_, words) in enumerate(TALK)]
     assert read(tmp_path, srt(*(label.format(name) + words for name, words in turns))) == turns
 
 

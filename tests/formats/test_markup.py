@@ -132,6 +132,8 @@ def test_what_may_be_a_slip_gets_a_warning(tmp_path, text, warning):
         "git log [--all|--none] a[0] C:\\new",
         "grep '[a-z|0-9]' [red|green|blue] [0|1]",
         "Dear [Mr|Ms] Lee, [he|she] or [his|her]",
+        "the role is [user|assistant]",
+        "set [on|off] or [auto|off]",
         "see [the docs|https://example.org/a]",
     ],
 )

@@ -39,7 +39,20 @@ def test_any_order_of_times_in_any_spelling(tmp_path, times):
 
 
 @pytest.mark.parametrize(
-    "key", ["created_at", "Sent At", "ts", "date", "start", "timestamp_ms", "turn_idx", "seq"]
+    "key",
+    [
+        "created_at",
+        "Sent At",
+        "ts",
+        "date",
+        "start",
+        "timestamp_ms",
+        "turn_idx",
+        "seq",
+        "when",
+        "sendTime",
+        "received",
+    ],
 )
 def test_the_usual_names_order_tables_and_lists_alike(tmp_path, key):
     assert read(tmp_path, **{key: [30, 20, 10]}) == [2, 1, 0]
@@ -56,6 +69,7 @@ def test_the_usual_names_order_tables_and_lists_alike(tmp_path, key):
         ({"turn": [2, 1, 1], "timestamp": ["10:03", "10:02", "10:01"]}, [2, 1, 0]),
         ({"id": [3, 2, 1], "timestamp": ["10:02", "10:02", "10:01"]}, [2, 1, 0]),
         ({"turn": [1, 1, 2, 2]}, [0, 1, 2, 3]),
+        ({"id": ["9f", "a3"], "due": ["2024-01-01 10:00", "2024-01-01 10:00"]}, [0, 1]),
         ({"id": [7, 3, 9]}, [0, 1, 2]),
         ({"time": ["10:01", "", "10:01", "N/A"]}, [0, 1, 2, 3]),
         ({"time": ["23:58", "23:59", "00:01"]}, [0, 1, 2]),
@@ -81,6 +95,8 @@ def test_what_decides_the_order(tmp_path, columns, order):
         ({"time": ["12:59", "1:01"]}, "no full date"),
         ({"time": ["2024-01-01 12:59 EST", "2024-01-01 10:00 PST"]}, "zones differ"),
         ({"time": [2.5, 0.4, 1.2]}, "may be a duration"),
+        ({"turn": ["t10", "t9"]}, "ids run backwards"),
+        ({"Datum": ["1.2.2024 10:02", "1.2.2024 10:02", "1.2.2024 9:01"]}, "times or ids run back"),
         ({"message_id": [3, 2, 1]}, "ids run backwards"),
     ],
 )

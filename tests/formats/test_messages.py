@@ -60,6 +60,7 @@ def test_a_system_prompt_is_left_out_and_counted(read_messages, roles):
         message("assistant", "It may be Vee.", type="reasoning"),
         message("assistant", [{"type": "thinking", "thinking": "Vee?"}]),
         message("user", "He left.", tool_call_id="1"),
+        message("user", "Vee has joined the channel", subtype="channel_join"),
         message("assistant", "", tool_calls=[{"id": "1"}]),
     ],
 )
@@ -75,6 +76,11 @@ def test_reasoning_and_tools_are_left_out_and_counted(read_messages, unspoken):
         "\n<Thinking>\nVee?\n</Thinking>\n\nCall her.",
         "The user may mean Vee.\n</think>\nCall her.",
         "[THINK]Vee?[/THINK]Call her.",
+        "<seed:think>Vee?</seed:think><scratchpad>No.</scratchpad>Call her.",
+        '<details type="reasoning" done="true"><summary>Thought</summary>Vee?</details>Call her.',
+        "<|channel|>analysis<|message|>Vee?<|end|><|channel|>final<|message|>Call her.<|return|>",
+        "<|begin_of_thought|>Vee?<|end_of_thought|><|begin_of_solution|>Call her.",
+        [{"type": "voice", "transcription": "Call her."}],
         "<think>a</think><tool_call>b</tool_call>Call her.\n<tool_call>c</tool_call>",
         ["Call ", {"type": "bold", "text": "her"}, "."],
         [{"type": "plain", "text": "Call h"}, {"type": "italic", "text": "er."}],
@@ -100,6 +106,11 @@ def test_only_the_spoken_words_of_a_content_are_read(read_messages, content):
 )
 def test_text_that_only_speaks_of_such_things_is_unchanged(read_messages, turn):
     assert read_messages([message(*turn)]) == [turn]
+
+
+def test_a_transcript_beside_an_empty_content_is_spoken(tmp_path):
+    path = save(tmp_path / "chat.jsonl", [{"messages": [message("user", "", transcript="Hi.")]}])
+    assert said(*load_dialogues(path)) == [("user", "Hi.")]
 
 
 def test_a_caption_is_spoken_and_a_name_is_composed(read_messages):

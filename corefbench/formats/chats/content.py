@@ -10,7 +10,7 @@ UNSPOKEN = re.compile(
     "tool|function|result|output$|think|thought|reason|summary|context|image|file|document"
 )
 """In the type of a part."""
-_TEXT_KEYS = ("text", "value", "content", "refusal", "parts", "transcript")
+TEXT_KEYS = ("text", "value", "content", "refusal", "parts", "transcript", "transcription")
 _PLAIN_TYPES = (None, "text", "input_text", "output_text", "refusal")
 _JOINED = re.compile(r"[\s(\[\u201c].|.[\s.,;:!?)\]\u201d]", re.DOTALL)
 """The signs on the two sides of a boundary that needs no line break."""
@@ -20,12 +20,13 @@ _BLOCK = r"""(?isx)(?P<code>```.*?```) | {free}<(?P<tag>{tags})>(?:(?!<(?P=tag)>
     | (?<![^\n])<(?:{tags})>.*"""
 """Code stays. The last is a block that was cut off."""
 _TOOL_BLOCK = _BLOCK.format(free=_NOT_QUOTED, tags=_TOOL_TAGS)
-_MODEL_BLOCK = (
-    _BLOCK.format(free=_NOT_QUOTED, tags=f"think(?:ing)?|thoughts?|reasoning|{_TOOL_TAGS}")
-    + r"| \A\s*(?:\[THINK\].*?\[/THINK\] | <\|begin_of_thought\|>.*?<\|end_of_thought\|>)"
-    # Some chat templates put the opening tag in the prompt.
-    + rf"| \A(?:(?!<think>).)*?{_NOT_QUOTED}</think>"
-)
+_THOUGHT_TAGS = r"(?:\w+:)?think(?:ing)?|thoughts?|reasoning|scratchpad"
+_MODEL_BLOCK = rf"""{_BLOCK.format(free=_NOT_QUOTED, tags=f"{_THOUGHT_TAGS}|{_TOOL_TAGS}")}
+    | \A\s*\[THINK\].*?\[/THINK\] | \A\s*<\|begin_of_thought\|>.*?<\|end_of_thought\|>
+    | <\|(?:begin|end)_of_solution\|> | \A\s*<\|(?:start|channel)\|>.*final<\|message\|>
+    | <\|(?:end|return)\|>\Z | <details\ type="(?:reasoning|tool_calls)".*?</details>
+    | \A(?:(?!<think>).)*?{_NOT_QUOTED}</think>"""
+"""The last is of chat templates that put the opening tag in the prompt."""
 
 
 def spoken_text(content: object, *, is_user: bool) -> str | None:
@@ -50,10 +51,10 @@ def _text(content: object) -> str | None:
     kind = _type(content) or ""
     if UNSPOKEN.search(kind) or content.get("thought") is True:
         return None
-    if kind.endswith("text") and not content.keys() & {*_TEXT_KEYS}:
+    if kind.endswith("text") and not content.keys() & {*TEXT_KEYS}:
         raise ValueError(f"the part {excerpt(content)} has no `text`")
     recordings = [v for k, v in content.items() if "audio" in k and isinstance(v, dict)]
-    values = (value for key in _TEXT_KEYS if (value := content.get(key)) is not None)
+    values = (value for key in TEXT_KEYS if (value := content.get(key)) is not None)
     return _text(next(values, recordings))
 
 

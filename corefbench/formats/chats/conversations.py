@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from corefbench.errors import CorefbenchError, argument, excerpt
-from corefbench.formats.chats.content import UNSPOKEN
+from corefbench.formats.chats.content import TEXT_KEYS, UNSPOKEN
 from corefbench.formats.chats.messages import (
     ASSISTANTS,
     USERS,
@@ -27,7 +27,7 @@ _NAMES = ("name", "speaker", "author", "sender", "sendername")
 _TYPES = (*USERS, *ASSISTANTS, "system", "tool")
 """LangChain's word for a role is `type`."""
 _LIST_OF_LISTS = re.compile(rb"\[\s*\[\s*\{")
-_CONTENTS = ("content", "value", "text", "parts", "refusal", "transcript")
+_CONTENTS = ("content", *TEXT_KEYS)
 _ATTACHMENT = re.compile(f"{UNSPOKEN.pattern}|audio|video|photo|gif|sticker|share|call|unsent")
 """In a key of a message that needs no content."""
 
@@ -110,9 +110,7 @@ def _messages(fields: dict[str, Any]) -> list[Message]:
             messages = decode_json(messages.encode())
     if not isinstance(messages, list):
         raise ValueError("it has no `messages` or `conversations` that is a list")
-    if (
-        _first(fields, _LISTS[:-1]) is None and "segments" in fields
-    ):  # WhisperX, which may not know a speaker.
+    if _first(fields, _LISTS[:-1]) is None and "segments" in fields:  # WhisperX may name nobody.
         segments = (_fields(segment, "a segment") for segment in messages)
         return [read_message("", s.get("speaker"), cell_text(s.get("text")), s) for s in segments]
     return [*map(_message, messages)]
@@ -146,7 +144,8 @@ def _message(message: object) -> Message:
     role, kind = _first(fields, ("role", "from")), fields.get("type")
     if role is None and kind in _TYPES:
         role, fields = kind, _fields(fields.get("data") or fields, "`data`")
-    name, content = _first(fields, _NAMES), _first(fields, _CONTENTS)
+    name = _first(fields, _NAMES)
+    content = next(filter(None, map(fields.get, _CONTENTS)), _first(fields, _CONTENTS))
     if role is None and isinstance(name, dict):
         role = name.get("role")
     # A call or its result in OpenAI's Responses API, or a notice of Telegram's, has only a type.

@@ -73,14 +73,25 @@ def _shape(time: str) -> tuple[bool, bool]:
 
 def _names_above(lines: list[Line]) -> list[Prefix | None]:
     """Empty unless that is how this dialogue names its speakers."""
-    found: list[Prefix | None] = []
-    inline = 0
-    for line in lines:
-        is_first_line = found and found[-1]
-        found.append(None if is_first_line else name_above(line.text))
-        if not (is_first_line or found[-1]):
-            inline += bool((prefix := speaker_prefix(line.text)) and prefix.is_name)
-    return found if sum(map(bool, found)) > max(inline, 1) else []
+    found = [name_above(line.text) for line in lines]
+    heads = [(prefix, line) for prefix, line in zip(found, lines, strict=True) if prefix]
+    counts = Counter(prefix.speaker for prefix, _ in heads)
+    # `See Bo 10:30` is told from a name only by its layout, or in that a name recurs.
+    usual = {_layout(*head) for head in heads[:1]} - {" "}
+    unclear = [x for p, x in heads if counts[p.speaker] == 1 and _layout(p, x) not in usual]
+    inline = [line for line in lines if (p := speaker_prefix(line.text)) and p.is_name]
+    if len(heads) < 2 or not (found[0] or len(heads) - len(unclear) > len(inline)):
+        return []
+    if unclear or len(inline) >= len(heads) or lines[0] in inline:
+        line = unclear[0] if unclear else heads[0][1]
+        raise ValueError(f"{line} may be a name above a turn, a title or speech")
+    return found
+
+
+def _layout(prefix: Prefix, line: Line) -> str:
+    """The spaces and signs around a name and its time."""
+    rest = line.text.replace(prefix.speaker, "", 1).replace(prefix.time.strip("[]()"), "")
+    return re.sub(r"\w+ ?", "", rest)
 
 
 def _prefixes(lines: list[Line]) -> list[Prefix | None]:

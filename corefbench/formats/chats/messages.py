@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from datetime import datetime
 from functools import lru_cache
 from itertools import dropwhile
 from pathlib import Path
@@ -22,14 +23,16 @@ ASSISTANTS = ("assistant", "ai", "gpt", "model", "bot", "gemini")
 _TOOL = re.compile(r"(?:tool|function)(?:s|call|use|response|result|output|return|message)*")
 _REASONING = ("thought", "thoughts", "think", "thinking", "reasoning")
 _MACHINERY = ("developer", "ipython", "observation", "environment")
+_STAMP = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}[ T,]+\d\d?:\d\d")
 _MESSAGE = "(?:message|msg|utterance|utt|line)"
-_EVENT = "sent|created?|posted|inserted|start(?:ed)?|begin"
+_EVENT = "sen[dt]|created?|posted|published|received|inserted|start(?:ed)?|begin|originserver"
 _ORDER_KEY = rf"""(?x)
     (?P<number> turn(?:id)? | utt(?:erance)?id | seq(?:uence)?(?:id)? | position
       | (?:turn|seq|sequence|{_MESSAGE})(?:index|idx|number|num|no|nr|order|seq) )
-    | (?P<id> (?:{_MESSAGE}|row)?id | index | idx | order )
+    | (?P<id> (?:{_MESSAGE}|row)?id | index | idx | (?:sort)?order | ordinal | step )
     | (?P<time> (?: (?:{_MESSAGE}|event|creation|{_EVENT})? (?:timestamp|datetime|date|time|ts)
-      | (?:{_EVENT})(?:at|on)? ) (?:sent|created|utc|iso|ms|s|secs?|seconds|unix|unixtime)? )"""
+      | (?:{_EVENT})(?:at|on)? ) (?:sent|created|utc|iso|ms|s|secs?|seconds|unix|unixtime)?
+      | when )"""
 
 
 class Message(NamedTuple):
@@ -40,6 +43,8 @@ class Message(NamedTuple):
     number: str
     id: str
     times: dict[str, str]
+    stamp: str
+    """The first value that looks like a date with a time, whatever its key."""
 
     @property
     def is_system(self) -> bool:
@@ -73,12 +78,16 @@ def read_message(role: object, name: object, content: object, fields: Mapping[st
         if kind := order_kind(key):
             found[kind][key] = cell_text(value)
     number, serial = (next(iter(found[kind].values()), "") for kind in ("number", "id"))
-    return Message(role, name, text, number, serial, found["time"])
+    texts = (str(value) for value in fields.values() if isinstance(value, str | datetime))
+    stamp = next(filter(_STAMP.match, texts), "")
+    return Message(role, name, text, number, serial, found["time"], stamp)
 
 
 def _is_spoken(who: str, fields: Mapping[str, Any], *, has_role: bool) -> bool:
     kind = plain_key(cell_text(fields.get("type")))
     if _TOOL.fullmatch(who) or _TOOL.fullmatch(kind) or fields.get("isthought") is True:
+        return False
+    if cell_text(fields.get("subtype")).startswith(("channel_", "group_")):  # A notice of Slack's.
         return False
     if who in ASSISTANTS:
         return kind not in _REASONING and fields.get("channel") != "analysis"
@@ -134,5 +143,6 @@ def _turns(messages: list[Message]) -> list[Message]:
 def _in_order(messages: list[Message]) -> list[Message]:
     keys = dict.fromkeys(key for message in messages for key in message.times)
     times = {key: [message.times.get(key, "") for message in messages] for key in keys}
-    order = spoken_order([m.number for m in messages], times, [m.id for m in messages])
+    ids, stamps = [m.id for m in messages], [m.stamp for m in messages]
+    order = spoken_order([m.number for m in messages], times, ids, stamps)
     return [messages[index] for index in order]

@@ -21,11 +21,15 @@ _HOUR, _DAY = 3600, 86_400
 
 
 def spoken_order(
-    numbers: Sequence[str], times: Mapping[str, Sequence[str]], ids: Sequence[str]
+    numbers: Sequence[str],
+    times: Mapping[str, Sequence[str]],
+    ids: Sequence[str],
+    *hints: Sequence[str],
 ) -> Sequence[int]:
     """Return the messages' indexes in order, or raise ValueError with why that is not certain.
 
     `times` are columns by their names. An id need not count upwards, so it only breaks ties.
+    `hints` are columns that may be times, and move nothing.
 
     >>> spoken_order(["", ""], {"sent": ["14/03/2024 9:05 pm", "14/03/2024 10:00"]}, ["", ""])
     (1, 0)
@@ -46,11 +50,19 @@ def spoken_order(
             and 0 < _numbers(times["time"]).get(0, 0) < _HOUR
         ):
             raise ValueError("its `time` goes back, and may be a duration")
-    elif len(serials) > 1 and all(a > b for a, b in pairwise(serials.values())):
-        raise ValueError("its messages' ids run backwards")
     if not is_sorted([turns[i] for i in order if i in turns]):
         raise ValueError("its turns' numbers go back, and some are repeated or missing")
+    if not readings and any(map(_counts_down, (numbers, ids, *hints))):
+        raise ValueError("its messages' times or ids run backwards")
     return order
+
+
+def _counts_down(column: Sequence[str]) -> bool:
+    """Values that differ only in their numbers, as `m10` and `m9` do."""
+    split = [re.split(r"(^-?\d{1,99}|\d{1,99})", value) for value in column if value]
+    counts = [(*map(int, parts[1::2]),) for parts in split]
+    is_alike = len({(*parts[::2],) for parts in split}) == 1
+    return is_alike and counts[0] > counts[-1] and is_sorted(counts[::-1])
 
 
 def is_sorted(values: Sequence[Any]) -> bool:

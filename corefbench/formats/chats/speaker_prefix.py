@@ -16,8 +16,9 @@ _DASH = r"\s++[-\u2013\u2014|]\s++"
 _LOCAL_WORDS = r"\s[^\s:A-Z\d-][^:\d]{0,19}?"
 """What a locale puts after the clock, such as `nachm.` or `in the evening`."""
 _TIME = rf"""(?: [\[(] (?:{_DATED}|[^\[\]():]{{0,30}}?{_CLOCK}) [^\[\]()]{{0,20}}? [\])]
-    | {_DATED} (?:(?:{_LOCAL_WORDS})??(?={_DASH}))? | {_CLOCK}{_ZONE} | \d\d[.h]\d\d(?={_DASH}) )"""
-_TIME_BEFORE = rf"[\u200e\u200f]?(?P<time>{_TIME}) (?:{_DASH}|[,:]?\s++|$)"
+    | {_DATED} (?:(?:{_LOCAL_WORDS})??(?={_DASH}))? | {_CLOCK}{_ZONE} )"""
+_TIME_BEFORE = rf"""[\u200e\u200f]?(?P<time>{_TIME} | \d\d?[.h]\d\d(?:\.\d\d)?(?=\s))
+    (?:{_DASH}|[,:]?\s++|$)"""
 BULLET = r"[-*\u2022]|[0-9]+[.)]"
 # These are compiled on first use, so that `eval` need not wait.
 _ZOOM = rf"""(?x)\s*+{_TIME_BEFORE}
@@ -28,8 +29,8 @@ _PREFIX = rf"""(?x)\s*+ (?:{_TIME_BEFORE})?+ (?P<item>(?:{BULLET})\s++(?:{_TIME}
     (?(bracket)\]) (?:\s(?P<later>{_TIME}))?
     (?(bold)(?:\*\*:|:\*\*)|(?:(?<!\d):(?!//)|:(?![\d/])|\uff1a)) \s*+"""
 _STAMP = rf"(?x)\s*+{_TIME_BEFORE}"
-_NAME_ABOVE = rf"""(?x)\s*+ \[? (?P<speaker>[^\W\d][^:\[\]|]{{0,60}}?) [\],]? (?:{_DASH}|\s++)
-    (?:(?:Today|Yesterday)\sat\s)? (?P<time>{_TIME})"""
+_NAME_ABOVE = rf"""(?x)\s*+ \[? (?P<speaker>(?:[^\W\d]|\+)[^:\[\]|]{{0,60}}?) [\],]?
+    (?:{_DASH}|\s++) (?:(?:Today|Yesterday)\sat\s)? (?P<time>{_TIME})"""
 _WORD = re.compile(r"(?:\\.|[^\\\s])+")
 _MOST_WORDS = 6
 
@@ -63,10 +64,12 @@ def speaker_prefix(line: str) -> Prefix | None:
 
 def name_above(line: str) -> Prefix | None:
     """A line of only a name and a time, as `Ann  0:01`, below which the words follow."""
-    match = re.fullmatch(_NAME_ABOVE, line)
-    if not match or not is_name(match["speaker"]) or re.search(r" [a-z]+$", match["speaker"]):
+    if not (match := re.fullmatch(_NAME_ABOVE, line)):
+        return None
+    name, gap = match["speaker"], line[match.end("speaker") : match.start("time")]
+    if gap[:2] not in ("  ", "\t") and (not is_name(name) or re.search(r" [a-z]+$", name)):
         return None  # As in `Call at 10:30`.
-    return Prefix(match["speaker"], len(line), is_name=True, time=match["time"])
+    return Prefix(name, len(line), is_name=True, time=match["time"])
 
 
 def leading_time(line: str) -> str:

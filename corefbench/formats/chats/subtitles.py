@@ -23,12 +23,12 @@ _STRAY = re.compile(
 """Words in no cue, which the library would pass over in silence, or times of the wrong form."""
 _VOICE = re.compile(r"<v(?:\.[^\s<>]*)?\s+([^<>]*)>", re.IGNORECASE)
 _TAG = re.compile(
-    r"<rt>[^<>]*|</?(?:[cibsuv]|ruby|rt|lang|font)(?:[.\s][^<>]*)?>|<[\d:.]+>|\{\\[^{}]*\}",
+    r"<rt>[^<>]*|</?(?:[cibsuv]|ruby|rt|lang|font)(?:[.\s][^<>]*)?>|<[\d:.]+>|\{(?:\\|y:)[^{}]*\}",
     re.IGNORECASE,
 )
 _CHANGE_OF_SPEAKER = re.compile(r"\s*(?:[-\u2013](?![\d-])|>>+)\s*")
 _BRACKETED = re.compile(
-    r"[\[(]?((?i:speaker)[ _]?(?:\d+|[A-Z]))(?:[\])]:?\s*|$)"
+    r"[\[(]?((?i:speaker|spk)[ _-]?(?:\d+|[A-Z]))(?:[\])]:?\s*|\s*[-\u2013|]\s+|$)"
     r"|[\[(](?!(?i:music|laugh|applause))([^\W\d_a-z][^\[\]()]{0,40})[\])]:?\s*"
 )
 _FINISHED = re.compile(r"[.!?\u2026\u3002][\"'\u201d\u2019)\]]*$")
