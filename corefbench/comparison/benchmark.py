@@ -21,8 +21,10 @@ from corefbench.harness.journal import AnswersVary, Journal, OtherRun, exclusive
 from corefbench.harness.loop import OnInvalid, Plan
 from corefbench.harness.runner import Run, make_header, run
 from corefbench.schema import Gold
+from corefbench.systems.faults import SystemFault
 from corefbench.systems.loading import check_system
 from corefbench.systems.spec import SystemSpec, spec_of
+from corefbench.systems.usage import total_usage
 from corefbench.tasks.evaluation import Evaluation
 from corefbench.tasks.gold import find_gold
 from corefbench.tasks.protocol import Task
@@ -128,8 +130,12 @@ class _Cell:
         header = make_header(self.plan, self.gold, fields)
         journal = Journal(self.path, header, self.plan.task.row_type)
         counts = self.plan.row_counts(self.gold.dialogues)
-        with suppress(OtherRun):
-            return len(journal.finished(self.path, counts)) == len(counts) and journal.is_same_code
+        with suppress(OtherRun, SystemFault):
+            finished = journal.finished(self.path, counts)
+            if len(finished) == len(counts) and journal.is_same_code:
+                usage = total_usage(row.usage for rows in finished.values() for row in rows)
+                self.plan.refuse_unanswered(usage, sum(counts.values()))
+                return True
         return False
 
     def set_aside(self) -> None:

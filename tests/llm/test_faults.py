@@ -305,6 +305,14 @@ def test_a_short_run_whose_turns_all_fail_stops_too(server, tmp_path, command):
     start(on_invalid="empty", overwrite=True)
 
 
+def test_a_benchmark_does_not_reuse_a_run_without_answers(server, cli, tmp_path):
+    server.answer = lambda request: NONSENSE
+    chat = save(tmp_path / "chat.txt", "Ann: I met [Mia|Mia].\nBo: Call [her|Mia].")
+    for _ in range(2):
+        result = cli("benchmark", "llm", "--corpus", chat, "-o", tmp_path / "runs", *server.flags())
+        assert "2 of 2 turns got no answer" in result.err
+
+
 def test_a_reply_without_words_or_an_end_is_the_servers_fault(server):
     server.script = [completion(None, None)] * 2
     mentions, usage = say(server)
