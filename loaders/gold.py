@@ -96,7 +96,10 @@ def load_splits(
     """Load every split that can be had, with a warning for each that cannot. None is an error."""
     if built_in(corpus) is None:
         named = splits_in(user_path(corpus))
-        own: list[str | None] = [split for split in SPLITS if split in named and None not in named]
+        has_splits = None not in named and (
+            len(named) > 1 or is_prepared(data_files(user_path(corpus)))
+        )
+        own: list[str | None] = [split for split in SPLITS if has_splits and split in named]
         return [load_gold(corpus, split, domains=domains, **reading) for split in own or [None]]
     golds, absent = [], {}
     for split in SPLITS:
@@ -179,15 +182,20 @@ def own_split(path: Path, split: str | None) -> str | None:
             f"({', '.join(CORPORA)})."
         )
     splits = splits_in(path)
-    if not splits or not (split or is_prepared(data_files(path))):
-        return None
+    if is_prepared(data_files(path)):
+        if len(splits) == 1 and split in (None, "test"):
+            return next(iter(splits))  # A user's own file is prepared as `train`.
+    elif (
+        split is None
+        or splits.keys() <= {None, split}
+        or (split == "train" and split not in splits)
+    ):
+        return None  # To `datasets`, `train` is all that has no split.
     if None in splits:
         raise CorefbenchError(
-            f"{path} has files of several splits, and the name of {splits[None][0]} says none. "
-            "Name the file or folder that you mean."
+            f"{path} has files of other splits than {split}, and the name of {splits[None][0]} "
+            "says none. Name the file or folder that you mean, or no split for all of it."
         )
-    if len(splits) == 1 and split in (None, "test"):
-        return next(iter(splits))  # A user's own file is prepared as `train`.
     if (split := split or "test") not in splits:
         only = " and ".join(name for name in SPLITS if name in splits)
         raise MissingDataError(f"{path} has no {split} split, only {only}.")

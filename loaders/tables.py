@@ -1,11 +1,14 @@
 """The turn schema as Arrow tables, which Parquet files and `datasets` objects are made from."""
 
 from collections.abc import Iterable
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from msgspec import Struct, inspect
 from msgspec.structs import asdict
 
+from corefbench.errors import CorefbenchError
+from corefbench.formats.reading import stated_header
 from corefbench.schema import Dialogue, Gold, Turn
 
 if TYPE_CHECKING:
@@ -18,6 +21,11 @@ def to_table(gold: Gold, rows: Rows) -> "pa.Table":
     """Types are the records', since inferred ones would depend on what a corpus happens to hold."""
     import pyarrow as pa
 
+    if gold.path and stated_header(Path(gold.inputs[0]), gold.reading.get("encoding")):
+        raise CorefbenchError(
+            f"{gold.path} holds the predictions of a run, whose conditions a table would lose. "
+            "Convert it with `export`."
+        )
     if rows == "turns":
         turns = (turn for dialogue in gold.dialogues for turn in dialogue.turns)
         return pa.Table.from_pylist(

@@ -8,6 +8,9 @@ import click
 import corefbench
 from corefbench.cli import options
 from corefbench.cli.parsing import Command, refuse_together
+from corefbench.formats import Header
+from corefbench.formats.answer_keys import has_answers
+from corefbench.formats.format import Source
 from corefbench.formats.output import refuse_existing, refuse_input
 from corefbench.formats.reading import stated_header
 from corefbench.formats.registry import writable_formats
@@ -31,8 +34,11 @@ from corefbench.loaders.gold import built_in
 @options.output("FILE", "gzipped if it ends in .gz; - is stdout", required=True)
 @options.overwrite
 def command(source: str, output: Path, no_labels: bool, **arguments: Any) -> None:
-    header = None if built_in(source) else stated_header(Path(source), arguments["encoding"])
-    if arguments["corpus"] or header:
+    encoding = arguments["encoding"]
+    header = None if built_in(source) else stated_header(Path(source), encoding)
+    if header is None and (arguments["predictions_key"] or _has_answers(source, encoding)):
+        header = Header()
+    if arguments["corpus"] or (header and (header.corpus or not no_labels)):
         refuse_together(**{"corpus": True, "no-labels": no_labels})
         if header and not (header.corpus or arguments["corpus"]):  # An export has its own words.
             arguments["corpus"] = source
@@ -48,3 +54,10 @@ def command(source: str, output: Path, no_labels: bool, **arguments: Any) -> Non
     corefbench.export(
         gold.dialogues, output, format=format, labels=not no_labels, overwrite=overwrite
     )
+
+
+def _has_answers(source: str, encoding: str | None) -> bool:
+    """As a corpus, jsonlines with predictions would be written with its copy of the gold."""
+    is_file = not built_in(source) and Path(source).is_file()
+    file = Source(Path(source), encoding=encoding) if is_file else None
+    return bool(file and "doc_key" in file.keys and has_answers(file.first_row))

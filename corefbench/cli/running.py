@@ -104,7 +104,7 @@ def _print(result: corefbench.Run, as_json: bool) -> None:
     type=options.NAME,
     help=f"{options.CORPUS_HELP}; may be repeated (default: friends, mudoco and gum)",
 )
-@click.option("--split", default="test", help="train, validation or test (the default)")
+@click.option("--split", help="train, validation or test (the default)")
 @options.data_dirs
 @options.domains
 @options.reading

@@ -38,7 +38,7 @@ def benchmark(
     *,
     output: str | Path,
     options: Mapping[str, str] | None = None,
-    split: str = "test",
+    split: str | None = None,
     domains: Sequence[str] = (),
     data_dirs: Mapping[str, str | Path] | None = None,
     task: Task | None = None,

@@ -15,7 +15,7 @@ CorpusLike: TypeAlias = str | Path | Gold
 
 def load_corpora(
     corpora: Sequence[CorpusLike],
-    split: str,
+    split: str | None,
     domains: Sequence[str],
     data_dirs: Mapping[str, str | Path],
     reading: Mapping[str, Any],
@@ -48,7 +48,7 @@ def load_corpora(
                 raise
             errors.append(error)
             name, wanted = str(corpus), chosen or known
-            present = [d for d in wanted if is_on_disk(name, split, domains=[d])]
+            present = [d for d in wanted if is_on_disk(name, split or "test", domains=[d])]
             golds += [load(name, present)] if present else []
             absent = ", ".join(domain for domain in wanted if domain not in present)
             left_out.append(f"{name}'s domains {absent}" if present else name)

@@ -1,7 +1,7 @@
 """Which key of a row holds the predictions, where a copy of the gold may stand beside them."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +10,9 @@ from msgspec.structs import replace
 from corefbench.errors import CorefbenchError, argument, excerpt
 from corefbench.formats.predictions import PredictionFile
 
-_OF_ANSWERS = re.compile("cluster|mention|pred|coref|entit|chain|response|output|answer", re.I)
-_OF_THE_GOLD = re.compile("gold|true|truth|reference|target|label", re.IGNORECASE)
+_PREDICTED = re.compile(r"predict|(?<![a-z])(?:preds?|hyp|hypothes[ie]s|sys)(?![a-z])", re.I)
+_OF_ANSWERS = re.compile("cluster|mention|coref|entit|chain|response|output|answer|system", re.I)
+_OF_THE_GOLD = re.compile(r"(?<![a-z])(?:gold|true|truth|reference|target|label)", re.IGNORECASE)
 
 
 def answer_key(path: Path, rows: Sequence[Any], usual: str, chosen: str | None) -> str:
@@ -23,7 +24,7 @@ def answer_key(path: Path, rows: Sequence[Any], usual: str, chosen: str | None) 
         return usual
     for name in dict.fromkeys(name for row in rows for name in row if name != usual):
         values = [value for row in rows if (value := row.get(name)) is not None]
-        if values and not _OF_THE_GOLD.search(name) and _may_be_answers(name, values, usual):
+        if values and _may_be_answers(name, values, usual):
             raise CorefbenchError(
                 f"{path} has both `{usual}` and {excerpt(name)}, and either may hold the "
                 f"predictions. Choose with {argument('predictions_key', usual)} or "
@@ -32,23 +33,35 @@ def answer_key(path: Path, rows: Sequence[Any], usual: str, chosen: str | None) 
     return usual
 
 
+def has_answers(row: dict[str, Any]) -> bool:
+    """Whether a row of jsonlines has more than the gold's `clusters`."""
+    return any(k != "clusters" and _may_be_answers(k, [v], "clusters") for k, v in row.items())
+
+
 def _may_be_answers(name: str, values: Sequence[Any], usual: str) -> bool:
-    """By their shape, or by their name where a system that found nothing leaves no shape."""
+    """By their name, or by their shape. A system that found nothing leaves none."""
+    if _PREDICTED.search(name):
+        return any(isinstance(value, list | dict) or str(value)[:1] == "[" for value in values)
+    if _OF_THE_GOLD.search(name):
+        return False
     inner = (value.get(usual) if isinstance(value, dict) else value for value in values)
     lists = [value for value in inner if isinstance(value, list)]
     if not (items := [item for value in lists for item in value]):
         return bool(lists and _OF_ANSWERS.search(name))
     if usual == "mentions":
         return all(isinstance(item, dict) and _is_mention(item) for item in items)
-    return all(isinstance(item, list) and _are_spans(item) for item in items) and any(items)
+    spans = [span for item in items for span in (item if isinstance(item, list) else [None])]
+    return bool(spans) and all(map(_is_span, spans))
 
 
 def _is_mention(item: dict[str, Any]) -> bool:
-    return {"start", "end"} <= item.keys() and bool({"entity", "entities"} & item.keys())
+    return {"start", "end"} <= item.keys() and bool({"entity", "entities", "cluster"} & item.keys())
 
 
-def _are_spans(items: Iterable[Any]) -> bool:
-    return all(isinstance(span, list) and [*map(type, span)] == [int, int] for span in items)
+def _is_span(span: Any) -> bool:
+    if isinstance(span, dict):
+        return {"start", "end"} == span.keys()
+    return isinstance(span, list) and len(span) == 2 and {*map(type, span)} <= {int, float}
 
 
 def with_answers_under(file: PredictionFile, chosen: str | None) -> PredictionFile:

@@ -40,16 +40,13 @@ def data_files(path: Path) -> list[Path]:
 
 
 def splits_in(path: Path) -> dict[str | None, list[Path]]:
-    """A folder's files by the split that their names give. Empty if they are not of several.
-
-    A folder that `prepare` wrote, or one of its configs, has splits even if it has only one.
-    """
+    """A folder's files by the split that their names give. Empty if none gives one."""
     files, found = data_files(path) if is_folder(path) else [], defaultdict(list)
     for file in files:
         names = file.relative_to(path).parts  # A folder `train` overrules `test_drive.txt` in it.
         found[next(filter(None, map(split_in, names)), None)].append(file)
     if not is_prepared(files):
-        return found if len(found.keys() - {None}) > 1 else {}
+        return found if found.keys() - {None} else {}
     if len(configs := dict.fromkeys(str(file.parent) for file in files)) > 1:
         raise CorefbenchError(f"{path} holds several corpora. Name one of {', '.join(configs)}.")
     if len(found) < len(files):
@@ -64,7 +61,9 @@ def is_prepared(files: Sequence[Path]) -> bool:
 def split_in(name: str) -> str | None:
     """The one split that a name such as `dev.english.conll` or `light_train2022` speaks of."""
     name = name.replace("dev_09_c2e", "")  # A source of OntoNotes, which occurs in every split.
-    splits = {_SPLIT_WORDS.get(word) for word in re.findall("[a-z]+", name.lower())} - {None}
+    words = re.findall("[A-Z]?[a-z]+|[A-Z]+", name)
+    stems = (re.sub("(?<=test)[ab]$|(set|data)$", "", word.lower()) for word in words)
+    splits = {*map(_SPLIT_WORDS.get, stems)} - {None}
     return splits.pop() if len(splits) == 1 else None
 
 

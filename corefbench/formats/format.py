@@ -9,7 +9,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from corefbench.errors import CorefbenchError
+from corefbench.errors import CorefbenchError, excerpt
 from corefbench.formats.document import Document
 from corefbench.formats.json_rows import NotJsonError, stream_json_rows
 from corefbench.formats.parquet_rows import is_parquet, parquet_columns, parquet_rows
@@ -35,6 +35,8 @@ class Source:
         select: str | None = None,
     ) -> None:
         self.path, self._max_bytes, self.select = path, max_bytes, select
+        self.is_one_split = False
+        """Set where a split is asked for, so that rows of several cannot pass for it."""
         self.is_parquet = is_parquet(path)
         """Such a file has `keys` and rows, and no text."""
         self.is_zip = is_zip(path)
@@ -60,8 +62,22 @@ class Source:
         if "rows" in self.__dict__:
             return iter(self.rows)
         if self.is_parquet:
-            return parquet_rows(self.path, self._max_bytes)
-        return self._json_rows(self.blocks, split_arrays)
+            rows = parquet_rows(self.path, self._max_bytes)
+        else:
+            rows = self._json_rows(self.blocks, split_arrays)
+        return self._of_one_split(rows) if self.is_one_split else rows
+
+    def _of_one_split(self, rows: Iterable[tuple[int, Any]]) -> Iterator[tuple[int, Any]]:
+        splits = set()
+        for number, row in rows:
+            if isinstance(row, dict) and isinstance(row.get("split"), str):
+                splits.add(excerpt(row["split"]))
+            if len(splits) > 1:
+                raise CorefbenchError(
+                    f"{self.path} mixes the splits {' and '.join(sorted(splits))}. Save the one "
+                    "that you mean apart, or name no split for all of it."
+                )
+            yield number, row
 
     def _json_rows(self, blocks: Iterable[bytes], split_arrays: bool) -> Iterator[tuple[int, Any]]:
         bare = (_ASIDE.sub(b"\n", b"\n" + block)[1:] for block in blocks)

@@ -27,7 +27,7 @@ _CONDITIONS = (
     "replay_skipped",
     "rules",
 )
-_HEADER_COMMENT = re.compile(rb"^#\s*corefbench\s*=\s*(\{.*\})\s*$", re.MULTILINE)
+HEADER_COMMENT = re.compile(rb"^#\s*corefbench\s*=\s*(\{.*\})\s*$", re.MULTILINE)
 
 Milliseconds = Annotated[float, msgspec.Meta(ge=0, le=1e12)]
 Usage = dict[str, Annotated[int, msgspec.Meta(ge=0, le=10**15)]]
@@ -165,7 +165,7 @@ def split_header(path: Path, rows: Iterable[tuple[int, Any]]) -> PredictionFile:
 def header_in_comments(path: Path, comments: bytes) -> Header | None:
     """Read what `header_comment` wrote before the first row of a format with comments."""
     lines = [
-        (comments.count(b"\n", 0, m.end(1)) + 1, m[1]) for m in _HEADER_COMMENT.finditer(comments)
+        (comments.count(b"\n", 0, m.end(1)) + 1, m[1]) for m in HEADER_COMMENT.finditer(comments)
     ]
     try:
         return read_header(path, [(line, msgspec.json.decode(text)) for line, text in lines])

@@ -137,8 +137,9 @@ def _read(
     path: Path, reading: ReadOptions, max_bytes: int = MAX_BYTES
 ) -> Iterator[tuple[Source, Contents]]:
     splits = splits_in(path) if reading.split else {}
-    for file in splits.get(reading.split) or data_files(path):
+    for file in (None not in splits and splits.get(reading.split)) or data_files(path):
         source = Source(file, max_bytes=max_bytes, encoding=reading.encoding, select=reading.select)
+        source.is_one_split = bool(reading.split)
         contents = recognise(source).read(source, reading)
         yield source, contents if file == path else _named_after(file.relative_to(path), contents)
 

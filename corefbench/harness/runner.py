@@ -150,6 +150,8 @@ def run(
     whole = find_gold(gold, skip_unsupported=skip_unsupported, **keywords)
     gold = first_dialogues(whole, max_dialogues)
     plan = replace(plan, task=with_corpus_rules(task, gold))
+    if check_gold := getattr(plan.task, "check_gold", None):
+        check_gold(gold)
     system = find_system(system, options)
     if output is not None:
         refuse_input(Path(output), [*gold.inputs, *spec_of(system).files])

@@ -1,6 +1,7 @@
 """Hashes what can be seen of a system's code and weights, to tell whether they have changed."""
 
 import inspect
+import os
 import site
 import sys
 import sysconfig
@@ -17,6 +18,11 @@ from corefbench.formats.fingerprints import fingerprint
 from corefbench.formats.source import MIB
 
 SCRIPTS = {".py", ".pl", ".pm", ".js", ".mjs", ".ts", ".rb", ".sh", ".R", ".jl", ".php", ".jar"}
+_DATA = {
+    *(".txt", ".json", ".yaml", ".yml", ".toml", ".ini", ".cfg", ".csv", ".tsv", ".md"),
+    *(".pkl", ".joblib", ".npy", ".npz", ".pt", ".pth", ".bin", ".safetensors", ".onnx", ".gguf"),
+}
+"""Of word lists, prompts, settings and weights."""
 _READ_WHOLE = 16 * MIB
 
 
@@ -25,11 +31,13 @@ def files_fingerprint(paths: Iterable[Path], *others: str) -> str:
     return fingerprint([_own_code(), *map(_contents, {*paths}), *map(str.encode, others)])
 
 
-def scripts_beside(script: Path) -> Iterator[Path]:
-    """What it is likely to import, at any time and in any language."""
-    return (
-        p for pattern in ("*", "*/*") for p in script.parent.glob(pattern) if p.suffix in SCRIPTS
-    )
+def scripts_beside(script: Path) -> list[Path]:
+    """What it is likely to import, at any time and in any language, and the data that it names."""
+    near = [path for pattern in ("*", "*/*") for path in script.parent.glob(pattern)]
+    scripts = [path for path in near if path.suffix in SCRIPTS]
+    data = [path for path in {*near, *Path().glob("*")} if path.suffix.lower() in _DATA]
+    text = b"".join(map(_contents, scripts)) if data else b""
+    return [*scripts, *(path for path in data if os.fsencode(path.name) in text)]
 
 
 def python_fingerprint(system: object, described: str, *, is_named: bool) -> str | None:

@@ -116,7 +116,8 @@ def _named(system: str | Path, options: Mapping[str, str]) -> SystemSpec:
         options={**options},
         model=model,
         code=files_fingerprint(hashed, *values, public_setting(server) if system == "llm" else ""),
-        is_known=model is not None or system in _KNOWN,
+        is_ours=(is_ours := model is not None or system in _KNOWN),
+        is_known=is_ours,
         files=files,
     )
 

@@ -30,8 +30,10 @@ class SystemSpec:
     """The fingerprint of a trained model's manifest."""
     code: str | None = None
     """That of as much of its code and weights as can be seen. None if that is too little."""
+    is_ours: bool = False
+    """Whether it is made of corefbench's code and of weights, all of which `code` covers."""
     is_known: bool = False
-    """Whether `code` covers all that its answers depend on, as for corefbench's own systems."""
+    """Whether it is also sure to be as it was loaded."""
     files: tuple[Path, ...] = ()
     """What it is known to read, which no output may replace."""
 
@@ -41,7 +43,7 @@ class SystemSpec:
 
     def loaded_as(self, system: object) -> Self:
         """Add what shows of other people's Python code only once it is loaded."""
-        if self.is_known or self.command:
+        if self.is_ours or self.command:
             return self
         code = python_fingerprint(system, self.code or "", is_named=self.reference is not None)
         return replace(self, code=code)
@@ -49,7 +51,7 @@ class SystemSpec:
     def attach(self, system: object) -> None:
         with suppress(AttributeError, TypeError):  # An object with slots has no room for it.
             label = _Label()
-            label.spec, label.settings, label.owner = self, _settings(system), id(system)
+            label.spec, label.settings = self, _settings(system)
             object.__setattr__(system, _ATTRIBUTE, label)
 
 
@@ -58,7 +60,6 @@ class _Label(dict[str, str]):
 
     spec: SystemSpec
     settings: list[bytes]
-    owner: int
 
 
 def spec_of(system: object) -> SystemSpec:
@@ -74,9 +75,9 @@ def spec_of(system: object) -> SystemSpec:
     # Not getattr, which a wrapper would pass on to the system inside it.
     label = getattr(system, "__dict__", {}).get(_ATTRIBUTE)
     if isinstance(label, _Label) and label.settings == _settings(system):
-        # A copy may have been adapted since, and a model trained further.
-        is_as_loaded = label.owner == id(system) and label.spec.model is None
-        return replace(label.spec, is_known=label.spec.is_known and is_as_loaded)
+        # Whoever holds it may have changed it or its weights, unless those are on a server.
+        is_known = label.spec.reference == "llm" and "step" not in vars(system)
+        return replace(label.spec, is_known=is_known)
     return SystemSpec(name=type(system).__name__)
 
 

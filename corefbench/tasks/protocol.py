@@ -21,7 +21,10 @@ class Question(NamedTuple):
 
 
 class Task(Protocol):
-    """A task is a frozen dataclass, whose fields are its options."""
+    """A task is a frozen dataclass, whose fields are its options.
+
+    It may have `check_gold(gold)`, to refuse before a run what it could not score after it.
+    """
 
     name: ClassVar[str]
     title: ClassVar[str]

@@ -161,6 +161,7 @@ def test_a_folder_that_cannot_be_listed_is_not_taken_for_empty(tmp_path, monkeyp
     [
         ("train.jsonl", "dev.jsonl", "test.jsonl"),
         ("Training/a.jsonl", "valid/a.jsonl", "test/train_ticket.jsonl"),
+        ("trainset.jsonl", "sampleDev.jsonl", "eng.testb"),
         ("x_train.2022.jsonl", "x.json.eval.jsonl", "x-tst.jsonl"),
     ],
 )
@@ -178,3 +179,20 @@ def test_a_folder_of_all_splits_gives_the_one_that_is_asked_for(tmp_path, cli, n
     save_turns(folder / "more.jsonl", dialogue("more", ("Al", "Hi", [])))
     with pytest.raises(CorefbenchError, match=r"more\.jsonl says none"):
         load_gold(folder, "test")
+
+
+def test_a_split_that_cannot_be_picked_out_is_refused(tmp_path):
+    (folder := tmp_path / "corpus").mkdir()
+    save_turns(folder / "train.jsonl", KITCHEN)
+    with pytest.raises(CorefbenchError, match="no test split, only train"):
+        load_gold(folder, "test")
+    save_turns(folder / "heldout.jsonl", STREET)
+    with pytest.raises(CorefbenchError, match=r"heldout\.jsonl says none"):
+        load_gold(folder, "test")
+    assert len(load_gold(folder, "train").dialogues) == 2
+    corefbench.benchmark(["rules"], [folder], output=tmp_path / "runs")
+    [stored] = (tmp_path / "runs").rglob("*.jsonl")
+    assert evaluate(stored).scores.dialogues == 2
+    rows = [{"dialogue_id": s, "turn": 0, "tokens": ["a"], "split": s} for s in ("train", "test")]
+    with pytest.raises(CorefbenchError, match="mixes the splits 'test' and 'train'"):
+        load_gold(save(tmp_path / "all", rows), "test")

@@ -7,6 +7,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+import warnings
 from pathlib import Path
 
 import pytest
@@ -234,3 +235,39 @@ def test_an_option_that_is_set_twice_is_told(cli):
         "--option sets plurals more than once"
         in cli("run", "rules", "--corpus", "sample", *twice).err
     )
+
+
+def test_a_loaded_object_that_was_changed_gets_its_own_score(tmp_path):
+    def score(system):
+        corefbench.benchmark({"x": system}, ["sample"], output=tmp_path / "runs")
+        return corefbench.evaluate(next((tmp_path / "runs").rglob("*.jsonl"))).scores.conll_f1
+
+    before = score(corefbench.load_system("rules"))
+    changed = corefbench.load_system("rules")
+    changed.step = lambda turn, step=changed.step: [*step(turn)][:1]
+    with warnings.catch_warnings(action="ignore"):
+        assert score(changed) < before
+
+
+def test_an_edit_of_a_word_list_that_the_script_names_is_noticed(tmp_path):
+    words = save(tmp_path / "words.txt", "I")
+    script = save(
+        tmp_path / "listed.py",
+        "from pathlib import Path\n"
+        "class Listed:\n"
+        "    def reset(self): pass\n"
+        "    def step(self, turn):\n"
+        "        words = Path(__file__).with_name('words.txt').read_text().split()\n"
+        "        found = [n for n, token in enumerate(turn.tokens) if token in words]\n"
+        "        return [{'start': n, 'end': n + 1, 'entity': 1} for n in found]\n",
+    )
+    short, long = dialogue("b", ("Bo", "it", [(0, 1, "x")])), TOY.dialogues[0]
+    gold, path = (
+        gold_of(long, short, dialogue("c", ("Cy", "I me", [(0, 1, "c"), (1, 2, "c")]))),
+        tmp_path / "p",
+    )
+    corefbench.run(f"{script}:Listed", gold, path)
+    path.write_text("".join(path.read_text().splitlines(keepends=True)[:-1]))
+    words.write_text("I it")
+    with pytest.raises(corefbench.CorefbenchError, match="now answers b turn 0 differently"):
+        corefbench.run(f"{script}:Listed", gold, path, resume=True)

@@ -8,7 +8,7 @@ import corefbench
 from corefbench import CorefbenchError, CorpusSpec, evaluate, export_predictions, load_gold, run
 from tests.builders import TOY, perfect_rows, save
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*(left out|lost a referent|singletons)")
+pytestmark = pytest.mark.filterwarnings("ignore:.*(left out|lost a referent|singletons|no tree)")
 FORMATS = ["turns", "conll", "conllu", "conllua", "jsonlines", "marked"]
 
 
@@ -105,3 +105,41 @@ def test_mentions_under_another_key_must_be_chosen(tmp_path, cli):
     corefbench.export(TOY.dialogues, tmp_path / "gold")
     flags = "--corpus", tmp_path / "gold", "--predictions-key", "predicted", "--json"
     assert json.loads(cli("eval", tmp_path / "p", *flags).out)["conll_f1"] < 0.6
+
+
+@pytest.mark.parametrize(
+    "extra",
+    [
+        {"predicted_coreference": [[[0, 0], [4, 4]]]},
+        {"coreference_pred": [[[0, 0], [4, 4]]]},
+        {"predicted_labels": [0, 0, 0, 0, 1]},
+        {"predictions": "[[[0, 0], [4, 4]]]"},
+        {"predictions": {"0": [[0, 0, "a"]]}},
+        {"mine": [[[0.0, 0.0], [4.0, 4.0]]]},
+        {"coreference": [[{"start": 0, "end": 0}]]},
+    ],
+)
+def test_a_second_key_of_any_shape_is_neither_scored_nor_exported_as_the_gold(tmp_path, cli, extra):
+    gold, path = save(tmp_path / "gold", [RECORD]), save(tmp_path / "p", [RECORD | extra])
+    with pytest.raises(CorefbenchError, match="either may hold the predictions"):
+        evaluate(path, gold)
+    assert "either may hold" in cli("export", path, "-o", tmp_path / "out.conll").err
+
+
+def test_jsonlines_is_exported_with_its_predictions(tmp_path, cli):
+    path = save(tmp_path / "p", [RECORD | {"predicted_clusters": [[[0, 0], [4, 4]]]}])
+    assert cli("export", path, "-o", tmp_path / "out.conll").status == 0
+    assert evaluate(tmp_path / "out.conll", save(tmp_path / "g", [RECORD])).scores.conll_f1 < 0.5
+
+
+def test_conditions_are_neither_shed_in_a_table_nor_left_to_another_run(tmp_path, cli):
+    marked = tmp_path / "given.conll"
+    run("rules", CorpusSpec("sample"), tmp_path / "given", gold_mentions=True)
+    export_predictions(tmp_path / "given", None, marked)
+    for convert in (corefbench.load_dataset, lambda p: corefbench.prepare(p, tmp_path / "table")):
+        with pytest.raises(CorefbenchError, match="conditions a table would lose"):
+            convert(marked)
+    run("rules", CorpusSpec("sample"), tmp_path / "plain")
+    export_predictions(tmp_path / "plain", CorpusSpec(marked), tmp_path / "onto.conll")
+    assert not evaluate(tmp_path / "onto.conll", CorpusSpec("sample")).signature.gold_mentions
+    assert cli("export", marked, "--no-labels", "-o", tmp_path / "blind.conll").status == 0

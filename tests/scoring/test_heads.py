@@ -92,3 +92,18 @@ def test_gentles_own_spans_get_nearly_all_of_its_heads(real_extra):
     gold = load_gold(real_extra("gentle/gentle-key.conllu.gz"))
     result = evaluate(perfect_rows(gold), gold, convention="corefud")
     assert result.scores.metrics["mentions"].precision > 0.995
+
+
+def test_an_export_that_can_write_no_head_says_so(tmp_path):
+    blind, predictions = (
+        save(tmp_path / "b", conllu("_ _ _ _ _")),
+        save(tmp_path / "p", rows((0, 2))),
+    )
+    with pytest.warns(corefbench.CorefbenchWarning, match="no tree for 1 mention"):
+        export_predictions(predictions, CorpusSpec(blind), tmp_path / "out")
+
+
+def test_a_run_that_could_not_be_scored_does_not_start(tmp_path):
+    with pytest.raises(CorefbenchError, match="no heads"):
+        corefbench.run("rules", load_gold("sample"), tmp_path / "p", convention="corefud")
+    assert not (tmp_path / "p").exists()

@@ -1,8 +1,8 @@
 """Writes predictions onto the gold's words, in any format or in the gold's own layout."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from itertools import accumulate, count
+from collections.abc import Iterable, Sequence
+from itertools import accumulate, count, filterfalse
 from pathlib import Path
 from typing import Any, cast
 
@@ -14,6 +14,7 @@ from corefbench.formats.document import mention_table
 from corefbench.formats.format import Source, reading_options
 from corefbench.formats.nodes import NO_HEAD, Nodes, word_spans
 from corefbench.formats.output import refuse_existing, refuse_input, write_chunks
+from corefbench.formats.predictions import HEADER_COMMENT
 from corefbench.formats.registry import recognise, writable_formats
 from corefbench.formats.writing import encode, format_of_suffix, suffix_of, with_header
 from corefbench.metrics.rules import choose_rules
@@ -66,13 +67,25 @@ def export_predictions(
         for key, predicted in zip(keys, found, strict=True)
     ]
     _refuse_lost_plurals(header, found, format)
+    if format == "conllu" and (headless := sum(map(_headless, found))):
+        warn(
+            f"{gold.label} has no tree for {counted(headless, 'mention')}, so no head is written. "
+            "The CorefUD scorer takes the first word for one: export onto a parsed file."
+        )
     if source and own and own.rewrite and format == layout:
-        lines = own.rewrite(source, _whole_file(gold, found))
+        lines: Iterable[bytes] = filterfalse(
+            HEADER_COMMENT.match, own.rewrite(source, _whole_file(gold, found))
+        )
     else:
         pairs = zip(gold.dialogues, found, strict=True)
         has_heads = format in ("turns", "conllu")
         lines = encode([_with_mentions(d, document, has_heads) for d, document in pairs], format)
     write_chunks(path, with_header(lines, header and header.conditions, format))
+
+
+def _headless(document: Document) -> int:
+    first, last, _, head, _ = cast(Nodes, document.nodes).mentions.T
+    return int(((first < last) & (head == NO_HEAD)).sum())
 
 
 def _refuse_lost_plurals(header: Header | None, found: Sequence[Document], format: str) -> None:

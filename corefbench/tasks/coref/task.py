@@ -102,6 +102,10 @@ class CorefTask:
         """Place the predictions on the gold, which need have no mentions."""
         return self._align(files, gold, self._key(gold), allow_missing, gold_mentions)
 
+    def check_gold(self, gold: Gold) -> None:
+        if self._rules(is_key=gold.is_key).match != "exact":
+            refuse_matching_without_heads(self._key(gold))
+
     def _key(self, gold: Gold) -> Mentions:
         documents = documents_of(gold.dialogues)
         return Mentions.of(documents, documents, self._rules(is_key=gold.is_key))
