@@ -2,6 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
+from itertools import chain, pairwise
 from typing import Annotated, Any, Literal, NamedTuple, Self, TypeAlias
 
 from msgspec import Meta, Struct, field
@@ -274,6 +275,11 @@ class PredictedMention(Struct, frozen=True, omit_defaults=True, repr_omit_defaul
         if self.start < 0 or self.end > turn_length:
             return f"{span} is outside its turn, whose tokens are [0, {turn_length})"
         return None
+
+
+def are_parts_of(parts: Sequence[Span], start: int) -> bool:
+    """Whether they are in order, and begin where their mention does."""
+    return not parts or (parts[0][0] == start and all(a <= b for a, b in pairwise(chain(*parts))))
 
 
 def token_span(token_offsets: list[tuple[int, int]], start: int, end: int) -> tuple[int, int]:

@@ -10,9 +10,9 @@ from msgspec.structs import replace
 from corefbench.errors import CorefbenchError, argument, excerpt
 from corefbench.formats.predictions import PredictionFile
 
-_PREDICTED = re.compile(r"predict|(?<![a-z])(?:preds?|hyp|hypothes[ie]s|sys)(?![a-z])", re.I)
-_OF_ANSWERS = re.compile("cluster|mention|coref|entit|chain|response|output|answer|system", re.I)
-_OF_THE_GOLD = re.compile(r"(?<![a-z])(?:gold|true|truth|reference|target|label)", re.IGNORECASE)
+_PREDICTED = r"(?i)predict|(?<![a-z])(?:preds?|hyp|hypothes[ie]s|sys)(?![a-z])"
+_OF_ANSWERS = r"(?i)cluster|mention|coref|entit|chain|response|output|answer|system"
+_OF_THE_GOLD = r"(?i)(?<![a-z])(?:gold|true|truth|reference|target|label)"
 
 
 def answer_key(path: Path, rows: Sequence[Any], usual: str, chosen: str | None) -> str:
@@ -40,14 +40,14 @@ def has_answers(row: dict[str, Any]) -> bool:
 
 def _may_be_answers(name: str, values: Sequence[Any], usual: str) -> bool:
     """By their name, or by their shape. A system that found nothing leaves none."""
-    if _PREDICTED.search(name):
+    if re.search(_PREDICTED, name):
         return any(isinstance(value, list | dict) or str(value)[:1] == "[" for value in values)
-    if _OF_THE_GOLD.search(name):
+    if re.search(_OF_THE_GOLD, name):
         return False
     inner = (value.get(usual) if isinstance(value, dict) else value for value in values)
     lists = [value for value in inner if isinstance(value, list)]
     if not (items := [item for value in lists for item in value]):
-        return bool(lists and _OF_ANSWERS.search(name))
+        return bool(lists and re.search(_OF_ANSWERS, name))
     if usual == "mentions":
         return all(isinstance(item, dict) and _is_mention(item) for item in items)
     spans = [span for item in items for span in (item if isinstance(item, list) else [None])]

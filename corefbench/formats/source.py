@@ -22,7 +22,7 @@ MAX_LINE_BYTES = 256 * MIB
 MAX_EXPANSION = 200
 """How many times its own size a gzip file may unpack to, once past FREE_EXPANSION_BYTES."""
 FREE_EXPANSION_BYTES = 16 * MIB
-_BLOCK_BYTES = MIB // 2  # Small enough that the arrays made from a block stay in the CPU's cache.
+_BLOCK_BYTES = MIB // 4  # Small enough that the arrays made from a block stay in the CPU's cache.
 _BYTE_ORDER_MARKS = {
     (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE): "UTF-32",
     (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE): "UTF-16",

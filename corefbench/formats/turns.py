@@ -1,6 +1,6 @@
 """The turn schema as JSON Lines, a turn a line. Our predictions are such rows too."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from itertools import chain, islice, pairwise
 from pathlib import Path
 from typing import Any
@@ -21,6 +21,7 @@ from corefbench.schema import (
     Mention,
     Span,
     Turn,
+    are_parts_of,
     join_tokens,
     span_text,
     token_span,
@@ -275,7 +276,3 @@ def _mention(mention: _Mention, text: str, offsets: list[tuple[int, int]]) -> Me
     if made.head and not made.holds_its_head:
         raise ValueError(f"{span} has the `head` {[*made.head]}, which is no span within it")
     return made
-
-
-def are_parts_of(parts: Sequence[Span], start: int) -> bool:
-    return not parts or (parts[0][0] == start and all(a <= b for a, b in pairwise(chain(*parts))))

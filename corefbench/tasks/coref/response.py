@@ -14,8 +14,7 @@ from corefbench.formats import Document, PredictionFile
 from corefbench.formats.conversion import with_nodes
 from corefbench.formats.document import UNNAMED, Plural, deduplicate_mentions, mention_table
 from corefbench.formats.predictions import Row
-from corefbench.formats.turns import are_parts_of
-from corefbench.schema import EmptyNode, Mention, PredictedMention, Span
+from corefbench.schema import EmptyNode, Mention, PredictedMention, Span, are_parts_of
 from corefbench.tasks.coref.offset_errors import cause_of_bad_spans
 from corefbench.tasks.coverage import Coverage, Placed
 
