@@ -12,8 +12,9 @@ SPLITS = ("train", "validation", "test")
 MAX_EMPTY_RUN = 511
 """The most empty nodes that may follow one word."""
 
-Scheme: TypeAlias = Literal["people", "all"]
-"""What a corpus marks: mentions of people only, or of anything."""
+Scheme: TypeAlias = Literal["people", "all", "chat"]
+"""What a corpus marks: mentions of people only, or of anything. `chat` is `all` with links between
+mentions of a kind, such as "sharks", and with plurals."""
 Spans: TypeAlias = Literal["phrases", "heads"]
 """How much of a noun phrase a corpus marks: all of it, or its head noun and whole names."""
 
@@ -236,7 +237,7 @@ class Utterance(Struct, frozen=True, kw_only=True, omit_defaults=True):
 class PredictedMention(Struct, frozen=True, omit_defaults=True, repr_omit_defaults=True):
     """A system's answer that the tokens `[start, end)` of this turn refer to `entity`.
 
-    A plural mention has `entities` in its place.
+    A plural mention has `entities` in its place. `confidence` is the chance that the link is right.
 
     >>> PredictedMention(0, 1, entities=["Ann", "Bo"]).referents
     ('Ann', 'Bo')
@@ -248,6 +249,7 @@ class PredictedMention(Struct, frozen=True, omit_defaults=True, repr_omit_defaul
     end: int
     entity: str | int | None = None
     entities: Sequence[str | int] | None = None
+    confidence: Annotated[float, Meta(ge=0, le=1)] | None = None
 
     def __post_init__(self) -> None:
         if self.entity is None and (not self.entities or isinstance(self.entities, str)):

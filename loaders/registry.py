@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from corefbench import plugins
 from corefbench.errors import CorefbenchError, warn
+from corefbench.loaders.assistant_chats import ASSISTANT_CHATS
 from corefbench.loaders.bolt import BOLT
 from corefbench.loaders.corpus import Corpus
 from corefbench.loaders.friends import FRIENDS, FRIENDS_LUMPED
@@ -16,7 +17,7 @@ from corefbench.loaders.sample import SAMPLE
 
 BUILT_IN = {
     corpus.name: corpus
-    for corpus in (FRIENDS, FRIENDS_LUMPED, MUDOCO, ONTONOTES, BOLT, GUM, SAMPLE)
+    for corpus in (FRIENDS, FRIENDS_LUMPED, MUDOCO, ONTONOTES, BOLT, GUM, ASSISTANT_CHATS, SAMPLE)
 }
 OPEN_CORPORA = (FRIENDS.name, MUDOCO.name, GUM.name)
 """What a benchmark runs by default. `sample` is a toy, and `friends-lumped` repeats `friends`."""

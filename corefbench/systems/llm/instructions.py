@@ -67,7 +67,8 @@ class Instructions:
         candidates = self.candidates
         if self.example_count and candidates is None and scheme is not None:
             candidates = load_examples(corpus)
-        own: Marking | None = "heads" if (scheme, spans) == ("all", "heads") else scheme
+        things: Marking = "heads" if spans == "heads" else "all"
+        own = scheme if scheme in ("people", None) else things
         return replace(self, scheme=self.scheme or own, candidates=candidates)
 
     def message(self, *, given: bool) -> str:
