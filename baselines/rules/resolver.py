@@ -34,6 +34,8 @@ class RuleResolver:
     With `plurals`, it also says who "we", "you two" and "they" are, where it can.
     """
 
+    language = "en"
+
     def __init__(self, plurals: bool | str = False) -> None:
         self._plurals: bool = converted("plurals", plurals, bool)
         self.reset()

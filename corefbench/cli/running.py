@@ -18,6 +18,7 @@ from corefbench.cli.printing import format_option, print_result
 from corefbench.cli.shield import interruptible, shielded
 from corefbench.comparison.score_table import print_evaluation
 from corefbench.conversation.chat import HELP, chat
+from corefbench.conversation.discourse import MIN_CONFIDENCE
 from corefbench.errors import CorefbenchError
 from corefbench.formats.output import write_chunks
 from corefbench.formats.predictions import encode_rows
@@ -158,6 +159,13 @@ _CHATS_HELP = (
     type=click.Choice([*WRITERS]),
     default="json",
     help="a line of JSON a turn (the default), or a transcript with brackets or with names",
+)
+@click.option(
+    "--min-confidence",
+    type=click.FloatRange(0, 1),
+    default=MIN_CONFIDENCE,
+    metavar="P",
+    help=f"how sure a link must be for its pronoun to be rewritten (default: {MIN_CONFIDENCE})",
 )
 @options.output("FILE", "gzipped if it ends in .gz (default: stdout)")
 @options.resume

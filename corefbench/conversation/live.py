@@ -6,17 +6,18 @@ from pathlib import Path
 from typing import Any, Self, cast
 
 from msgspec import UNSET
+from msgspec.structs import replace
 
 from corefbench.conversation import saving
-from corefbench.conversation.discourse import Discourse, ResolvedTurn, TextMention
+from corefbench.conversation.discourse import MIN_CONFIDENCE, Discourse, ResolvedTurn, TextMention
 from corefbench.conversation.saving import Mentions, Renaming, SavedConversation, SavedTurn
 from corefbench.conversation.step import Stepper
-from corefbench.errors import CorefbenchError, argument
+from corefbench.errors import CorefbenchError, argument, warn
 from corefbench.language.tokenizer import make_utterance
 from corefbench.schema import PredictedMention, Utterance
 from corefbench.systems.answers import checked_answer
 from corefbench.systems.loading import load_system
-from corefbench.systems.protocols import Resolver, RestorableResolver
+from corefbench.systems.protocols import ENGLISH_ONLY, Resolver, RestorableResolver, is_english_only
 from corefbench.systems.sharing import has_own, own_resolver
 
 
@@ -24,7 +25,7 @@ class Conversation:
     """One live dialogue. `corefbench.load_conversation` makes one from a name or a model folder.
 
     Any number can share a resolver that has `fork()`, as the built-in ones do. `timeout` is in
-    seconds for each turn, as for `run`.
+    seconds for each turn, as for `run`. A link below `min_confidence` is not rewritten.
 
     >>> conversation = Conversation(load_system("rules"))
     >>> [(m.text, m.entity, m.name) for m in conversation.say("Ann", "Bo lost his keys.")]
@@ -33,7 +34,14 @@ class Conversation:
     "Bo lost Bo's keys."
     """
 
-    def __init__(self, resolver: object, *, domain: str = "", timeout: float | None = None) -> None:
+    def __init__(
+        self,
+        resolver: object,
+        *,
+        domain: str = "",
+        timeout: float | None = None,
+        min_confidence: float = MIN_CONFIDENCE,
+    ) -> None:
         if not isinstance(resolver, Resolver):
             raise CorefbenchError(
                 f"{type(resolver).__name__} is not an online resolver, with `reset` and `step`."
@@ -41,13 +49,13 @@ class Conversation:
         self._system = resolver
         self.resolver = own_resolver(resolver)
         self._stepper = Stepper(self.resolver, self.resolver, timeout)
-        self.domain = domain
+        self.domain, self._min_confidence = domain, min_confidence
         self.reset()
 
     def reset(self) -> None:
         """Forget all turns and begin a new dialogue."""
         self._stepper.reset("at the start")
-        self._discourse = Discourse()
+        self._discourse = Discourse(self._min_confidence)
         self._renaming = Renaming({})
 
     def say(self, speaker: str | Sequence[str] | None, text: str) -> list[TextMention]:
@@ -58,7 +66,11 @@ class Conversation:
         speakers = [speaker] if isinstance(speaker, str) else speaker or []
         utterance = self._utterance([name for name in speakers if name], text)
         answer = [*map(self._renaming, self._step(utterance))]
-        return [*self._discourse.add(utterance, answer).mentions]
+        english_only = is_english_only(self._system)
+        resolved = self._discourse.add(utterance, answer, english_only=english_only)
+        if english_only and not self._discourse.is_english:
+            warn(f"a turn is not in English, and so has no links. {ENGLISH_ONLY}")
+        return [*resolved.mentions]
 
     @property
     def turns(self) -> Sequence[ResolvedTurn]:
@@ -66,7 +78,7 @@ class Conversation:
         return self._discourse.turns
 
     def name_of(self, entity: str | int) -> str | None:
-        """The best description so far: a speaker's or a proper name, else the first noun phrase."""
+        """The best description so far: a speaker's or a proper name, else a noun phrase."""
         return self._discourse.name_of(entity)
 
     def entity_of(self, speaker: str) -> str | int | None:
@@ -81,7 +93,7 @@ class Conversation:
             SavedTurn(
                 turn.speakers,
                 turn.text,
-                [PredictedMention(m.start, m.end, entities=m.referents) for m in turn.mentions],
+                [m.in_characters() for m in turn.mentions],
             )
             for turn in self.turns
         ]
@@ -93,6 +105,7 @@ class Conversation:
                 turns=turns,
                 state=resolver.get_state() if has_state else UNSET,
                 renamed=self._renaming.known if has_state else {},
+                min_confidence=self._min_confidence,
             )
         )
 
@@ -109,7 +122,8 @@ class Conversation:
         'Mia'
         """
         record = saving.decode(saved)
-        self = cls(resolver, domain=record.domain)
+        least = MIN_CONFIDENCE if record.min_confidence is None else record.min_confidence
+        self = cls(resolver, domain=record.domain, min_confidence=least)
         own: Any = self.resolver
         saving.refuse_other_system(self._saved_spec, record.system)
         has_state = _has_state(own) and record.state is not UNSET
@@ -117,7 +131,7 @@ class Conversation:
         answers, decided = [], []
         for turn in record.turns:
             utterance = self._utterance(turn.speakers, turn.text)
-            decided.append(_in_tokens(utterance, turn.mentions))
+            decided.append(in_tokens(utterance, turn.mentions))
             if not is_set:
                 answers.append(self._step(utterance, decided[-1]))
             self._discourse.add(utterance, decided[-1])
@@ -149,14 +163,14 @@ def _has_state(resolver: object) -> bool:
     return has_own(resolver, "get_state") and hasattr(resolver, "set_state")
 
 
-def _in_tokens(turn: Utterance, mentions: Sequence[PredictedMention]) -> list[PredictedMention]:
+def in_tokens(turn: Utterance, mentions: Sequence[PredictedMention]) -> list[PredictedMention]:
     try:
-        return [
-            PredictedMention(*turn.token_span(m.start, m.end), entities=m.referents)
-            for m in mentions
-        ]
+        spans = [turn.token_span(m.start, m.end) for m in mentions]
     except ValueError as error:
         raise CorefbenchError(f"the saved turn {turn.turn} is damaged: {error}.") from error
+    return [
+        replace(m, start=start, end=end) for m, (start, end) in zip(mentions, spans, strict=True)
+    ]
 
 
 def load_conversation(
@@ -165,10 +179,13 @@ def load_conversation(
     domain: str = "",
     options: Mapping[str, str] | None = None,
     saved: str | bytes | None = None,
+    min_confidence: float | None = None,
 ) -> Conversation:
     """Begin a live dialogue with any system that `load_system` finds, or continue a `saved` one."""
     if saved is None:
-        return Conversation(load_system(system, options), domain=domain)
-    if domain:
-        raise CorefbenchError(f"a saved conversation has its own {argument('domain')}.")
+        least = MIN_CONFIDENCE if min_confidence is None else min_confidence
+        return Conversation(load_system(system, options), domain=domain, min_confidence=least)
+    if domain or min_confidence is not None:
+        name = argument("domain" if domain else "min_confidence")
+        raise CorefbenchError(f"a saved conversation has its own {name}.")
     return Conversation.restore(load_system(system, options), saved)

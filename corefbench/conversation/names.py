@@ -1,28 +1,35 @@
 """What the words of a mention, or a speaker's label, say of who is meant."""
 
 import re
-from collections.abc import Sequence
 from enum import IntEnum
+from typing import NamedTuple
 
 from corefbench.language.pronouns import PRONOUNS
+from corefbench.schema import Span, Utterance
 
 
 def _words(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-DETERMINERS = _words("a an the this that these those my your his her its our their some one")
+ARTICLES = _words("a an the this that these those")
+POSSESSIVES = _words("my your his her its our their")
+DETERMINERS = ARTICLES | POSSESSIVES | {"some", "one"}
 _PRO_FORMS = _words(
     "this that these those here there then one ones who whom whose which what both all each "
-    "of guys two other 's 'em em im"
+    "of guys two other 's 'em em im the first second last latter former"
 )
 _PARTICLES = _words("of the and de del della da di du van von der den la le al el bin")
+_RELATIVES = _words("who whom whose which that where when")
+_PREPOSITIONS = _words("about at between by for from in near of on to with without like called")
+_DANGLING = _PREPOSITIONS | DETERMINERS | _words(", as such including")
+_SHORT = 6
+"""In words. A longer phrase is cut before a preposition."""
 _ROLE = re.compile(
     r"(?:user|assistant|human|gpt|ai|bot|model|system|agent|customer|caller|speaker|spk|"
     r"participant|unknown|)[\W\d_]*|speaker[ _-].|.",
     re.IGNORECASE,
 )
-_POSSESSIVE = re.compile(r"\s*['\u2019]s$", re.IGNORECASE)
 
 
 class Rank(IntEnum):
@@ -34,21 +41,88 @@ class Rank(IntEnum):
     SPEAKER = 4
 
 
-def rank_of_speaker(label: str) -> Rank:
+class Description(NamedTuple):
+    rank: Rank
+    text: str
+    speakers: tuple[str, ...] = ()
+    """Who said it, which tells what its "my" or "your" means."""
+    owner: str | None = None
+    """The entity of the possessive that it starts with."""
+
+    @property
+    def words(self) -> set[str]:
+        """In lower case, without determiners and a plural's ending."""
+        words = re.findall(r"\w+", self.text.lower())
+        return {word.removesuffix("s") for word in words if word not in DETERMINERS}
+
+
+def of_speaker(label: str) -> Description:
     """`user` and `Speaker 2` give way to a name that is said."""
-    return Rank.ROLE if _ROLE.fullmatch(label) else Rank.SPEAKER
+    return Description(Rank.ROLE if _ROLE.fullmatch(label) else Rank.SPEAKER, label)
 
 
-def describe(text: str, tokens: Sequence[str]) -> tuple[Rank, str] | None:
-    """Return what a mention could be called by. A pronoun gives nothing.
-
-    >>> describe("Mia's", ["Mia", "'s"]), describe("you two", ["you", "two"])
-    ((<Rank.PROPER_NAME: 3>, 'Mia'), None)
-    """
-    words = [t for t in (token.replace("\u2019", "'") for token in tokens) if re.search(r"\w", t)]
-    if text != "US" and all(w.lower() in PRONOUNS or w.lower() in _PRO_FORMS for w in words):
+def describe(turn: Utterance, span: Span) -> Description | None:
+    """Return what a mention could be called by, in few words. A pronoun gives nothing."""
+    tokens = [token.replace("\u2019", "'") for token in turn.tokens[slice(*span)]]
+    tokens = tokens[: _short_length(tokens)]
+    words = [token for token in tokens if re.search(r"\w", token)]
+    if words != ["US"] and all(w.lower() in PRONOUNS or w.lower() in _PRO_FORMS for w in words):
         return None
+    text = turn.text[slice(*turn.char_span(span[0], span[0] + len(tokens)))]
+    rank = Rank.PROPER_NAME if _is_proper(words) else Rank.NOUN_PHRASE
+    return Description(rank, " ".join(text.split()), tuple(turn.speakers))
+
+
+def _is_proper(words: list[str]) -> bool:
     content = [word for word in words if word.lower() not in _PARTICLES and word != "'s"]
-    is_proper = bool(content) and all(word[0].isupper() for word in content)
-    rank = Rank.PROPER_NAME if is_proper else Rank.NOUN_PHRASE
-    return rank, " ".join(_POSSESSIVE.sub("", text).split())
+    return bool(content) and all(word[0].isupper() for word in content)
+
+
+def _short_length(tokens: list[str]) -> int:
+    """Leave out an apposition, a clause, a phrase that holds a pronoun, and a closing 's."""
+    stop = next((at for at in range(1, len(tokens)) if _ends_name(tokens, at)), len(tokens))
+    if stop > _SHORT:
+        stop = next((at for at in range(2, stop) if tokens[at] in _PREPOSITIONS - {"of"}), stop)
+    while stop and stop < len(tokens) and tokens[stop - 1] in _DANGLING:
+        stop -= 1
+    if stop and tokens[stop - 1] == "and":  # Half of "Ann and I" is someone else.
+        return 0
+    return stop - (stop > 1 and tokens[stop - 1].lower() in ("'s", "'"))
+
+
+def _ends_name(tokens: list[str], at: int) -> bool:
+    token, following = tokens[at], "".join(tokens[at + 1 : at + 2])
+    if token == ",":  # But not in a list, or between adjectives.
+        begins_phrase = not following.islower() or following in DETERMINERS | _RELATIVES
+        return begins_phrase and "and" not in tokens[at:]
+    if token in PRONOUNS or (token == "I" and following.islower()):
+        return tokens[at - 1] != "and" or token not in ("his", "her", "its", "their")
+    is_dash = token in ("\u2013", "\u2014", "--") and not following.isdigit()
+    return (
+        is_dash
+        or token in _RELATIVES
+        or token in ("(", ";")
+        or tokens[at - 1 : at + 1] == ["and", "I"]
+    )
+
+
+class Name(NamedTuple):
+    """An entity's description, and how sure the links are that lead from it to the last mention."""
+
+    description: Description
+    confidence: float = 1.0
+
+    def after(self, new: Description | None, confidence: float, enough: float) -> "Name":
+        """Return the name after one more mention, which is linked with that `confidence`."""
+        old = self.description
+        if new is None:
+            return Name(old, min(self.confidence, confidence))
+        if new.words >= old.words or new.words <= old.words:
+            is_fuller = new.words > old.words and new.rank >= old.rank and confidence >= enough
+            # A capital that only began a sentence made no proper name.
+            is_plainer = new.text.islower() and new.text == old.text.lower()
+            is_better = new.rank > old.rank and new.words != old.words
+            return Name(new if is_fuller or is_plainer or is_better else old)
+        if min(self.confidence, confidence) < enough or new.rank > old.rank:
+            return Name(new)
+        return Name(old, min(self.confidence, confidence))

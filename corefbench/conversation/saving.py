@@ -61,6 +61,7 @@ class SavedConversation(Struct, frozen=True, kw_only=True, omit_defaults=True):
     state: Any = msgspec.UNSET
     """What the resolver's `get_state` gave, if it has one."""
     renamed: dict[str, str | int] = {}
+    min_confidence: float | None = None
 
 
 class _Version(Struct):
@@ -116,7 +117,8 @@ class Renaming:
         if not self._taken:
             return mention
         entities = [self._entity(entity) for entity in mention.referents]
-        return PredictedMention(mention.start, mention.end, entities=entities)
+        start, end, confidence = mention.start, mention.end, mention.confidence
+        return PredictedMention(start, end, entities=entities, confidence=confidence)
 
     def _entity(self, entity: Entity) -> Entity:
         if str(entity) not in self.known:

@@ -16,7 +16,7 @@ from corefbench.loaders.overlap import without_shared
 from corefbench.schema import Dialogue, Gold
 from corefbench.systems.faults import faults_at
 from corefbench.systems.loading import load_system
-from corefbench.systems.protocols import for_corpus
+from corefbench.systems.protocols import for_corpus, is_english_only
 from corefbench.systems.sharing import running
 from corefbench.systems.spec import spec_of
 from corefbench.terminal import progress_bar
@@ -52,6 +52,7 @@ class Executor:
         self.spec = spec.loaded_as(loaded)
         self._system = adapted(loaded)
         self._reload = (lambda: adapted(load_system(spec))) if system is spec else None
+        self.is_english_only = is_english_only(self._system)
         self.is_online = Loop(self._system, plan).is_online
 
     def answer(

@@ -33,7 +33,8 @@ def _json(dialogues: Iterable[Resolved]) -> Iterator[str]:
 
 
 def _json_mention(mention: TextMention) -> dict[str, object]:
-    keys = ["start", "end", "text", "entity", "name", *(["entities"] if mention.entities else [])]
+    keys = ["start", "end", "text", "entity", "name", "confidence"]
+    keys += ["entities"] if mention.entities else []
     return {key: getattr(mention, key) for key in keys}
 
 

@@ -11,9 +11,9 @@ from typing import Any, cast
 
 from msgspec.structs import asdict, replace
 
-from corefbench.conversation.discourse import Discourse
+from corefbench.conversation.discourse import MIN_CONFIDENCE, Discourse, checked_confidence
 from corefbench.conversation.step import DEFAULT_TIMEOUT
-from corefbench.errors import CorefbenchError, argument, warn
+from corefbench.errors import CorefbenchError, argument, counted, warn
 from corefbench.formats import Header, stream_dialogues
 from corefbench.formats.chats.raw_text import text_turn
 from corefbench.formats.fingerprints import input_fingerprint
@@ -37,6 +37,7 @@ from corefbench.loaders.locate import user_path
 from corefbench.schema import Dialogue, Gold, Utterance
 from corefbench.systems.faults import OutOfStep
 from corefbench.systems.loading import find_system
+from corefbench.systems.protocols import ENGLISH_ONLY
 from corefbench.systems.spec import spec_of
 from corefbench.tasks.registry import DEFAULT_TASK, get_task
 
@@ -55,6 +56,7 @@ def resolve(
     system: object = DEFAULT_SYSTEM,
     options: Mapping[str, str] | None = None,
     format: str = "json",
+    min_confidence: float = MIN_CONFIDENCE,
     split: str | None = None,
     concurrency: int = 1,
     timeout: float | None = DEFAULT_TIMEOUT,
@@ -68,12 +70,14 @@ def resolve(
     """Write the links that `system` finds in `chats`, and return the total of its `usage`.
 
     `chats` is a file or a folder in any format, or a built-in corpus with its `split`. `format` is
-    `json`, `marked` or `rewritten`. The other arguments are those of `run`. Only the dialogues
-    under way are held in memory. If the work stops, `resume` completes it from its journal.
+    `json`, `marked` or `rewritten`. A link below `min_confidence` is not rewritten. The other
+    arguments are those of `run`. Only the dialogues under way are held in memory. If the work
+    stops, `resume` completes it from its journal.
     An `output` that exists is replaced only with `overwrite`, also then.
     """
     if format not in WRITERS:
         raise CorefbenchError(f"unknown format {format!r}. Choose from {', '.join(WRITERS)}.")
+    checked_confidence(min_confidence)
     task = get_task(DEFAULT_TASK)
     plan = Plan(
         task=task,
@@ -109,16 +113,22 @@ def resolve(
         raise
 
     usage: Counter[str] = Counter()
+
+    def written(answers: Iterable[Answered]) -> Iterator[bytes]:
+        english_only = executor.is_english_only and corpus.language != "en"
+        resolved = _resolved(answers, usage, plan, min_confidence, english_only=english_only)
+        return map(str.encode, WRITERS[format](resolved))
+
     if path == STANDARD_STREAM:
         with closing(executor.answer(dialogues)) as answers:
-            write_chunks(path, map(str.encode, WRITERS[format](_resolved(answers, usage, plan))))
+            write_chunks(path, written(answers))
         return dict(usage)
     fields = executor.spec.header_fields()
     header = Header(format_version=FORMAT_VERSION, online=executor.is_online, **fields)
     journal = Journal(journal_path, header, _JournalRow)
 
     def output_of(answers: Iterable[Answered]) -> Iterator[bytes]:
-        yield from map(str.encode, WRITERS[format](_resolved(answers, usage, plan)))
+        yield from written(answers)
         refuse_existing(path, overwrite=overwrite)  # It may have been written meanwhile.
 
     with journal.writing(), closing(_journaled(executor, journal, dialogues, resume)) as answers:
@@ -217,14 +227,29 @@ def _tokenized_anew(dialogue: Dialogue) -> Dialogue:
     return replace(dialogue, turns=turns)
 
 
-def _resolved(answers: Iterable[Answered], usage: Counter[str], plan: Plan) -> Iterator[Resolved]:
-    turns = 0
+def _resolved(
+    answers: Iterable[Answered],
+    usage: Counter[str],
+    plan: Plan,
+    min_confidence: float,
+    *,
+    english_only: bool,
+) -> Iterator[Resolved]:
+    turns, foreign, first = 0, 0, ""
     for dialogue, rows in answers:
         turns += len(rows)
-        discourse = Discourse()
+        discourse = Discourse(min_confidence)
         for turn, row in zip(dialogue.turns, rows, strict=True):
-            discourse.add(Utterance.of(turn), cast(TurnPrediction, row).mentions)
+            answer = cast(TurnPrediction, row).mentions
+            discourse.add(Utterance.of(turn), answer, english_only=english_only)
+            if english_only and not discourse.is_english:
+                foreign, first = foreign + 1, first or dialogue.dialogue_id
             usage.update(row.usage)
         domain = next((turn.domain for turn in dialogue.turns), "")
         yield Resolved(dialogue.dialogue_id, domain, discourse)
     plan.refuse_unanswered(usage, turns)
+    if foreign:
+        warn(
+            f"left {counted(foreign, 'turn')} in another language without links, the first in the "
+            f"dialogue {first}. {ENGLISH_ONLY}"
+        )

@@ -2,7 +2,9 @@
 
 import operator
 from collections.abc import Iterable, Mapping
+from functools import partial
 from itertools import islice
+from numbers import Real
 from typing import Any
 
 from corefbench.errors import excerpt
@@ -27,14 +29,15 @@ def checked_answer(answer: object, turn_length: int) -> list[PredictedMention]:
 
 
 def _mention(item: Any) -> PredictedMention:
-    start, end, entity, entities = (
+    start, end, entity, entities, confidence = (
         item.get(name) if isinstance(item, Mapping) else getattr(item, name, None)
         for name in PredictedMention.__struct_fields__
     )
     try:
+        mention = partial(PredictedMention, integer(start), integer(end))
         if entity is not None or entities is None or isinstance(entities, str | bytes | Mapping):
-            return PredictedMention(integer(start), integer(end), _entity(entity))
-        return PredictedMention(integer(start), integer(end), entities=[*map(_entity, entities)])
+            return mention(_entity(entity), confidence=_chance(confidence))
+        return mention(entities=[*map(_entity, entities)], confidence=_chance(confidence))
     except (TypeError, UnicodeError):
         raise InvalidAnswer(
             f"{excerpt(item, 100)} is not a mention, which has an integer `start` and `end`, and "
@@ -44,6 +47,11 @@ def _mention(item: Any) -> PredictedMention:
 
 def _entity(value: Any) -> str | int:
     return value.encode().decode() if isinstance(value, str) else integer(value)
+
+
+def _chance(value: Any) -> float | None:
+    """A `confidence` that is no chance, such as a raw score, is the system's own business."""
+    return float(value) if isinstance(value, Real) and 0 <= float(value) <= 1 else None
 
 
 def integer(value: Any) -> int:

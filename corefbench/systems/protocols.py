@@ -10,6 +10,7 @@ Answer: TypeAlias = Iterable[PredictedMention | Mapping[str, Any]]
 """The mentions of one turn. A plain dict with `start`, `end` and `entity` serves as well."""
 LeaveOut: TypeAlias = Callable[[list[Dialogue]], list[Dialogue]]
 """Returns the dialogues without those that have the text of one under test."""
+ENGLISH_ONLY = "This system knows only English. `llm` reads other languages."
 
 
 @runtime_checkable
@@ -63,6 +64,11 @@ class CorpusAware(Protocol):
         A method that also has the keyword `spans` or `language` is given the corpus's.
         `given_plurals` tells whether given mentions include plurals; `leave_out` is a `LeaveOut`.
         """
+
+
+def is_english_only(system: object) -> bool:
+    """A system says so with the attribute `language = "en"`."""
+    return getattr(system, "language", None) == "en"
 
 
 def for_corpus(system: Any, corpus: str, scheme: Scheme | None, **declared: object) -> Any:

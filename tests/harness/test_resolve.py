@@ -36,7 +36,9 @@ def test_json_has_a_line_for_each_turn(cli, chat):
         "turn": 1,
         "speakers": ["Bo"],
         "text": "Call her.",
-        "mentions": [{"start": 5, "end": 8, "text": "her", "entity": mia, "name": "Mia"}],
+        "mentions": [
+            {"start": 5, "end": 8, "text": "her", "entity": mia, "name": "Mia", "confidence": None}
+        ],
         "rewritten": "Call Mia.",
     }
     assert (left["mentions"][0]["name"], left["rewritten"]) == (None, "She left [sic].")
@@ -297,7 +299,15 @@ def test_a_program_and_an_offline_system_serve(cli, chat, capsys):
     )
     out = cli("resolve", chat, "--command", f"{sys.executable} {script}").out
     assert rows(out)[0]["mentions"] == [
-        {"start": 0, "end": 1, "text": "I", "entity": None, "name": None, "entities": [1, 2]}
+        {
+            "start": 0,
+            "end": 1,
+            "text": "I",
+            "entity": None,
+            "name": None,
+            "confidence": None,
+            "entities": [1, 2],
+        }
     ]
 
     class Offline:
