@@ -15,8 +15,15 @@ _EARLIER_SPAN_SETTINGS = {
     "segment_distance": False,
     "unattended_score": True,
 }
-_STREAM_FEATURES = {"mention": (12, 17, 22), "entity": (20, 28, 31), "pair": (9, 10, 15)}
-"""How many features each of the linker's tables has in formats 1, 2 and 3. New ones come last."""
+_STREAM_FEATURES = {
+    "mention": (12, 17, 22, 22),
+    "entity": (20, 28, 31, 41),
+    "pair": (9, 10, 15, 15),
+}
+"""How many features each of the linker's tables has in formats 1 to 4. New ones come last."""
+_GROWN = {"encoder.schemes.weight", "detector.schemes.weight"} | {
+    f"linker.{layer}.2.{part}" for layer in ("score", "score_new") for part in ("weight", "bias")
+}
 _KINDS = _VALUES = 12
 """A table has a row for each kind of mention, feature and value, in that order."""
 
@@ -34,7 +41,7 @@ def migrate_settings(recipe: str, settings: dict[str, Any]) -> dict[str, Any]:
 
 def migrate_weights(version: int, saved: dict[str, "Tensor"]) -> dict[str, "Tensor"]:
     """Give no weight to the inputs that a stream model lacks, so its scores stay as they were."""
-    if version not in (1, 2) or (embedding := saved.get("embed.1.weight")) is None:
+    if version not in (1, 2, 3) or (embedding := saved.get("embed.1.weight")) is None:
         return saved
     head, encoder = len(embedding), embedding.shape[-1] // 4
     added = {
@@ -50,6 +57,10 @@ def migrate_weights(version: int, saved: dict[str, "Tensor"]) -> dict[str, "Tens
     # Its first two thirds are multiplied. With both at zero, a warm start could train neither.
     weights["detector.wholes.1.weight"][:head].uniform_(-(encoder**-0.5), encoder**-0.5)
     weights |= saved
+    # Format 4 has a fourth scheme, and a second output for plurals.
+    for name in _GROWN & weights.keys():
+        weights[name] = weights[name][[*range(len(weights[name])), 0]]
+        weights[name][-1] = 0
     for table, features in _STREAM_FEATURES.items():
         name, rows = f"linker.{table}_features.table.weight", features[version - 1] * _VALUES
         if name in saved and saved[name].shape == (_KINDS * rows, head):

@@ -16,7 +16,7 @@ from corefbench.schema import Dialogue, Gold
 
 Record = TypeVar("Record", bound=msgspec.Struct)
 MANIFEST = "corefbench.json"
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 
 
 @dataclass(frozen=True, kw_only=True)

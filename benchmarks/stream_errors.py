@@ -42,8 +42,8 @@ def main() -> None:
             if markable.span in gold and sizes[gold[markable.span]] == 1
         }
         examples = list(teacher_force(passage, described, model.new_memory()))
-        choices = model.linker([example.question for example in examples]).argmax(1).tolist()
-        for (question, answer), choice in zip(examples, choices, strict=True):
+        choices = model.linker([example.question for example in examples]).choices.argmax(1)
+        for (question, answer, _), choice in zip(examples, choices.tolist(), strict=True):
             if question.markable in alone:
                 continue
             asked[question.markable.kind.name] += 1

@@ -1,6 +1,6 @@
-"""Write the training files of the ready model.
+"""Write the ready model's training files from GUM.
 
-    python -m scripts.ready_data --gum DIR --ontogum DIR --litbank DIR -o DIR
+    python -m scripts.ready_data --gum DIR --ontogum DIR -o DIR
 
 Only documents of GUM's train split are read. Its non-commercial genres get files of their own.
 """
@@ -18,12 +18,10 @@ from corefbench.errors import CorefbenchError
 from corefbench.formats import dialogue_of, export, read_dialogues, read_documents
 from corefbench.loaders import load_gold
 from corefbench.schema import Dialogue, Mention, Turn
-from scripts.assistant import assistant_dialogues
 
 SPOKEN = ("conversation", "court", "interview", "podcast", "vlog")
 NON_COMMERCIAL = ("essay", "fiction", "letter", "podcast", "reddit", "whow")
 _NOMINAL = ("NOUN", "PROPN", "PRON", "NUM")
-_ASSISTANT_DIALOGUES = 6000
 _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 
 
@@ -112,15 +110,9 @@ def gum_sources(spoken: list[Dialogue], gum: Path, ontogum: Path) -> dict[str, l
 @click.command(help=__doc__)
 @click.option("--gum", type=_FOLDER, required=True, help="GUM's CoNLL-U files and splits.md.")
 @click.option("--ontogum", type=_FOLDER, required=True, help="OntoGUM's CoNLL-U files.")
-@click.option("--litbank", type=_FOLDER, required=True, help="LitBank's CoNLL files.")
 @click.option("-o", "--output", type=click.Path(file_okay=False, path_type=Path), required=True)
-def main(gum: Path, ontogum: Path, litbank: Path, output: Path) -> None:
+def main(gum: Path, ontogum: Path, output: Path) -> None:
     sources = gum_sources(load_gold("gum", "train").dialogues, gum, ontogum)
-    sources["litbank"] = [
-        d for path in sorted(litbank.glob("*.conll")) for d in read_dialogues(path)
-    ]
-    for name, people_only in [("assistant", False), ("assistant-people", True)]:
-        sources[name] = list(assistant_dialogues(_ASSISTANT_DIALOGUES, people_only=people_only))
     output.mkdir(parents=True, exist_ok=True)
     for name, dialogues in sources.items():
         export(dialogues, output / f"{name}.jsonl", overwrite=True)

@@ -154,7 +154,7 @@ def _complete(turn: Turn, names: Mapping[str, str]) -> Turn:
 
 @cache
 def word_lists() -> dict[str, list[str]]:
-    """Names and phrases that fill the slots of training dialogues. They are model-written."""
+    """First names, by sex. The lists are model-written."""
     text = (Path(__file__).with_name("data") / "word-lists.toml").read_text(encoding="utf-8")
     return {
         name: " ".join(items.split()).split(", ") for name, items in tomllib.loads(text).items()

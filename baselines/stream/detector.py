@@ -27,12 +27,13 @@ def candidate_spans(turn: TurnInput, max_width: int) -> NDArray[np.int64]:
 
 def choose_spans(
     spans: NDArray[np.int64], logits: NDArray[np.float32], threshold: float
-) -> list[Span]:
+) -> dict[Span, float]:
     """Take the spans above the threshold, best first. They may nest but not cross."""
     above = np.flatnonzero(logits > threshold)
-    best_first = spans[above[np.argsort(-logits[above], kind="stable")]].tolist()
+    order = above[np.argsort(-logits[above], kind="stable")]
+    best_first = zip(spans[order].tolist(), logits[order].tolist(), strict=True)
     chosen = NestedSpans()
-    return [(start, end) for start, end in best_first if chosen.add(start, end)]
+    return {(start, end): logit for (start, end), logit in best_first if chosen.add(start, end)}
 
 
 def _cases(turn: TurnInput) -> list[int]:

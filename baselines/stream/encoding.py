@@ -11,9 +11,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import pad, scaled_dot_product_attention
 
-from corefbench.baselines.stream.linear_layers import AdaptedLinear, replace_layers
+from corefbench.baselines.stream.linear_layers import AdaptedLinear, FrozenLinear, replace_layers
 from corefbench.baselines.stream.settings import SCHEMES, StreamSettings
-from corefbench.baselines.training.cpu_arithmetic import has_cpu_bf16
+from corefbench.baselines.training.cpu_arithmetic import has_cpu_bf16, has_cpu_int8
 from corefbench.baselines.training.encoders import BERT_TYPES, Encoder
 from corefbench.errors import CorefbenchError
 
@@ -42,8 +42,10 @@ class Extension:
 class Window:
     """Lays out a dialogue's turns. The layout is the same whether they come singly or at once."""
 
-    def __init__(self, size: int, context: int, first_piece: int, scheme: int = 0) -> None:
-        self._scheme = scheme
+    def __init__(
+        self, size: int, context: int, first_piece: int, scheme: int = 0, per_turn: int = 0
+    ) -> None:
+        self._scheme, self._per_turn = scheme, per_turn
         self._size, self._context, self._first_piece = size, context, first_piece
         self._blocks: list[Block] = []
         self._length = 0
@@ -66,7 +68,9 @@ class Window:
         # Positions are absolute, so the cache cannot slide: the latest blocks are encoded again.
         kept: list[Block] = []
         room = self._context
-        for block in reversed(self._blocks):
+        for whole in reversed(self._blocks):
+            # A long answer would otherwise push out the question that it answers.
+            block = whole[: min(self._per_turn, self._context) or None]
             if not room:
                 break
             if len(block) > room and kept:
@@ -128,7 +132,10 @@ class CausalEncoder(nn.Module):
             for module in self.network.modules():
                 if isinstance(module, nn.Dropout):
                     module.p = 0.0
-            adapt = partial(AdaptedLinear, rank=settings.adapter_rank)
+            int8 = settings.mixed_precision and has_cpu_int8() and not has_cpu_bf16()
+            adapt = partial(AdaptedLinear, rank=settings.adapter_rank, int8=int8)
+            freeze = partial(FrozenLinear, int8=int8)
+            replace_layers(layers[: settings.frozen_layers], nn.Linear, freeze)
             replace_layers(layers[settings.frozen_layers :], nn.Linear, adapt)
         # The trainer's own mixed precision knows only plain linear layers. Autocast trains
         # adapters a fifth faster than it would.

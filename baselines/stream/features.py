@@ -16,7 +16,7 @@ from corefbench.baselines.stream.memory import Entity, Memory, Occurrence
 
 Features: TypeAlias = dict[str, int]
 """The linker knows a feature by its place, so a new one goes last."""
-FEATURE_COUNTS = {"mention": 22, "entity": 31, "pair": 15}
+FEATURE_COUNTS = {"mention": 22, "entity": 41, "pair": 15}
 VALUES = 12
 """Every feature's values lie below this. In most, 0 says that the feature does not apply."""
 _STEPS = (1, 2, 3, 4, 6, 9, 16, 32)
@@ -69,6 +69,9 @@ class _Scene:
         self.speaker = floor[-1]
         own = memory.entities.get(self.speaker)
         self.times_addressed = Counter(own.addressees if own else ())
+        self.own_turns = own.kinds[Kind.HEADER] if own else 0
+        self.own_topics = own.topics if own else {}
+        self.own_ranks = {who: rank for rank, who in enumerate(reversed(self.own_topics), 1)}
         self.owner = memory.owner_of(markable)
         self.ranks = {who: rank for rank, who in enumerate(dict.fromkeys(reversed(floor)), 1)}
         spoke = sorted(
@@ -186,6 +189,41 @@ class _Scene:
             "mentioned": self.time(
                 max((*entity.nouns, *entity.pronouns), key=_POSITION, default=None)
             ),
+            **self.topicality(entity),
+            **self.membership(who),
+        }
+
+    def topicality(self, entity: Entity) -> Features:
+        """What the speaker has been talking about outlasts the nouns of another's long answer."""
+        topic, first, latest = self.own_topics.get(entity.id), entity.first, entity.latest
+        return {
+            "own_topic_rank": _bucket(self.own_ranks.get(entity.id, 0)),
+            # In the speaker's own turns.
+            "own_topic_age": 1 + min(self.own_turns - topic.own_turn, 4) + 5 * topic.by_pronoun
+            if topic
+            else 0,
+            "own_topic_size": _bucket(topic.times) if topic else 0,
+            "turns_mentioned": _bucket(entity.turns_mentioned),
+            "introduced": 1 + min(_bucket(first.turn), 4) + 5 * (first.speaker == self.speaker)
+            if first
+            else 0,
+            "rank_in_first_turn": 1 + _bucket(first.rank) if first else 0,
+            "rank_in_latest_turn": 1 + _bucket(latest.rank) if latest else 0,
+            "is_nested": 1 + min(sum(not n.markable.is_nested for n in entity.nouns), 2)
+            if entity.nouns
+            else 0,
+        }
+
+    def membership(self, who: int) -> Features:
+        """When it was last one of a plural, and whether it was in the last one of this kind."""
+        groups = self.memory.groups if self.markable.may_have_members else ()
+        latest = next((other for other, members in reversed(groups) if who in members), None)
+        alike = [group for group in groups if group[0].markable.kind is self.markable.kind]
+        return {
+            "grouped": self.time(latest),
+            "in_last_group": 1 + (who in alike[-1][1]) + 2 * (alike[-1][0].speaker == self.speaker)
+            if alike
+            else 0,
         }
 
     def pair(self, other: Occurrence) -> Features:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -14,6 +15,15 @@ from corefbench.baselines.stream.memory import Occurrence
 
 MEANINGS = 2
 """After its learnt part, a mention's vector has this many of the encoder's, each of length 1."""
+_PLURAL_PRIOR = -4.0
+
+
+class Scores(NamedTuple):
+    """Both are [questions, choices], padded with -inf."""
+
+    choices: Tensor
+    members: Tensor
+    """The logit that the mention has several entities, then that each candidate is among them."""
 
 
 class _FeatureTable(nn.Module):
@@ -52,19 +62,18 @@ class Linker(nn.Module):
         self.similarity = nn.Linear(MEANINGS, size, bias=False)
         self._size = size
         self.pooled = nn.Linear(size, size)
-        self.score_new = nn.Sequential(nn.ReLU(), nn.Dropout(dropout), nn.Linear(size, 1))
-        self.score = nn.Sequential(nn.ReLU(), nn.Dropout(dropout), nn.Linear(size, 1))
+        self.score_new = nn.Sequential(nn.ReLU(), nn.Dropout(dropout), nn.Linear(size, 2))
+        self.score = nn.Sequential(nn.ReLU(), nn.Dropout(dropout), nn.Linear(size, 2))
 
-    def forward(self, questions: Sequence[Question]) -> Tensor:
-        """Return the score of each choice, padded with -inf: [questions, choices]."""
+    def forward(self, questions: Sequence[Question]) -> Scores:
         vectors = torch.stack([question.vector for question in questions])
         kinds = np.array([question.markable.kind for question in questions])
         query, for_pair, for_entity = self.anaphor(vectors[:, : self._size]).chunk(3, dim=1)
         context = for_entity + self.mention_features([q.features for q in questions], kinds)
-        new: Tensor = self.score_new(context).float()
+        new: Tensor = self.score_new(context).float()[:, None]
         counts = [len(question.candidates) for question in questions]
         if not any(counts):
-            return new
+            return Scores(new[..., 0], new[..., 1] + _PLURAL_PRIOR)
 
         # An occurrence is in many pairs, and is projected once.
         numbers: dict[Occurrence, int] = {}
@@ -105,9 +114,10 @@ class Linker(nn.Module):
             + self.pooled(pooled)
             + context.index_select(0, owner)
         )
-        old = new.new_full((len(questions), max(counts)), -torch.inf)
-        old[owner, column] = self.score(hidden)[:, 0].float()
-        return torch.cat([new, old], dim=1)
+        old = new.new_full((len(questions), max(counts), 2), -torch.inf)
+        old[owner, column] = self.score(hidden).float()
+        choices, members = torch.cat([new, old], dim=1).unbind(2)
+        return Scores(choices, members + _PLURAL_PRIOR)
 
 
 def _columns(rows: Sequence[tuple[int, ...]], device: torch.device) -> Tensor:

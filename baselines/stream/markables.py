@@ -51,6 +51,7 @@ _GREETINGS = frozenset(
 )
 _BE = frozenset({"am", "are", "is", "was", "were", "be", "'m", "'re", "'s"})
 _FUNCTION_WORDS = _AFTER_HEAD.union(*_DETERMINERS, _PRONOUNS, _BE, {"and", "or", "one", "all"})
+_GROUPS = frozenset({"both", "two", "three", "all", "you", "us", "them", "each"})
 _QUOTES = frozenset({'"', "``", "''", "\u201c", "\u201d"})
 
 
@@ -89,6 +90,16 @@ class Markable:
     addresses: bool = False
     describes: bool = False
     """Whether it speaks of its entity in the third person."""
+
+    @property
+    def is_anaphor(self) -> bool:
+        """Whether it is a third-person pronoun or a demonstrative."""
+        return self.is_pronoun and self.describes
+
+    @property
+    def may_have_members(self) -> bool:
+        """Whether it could stand for several entities, as "we", "you two" and "both" can."""
+        return self.is_plural or self.kind is Kind.YOU or not _GROUPS.isdisjoint(self.words)
 
     @property
     def stem(self) -> str:

@@ -1,8 +1,10 @@
 """What the model remembers of one dialogue. Every part of it is bounded."""
 
 from collections import deque
+from collections.abc import Container, Iterable
 from dataclasses import dataclass, field
 from itertools import count
+from typing import NamedTuple
 
 from torch import Tensor
 
@@ -17,6 +19,8 @@ _KEPT_STEMS = 32
 _OLDER_FOR_PRONOUN = 4
 _OLDER_FOR_NOUN = 8
 _KEPT_ADDRESSEES = 32
+_KEPT_TOPICS = 20
+_KEPT_GROUPS = 6
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -32,6 +36,22 @@ class Occurrence:
     """The id of its speaker's entity. A reference would chain forgotten entities together."""
     owner: int | None = None
     """In "my sister", the id of the entity of "my"."""
+
+
+class Topic(NamedTuple):
+    own_turn: int
+    """How many turns its speaker had taken when they last mentioned it."""
+    by_pronoun: bool
+    times: int
+
+
+class Appearance(NamedTuple):
+    """An entity's first mention in a turn."""
+
+    turn: int
+    speaker: int
+    rank: int
+    """How many third-person mentions came before it in that turn."""
 
 
 @dataclass(slots=True, eq=False)
@@ -50,6 +70,11 @@ class Entity:
     stems: deque[str] = field(default_factory=lambda: deque(maxlen=_KEPT_STEMS))
     """Of what it has lately called others, which is unlikely to be what it is called itself."""
     addressees: deque[int] = field(default_factory=lambda: deque(maxlen=_KEPT_ADDRESSEES))
+    topics: dict[int, "Topic"] = field(default_factory=dict)
+    """The entities that it has lately spoken of in the third person, the latest last."""
+    first: "Appearance | None" = None
+    latest: "Appearance | None" = None
+    turns_mentioned: int = 0
 
     @property
     def occurrences(self) -> list[Occurrence]:
@@ -59,10 +84,15 @@ class Entity:
 class Memory:
     """The speakers, and the entities that were mentioned last, each with a few of its mentions."""
 
-    def __init__(self, max_entities: int, recent_entities: int = 0) -> None:
+    def __init__(
+        self, max_entities: int, recent_entities: int = 0, topic_entities: int = 0
+    ) -> None:
         self.scheme = 0
         self.has_capitals = False
-        self._recent_entities = recent_entities
+        self._recent_entities, self._topic_entities = recent_entities, topic_entities
+        self._described = 0
+        self.groups: deque[tuple[Occurrence, frozenset[int]]] = deque(maxlen=_KEPT_GROUPS)
+        """The latest plural mentions, with their members."""
         self.turn = -1
         self.position = 0
         self.speaker = Speaker(0, (), is_new=False, is_group=False)
@@ -78,7 +108,7 @@ class Memory:
 
     def begin_turn(self, turn: TurnInput) -> None:
         self.turn += 1
-        self.scheme = turn.scheme
+        self.scheme, self._described = turn.scheme, 0
         self.has_capitals = any(token[:1].isupper() for token in turn.tokens)
         self.speaker = speaker = turn.speaker
         self.last_summary, self.summary = self.summary, summarise(turn.tokens)
@@ -98,6 +128,10 @@ class Memory:
             entities = [entity for entity in entities if entity.header is None]
         if not (recent := self._recent_entities):
             return entities
+        topics: Container[int] = ()
+        if markable.is_anaphor and self._topic_entities:
+            recent += self._topic_entities
+            topics = self.speakers[self.speaker.number].topics
         older = entities[recent:]
         if markable.is_pronoun or markable.kind is Kind.HEADER:
             kind = markable.kind if markable.is_pronoun else Kind.YOU
@@ -106,7 +140,7 @@ class Memory:
             alike = [entity for entity in older if not entity.lemmas.isdisjoint(markable.lemmas)]
             head = lemma(markable.head)
             likely = sorted(alike, key=lambda entity: head not in entity.lemmas)[:_OLDER_FOR_NOUN]
-        return entities[:recent] + [e for e in older if e.header or e in likely]
+        return entities[:recent] + [e for e in older if e.header or e in likely or e.id in topics]
 
     def owner_of(self, markable: Markable) -> int | None:
         """Guess the owner: a linked mention at its start, or at most one token before it."""
@@ -126,6 +160,22 @@ class Memory:
             self._restored[saved] = free or Entity(next(self._ids))
         return self._restored[saved]
 
+    def add_group(self, markable: Markable, vector: Tensor, members: Iterable[Entity]) -> None:
+        speaker = self.speakers[self.speaker.number].id
+        occurrence = Occurrence(markable, vector, self.turn, self.position, speaker)
+        self.groups.append((occurrence, frozenset(member.id for member in members)))
+
+    def _note_topic(self, speaker: Entity, entity: Entity, markable: Markable) -> None:
+        if entity.latest is None or entity.latest.turn != self.turn:
+            entity.latest = Appearance(self.turn, speaker.id, self._described)
+            entity.first = entity.first or entity.latest
+            entity.turns_mentioned += 1
+        self._described += 1
+        times = speaker.topics.pop(entity.id, Topic(0, False, 0)).times + 1
+        speaker.topics[entity.id] = Topic(speaker.kinds[Kind.HEADER], markable.is_pronoun, times)
+        if len(speaker.topics) > _KEPT_TOPICS:
+            del speaker.topics[next(iter(speaker.topics))]
+
     def add(self, markable: Markable, vector: Tensor, entity: Entity | None) -> Entity:
         """Record `markable` as part of `entity`, or with None as the start of a new one."""
         if self.is_known_speaker(markable):
@@ -141,6 +191,8 @@ class Memory:
             occurrence = Occurrence(markable, vector, self.turn, self.position, speaker.id, owner)
             if not markable.is_pronoun and entity is not speaker:
                 speaker.stems.append(markable.stem)
+            if markable.describes:
+                self._note_topic(speaker, entity, markable)
             if markable.addresses:
                 speaker.addressees.append(entity.id)
             (entity.pronouns if markable.is_pronoun else entity.nouns).append(occurrence)

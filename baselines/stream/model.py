@@ -23,7 +23,7 @@ from corefbench.baselines.stream.features import Described
 from corefbench.baselines.stream.linker import Linker
 from corefbench.baselines.stream.markables import markables_of
 from corefbench.baselines.stream.memory import Memory
-from corefbench.baselines.stream.passages import Passage, teacher_force
+from corefbench.baselines.stream.passages import Example, Passage, teacher_force
 from corefbench.baselines.stream.reading import Reader, TurnInput
 from corefbench.baselines.stream.settings import SCHEMES, Scheme, StreamSettings
 from corefbench.baselines.training.encoders import Encoder
@@ -47,7 +47,8 @@ class Detection:
     logits: Tensor
     """Of all turns' candidates in order."""
 
-    def mentions(self, threshold: float) -> list[list[Span]]:
+    def mentions(self, threshold: float) -> list[dict[Span, float]]:
+        """Return the mentions of each turn with their logits, the best first."""
         logits = self.logits.detach().cpu().split([len(spans) for spans in self.spans])
         return [
             choose_spans(s, x.numpy(), threshold) for s, x in zip(self.spans, logits, strict=True)
@@ -89,10 +90,12 @@ class StreamModel(nn.Module):
         )
 
     def new_memory(self) -> Memory:
-        return Memory(self.settings.max_entities, self.settings.recent_entities)
+        settings = self.settings
+        return Memory(settings.max_entities, settings.recent_entities, settings.topic_entities)
 
     def new_window(self, scheme: int) -> Window:
-        return Window(self.settings.window, self.settings.context, self.pieces.cls, scheme)
+        own = self.settings
+        return Window(own.window, own.context, self.pieces.cls, scheme, own.context_per_turn)
 
     def detect(self, states: Tensor, turns: Sequence[TurnInput]) -> Detection:
         spans = [candidate_spans(turn, self._widths[turn.scheme]) for turn in turns]
@@ -162,7 +165,7 @@ class StreamModel(nn.Module):
         # The linker also meets the detector's mistakes, and learns to leave them unlinked.
         found = detection.mentions(_TRAINING_THRESHOLD)
         mentions = [
-            [*{*entities, *spans[: len(turn.tokens)]}]
+            [*{*entities, *islice(spans, len(turn.tokens))}]
             for turn, entities, spans in zip(turns, gold, found, strict=True)
         ]
         described = iter(self.describe(states, turns, mentions))
@@ -175,5 +178,19 @@ class StreamModel(nn.Module):
         ]
         scores = self.linker([example.question for example in examples])
         answers = torch.tensor([example.answer for example in examples], device=states.device)
-        loss = loss + cross_entropy(scores, answers, reduction="sum")
+        anaphors = answers.new_tensor([e.question.markable.is_anaphor for e in examples]).bool()
+        weights = torch.where(anaphors, self.settings.pronoun_weight, 1.0)
+        loss = loss + weights @ cross_entropy(scores.choices, answers, reduction="none")
+        loss = loss + _plural_loss(scores.members, examples)
         return loss * _PIECES_PER_UNIT_OF_LOSS / len(states)
+
+
+def _plural_loss(logits: Tensor, examples: Sequence[Example]) -> Tensor:
+    """Only a plural teaches which the members are."""
+    wanted, asked = np.zeros(logits.shape, np.float32), np.zeros(logits.shape, bool)
+    for row, (question, _, members) in enumerate(examples):
+        if question.markable.may_have_members:
+            asked[row, : 1 + len(question.candidates) if members else 1] = True
+            wanted[row, [0, *members]] = float(bool(members))
+    truth, mask = (torch.from_numpy(array).to(logits.device) for array in (wanted[asked], asked))
+    return binary_cross_entropy_with_logits(logits[mask], truth, reduction="sum")

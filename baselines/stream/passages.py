@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from operator import attrgetter
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from corefbench.baselines.stream.augmentation import Augmenter, complete_names
 from corefbench.baselines.stream.features import Described, Question, ask
@@ -20,6 +20,7 @@ from corefbench.baselines.turns import split_turn
 from corefbench.schema import Dialogue, Span, Utterance
 
 _WIDTH_COVERAGE = 0.999
+Label: TypeAlias = str | frozenset[str]
 
 
 @dataclass(frozen=True)
@@ -27,8 +28,8 @@ class Passage:
     """A stretch of a dialogue, with its gold entities."""
 
     turns: list[TurnInput]
-    entities: list[dict[Span, str]]
-    """For each turn, the gold entity of each singular mention."""
+    entities: list[dict[Span, Label]]
+    """For each turn, the gold entity of each mention. A plural's is the set of its members."""
     speakers: list[str | None]
     """For each turn, the gold entity of its speaker, where the annotation tells."""
 
@@ -41,8 +42,11 @@ def make_passages(dialogue: Dialogue, new_reader: Callable[[], Reader], size: in
     """Cut a dialogue between turns into even parts, each to be read as a dialogue of its own."""
     utterances, entities = [], []
     for whole in dialogue.turns:
-        gold = {(m.start, m.end): m.entities[0] for m in whole.singular_mentions}
-        for offset, utterance in split_turn(Utterance.of(whole, gold_mentions=True)):
+        gold: dict[Span, Label] = {
+            (m.start, m.end): frozenset(m.entities) if m.is_plural else m.entities[0]
+            for m in whole.plain_mentions
+        }
+        for offset, utterance in split_turn(Utterance.of(whole, gold_mentions=True, plurals=True)):
             spans = [(m.start, m.end) for m in utterance.mentions or []]
             utterances.append(utterance)
             entities.append({(a, b): gold[offset + a, offset + b] for a, b in spans})
@@ -61,16 +65,15 @@ def make_passages(dialogue: Dialogue, new_reader: Callable[[], Reader], size: in
 
 
 def _speaker_entities(
-    utterances: list[Utterance], inputs: list[TurnInput], entities: list[dict[Span, str]]
+    utterances: list[Utterance], inputs: list[TurnInput], entities: list[dict[Span, Label]]
 ) -> list[str | None]:
     """A speaker is the entity that has their name as its id, or else what they mostly call "I"."""
-    ids = {entity for turn in entities for entity in turn.values()}
+    labels = {label for turn in entities for label in turn.values()}
+    ids = labels.union(*(label for label in labels if isinstance(label, frozenset)))
     votes: defaultdict[frozenset[str], Counter[str]] = defaultdict(Counter)
     for utterance, turn, gold in zip(utterances, inputs, entities, strict=True):
-        selves = [
-            gold[markable.span] for markable in markables_of(turn, gold) if markable.kind is Kind.I
-        ]
-        votes[frozenset(utterance.speakers)].update(selves)
+        selves = [gold[m.span] for m in markables_of(turn, gold) if m.kind is Kind.I]
+        votes[frozenset(utterance.speakers)].update(s for s in selves if isinstance(s, str))
 
     def entity_of(names: list[str]) -> str | None:
         # Speakers and entities that are both merely numbered have nothing to do with each other.
@@ -123,13 +126,15 @@ class Epochs:
 class Example(NamedTuple):
     question: Question
     answer: int
+    members: list[int]
+    """The choices that a plural is made of."""
 
 
 def teacher_force(
     passage: Passage, described: Sequence[Described], memory: Memory
 ) -> Iterator[Example]:
     """Ask each question as if all before it had been answered well."""
-    known: dict[str | None, Entity] = {}
+    known: dict[Label | None, Entity] = {}
     for turn, speaker, gold, markables in zip(
         passage.turns, passage.speakers, passage.entities, described, strict=True
     ):
@@ -142,7 +147,11 @@ def teacher_force(
             question = ask(memory, markable, vector)
             choices = [None, *question.candidates]
             entity = known.get(label) if known.get(label) in choices else None
-            yield Example(question, choices.index(entity))
+            parts = [known.get(part) for part in label] if isinstance(label, frozenset) else []
+            members = [candidate for candidate in question.candidates if candidate in parts]
+            yield Example(question, choices.index(entity), [*map(choices.index, members)])
+            if members:
+                memory.add_group(markable, vector, members)
             entity = memory.add(markable, vector, entity)
             if label is not None:
                 known[label] = entity

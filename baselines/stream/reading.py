@@ -11,6 +11,7 @@ from corefbench.baselines.turns import composed
 from corefbench.schema import Utterance
 
 _NAME_WORD = re.compile(r"[A-Z]?[^\W_A-Z]+|[A-Z]+(?![^\W_A-Z])")  # Also splits "AnnLee".
+_INITIAL = re.compile("[A-HJ-Z]")
 _MAX_NAME_WORDS = 4
 _COMMON = frozenset(
     {"that", "this", "what", "with", "have", "just", "know", "well", "yeah", "okay", "like"}
@@ -62,7 +63,7 @@ class Reader:
         label = speaker.name[0].title() if speaker.name else str(speaker.number)
         header = [self._pieces.sep, *self._pieces.of_token(label), *self._pieces.of_token(":")]
         pieces, bounds = self._pieces.of_tokens(turn.tokens)
-        starts = sorted({0, *turn.sentence_starts})
+        starts = sorted({0, *(at for at in turn.sentence_starts if not _is_inside_name(turn, at))})
         return TurnInput(
             speaker=speaker,
             tokens=turn.tokens,
@@ -86,6 +87,15 @@ class Reader:
         words = _NAME_WORD.findall(names[0]) if self._names and len(key) == 1 else []
         name = tuple(word.lower() for word in words[:_MAX_NAME_WORDS])
         return Speaker(number, name, is_new, is_group)
+
+
+def _is_inside_name(turn: Utterance, at: int) -> bool:
+    """No mention leaves its sentence, so none may start within "John F. Kennedy" or "Node.js"."""
+    if not 1 < at < len(turn.tokens) or turn.tokens[at - 1] != ".":
+        return False
+    (_, word_end), (dot, dot_end), (start, _) = turn.token_offsets[at - 2 : at + 1]
+    is_initial = bool(_INITIAL.fullmatch(turn.tokens[at - 2]))
+    return word_end == dot and (is_initial or (dot_end == start and turn.tokens[at][0].islower()))
 
 
 class Act(IntEnum):

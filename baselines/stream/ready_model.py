@@ -11,12 +11,12 @@ import safetensors.torch
 import torch
 from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
-from corefbench.baselines.migration import migrate_settings
+from corefbench.baselines.migration import migrate_settings, migrate_weights
 from corefbench.baselines.settings import override
 from corefbench.baselines.stream.model import StreamModel
 from corefbench.baselines.stream.recipe import optimise_for_inference
 from corefbench.baselines.stream.resolver import StreamResolver
-from corefbench.baselines.stream.settings import READY, Options, StreamSettings
+from corefbench.baselines.stream.settings import READY_SMALL as READY, Options, StreamSettings
 from corefbench.baselines.training.encoders import Encoder, pretrained_encoder
 from corefbench.baselines.training.processes import choose_device
 from corefbench.errors import CorefbenchError
@@ -34,6 +34,8 @@ _SCHEME_OPTIONS = {
 
 class ReadyResolver(StreamResolver):
     """Takes each option from the user, else from the corpus, else from the scheme."""
+
+    language = "en"
 
     def __init__(self, model: StreamModel, asked: Mapping[str, str], **declared: str) -> None:
         self._asked = asked
@@ -85,7 +87,7 @@ def read_trained_part(path: Path, encoder: Encoder) -> StreamModel:
             f"{encoder.network.name_or_path} has other weights."
         )
     frozen = {n: p for n, p in model.named_parameters() if not p.requires_grad}
-    model.load_state_dict(frozen | safetensors.torch.load_file(path))
+    model.load_state_dict(frozen | migrate_weights(3, safetensors.torch.load_file(path)))
     return model.eval()
 
 

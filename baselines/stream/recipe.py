@@ -13,7 +13,7 @@ from corefbench.baselines.model_folder import read_manifest, read_settings
 from corefbench.baselines.recipes import TrainingJob
 from corefbench.baselines.settings import choose_settings, override
 from corefbench.baselines.stream.linear_layers import (
-    AdaptedLinear,
+    FrozenLinear,
     PackedLinear,
     can_pack,
     replace_layers,
@@ -97,7 +97,7 @@ def read_model(folder: Path) -> StreamModel:
 
 def optimise_for_inference(model: StreamModel, device: torch.device, packed: bool) -> StreamModel:
     """Make the model as fast as it can be. It can then no longer be trained or saved."""
-    replace_layers(model, AdaptedLinear, AdaptedLinear.merged)
+    replace_layers(model, FrozenLinear, FrozenLinear.merged)
     model.encoder.join_projections()
     model.to(device)
     if packed and device.type == "cpu" and can_pack():

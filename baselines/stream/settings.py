@@ -5,13 +5,14 @@ from typing import Annotated, Literal, TypeAlias, get_args
 from msgspec import Meta, Struct, field
 from msgspec.structs import replace
 
-from corefbench.baselines.settings import Count, NonNegative, Probability, Share
+from corefbench.baselines.settings import Count, NonNegative, Probability, Share, Weight
 from corefbench.baselines.training.settings import TrainerSettings
 from corefbench.schema import Spans
 
-Scheme: TypeAlias = Literal["people", "all", "other"]
+Scheme: TypeAlias = Literal["people", "all", "other", "chat"]
 """What a corpus marks, which the model is told. `people` is single persons, by their head words.
-`all` is whole noun phrases for anything. `other` is for data that is marked in neither way."""
+`all` is whole noun phrases for anything, and `chat` adds generic links and plurals. `other` is for
+data that is marked in none of these ways."""
 SCHEMES: tuple[Scheme, ...] = get_args(Scheme)
 WIDEST = 30
 Logit = Annotated[float, Meta(ge=-100, le=100)]
@@ -22,6 +23,8 @@ class StreamSettings(TrainerSettings, frozen=True, kw_only=True):
     """The most pieces that the encoder attends over."""
     context: NonNegative = 64
     """The most pieces that are encoded again when a full window restarts."""
+    context_per_turn: NonNegative = 0
+    """Above 0, a restart keeps only so many pieces from the start of each turn, and more turns."""
     adapter_rank: NonNegative = 0
     """Above 0, the encoder stays as it is, and its unfrozen layers get adapters of this rank."""
     encoder_layers: NonNegative = 0
@@ -54,7 +57,14 @@ class StreamSettings(TrainerSettings, frozen=True, kw_only=True):
     """How many entities are remembered besides the speakers."""
     recent_entities: NonNegative = 0
     """Of entities further back, a mention may join only likely ones. With 0, any."""
+    topic_entities: NonNegative = 0
+    """A third-person pronoun may join so many more: the next latest, and its speaker's own."""
     max_speakers: Count = 20
+    pronoun_weight: Weight = 1.0
+    """How much the link of a third-person pronoun counts in training, against any other."""
+    confidence_slope: Weight = 1.0
+    confidence_offset: Logit = 0.0
+    """These two turn the log odds of a link into those of its confidence."""
     pack_head: bool = True
     """Whether the option `packed` rounds the head's matrices too, or only the encoder's."""
     passage: Count = 768
@@ -94,21 +104,6 @@ CPU = StreamSettings(
     max_entities=200,
     recent_entities=16,
 )
-READY = replace(
-    CPU,
-    epochs=8,
-    encoder_lr=1.5e-3,
-    adapter_rank=48,
-    frozen_layers=2,
-    dropout=0.3,
-    vector_dropout=0.15,
-    max_width=24,
-    renaming=0.7,
-    casual_typing=0.25,
-    anonymity=0.25,
-    passage=900,
-    validate_every=2,
-)
 BASE = replace(
     CPU,
     encoder="FacebookAI/roberta-base",
@@ -122,4 +117,29 @@ BASE = replace(
     vector_dropout=0.15,
     passage=900,
 )
-PRESETS = {"cpu": CPU, "ready": READY, "base": BASE}
+READY = replace(
+    BASE,
+    window=512,
+    context=128,
+    context_per_turn=32,
+    topic_entities=20,
+    pronoun_weight=2,
+    max_width=24,
+    dropout=0.2,
+    vector_dropout=0.1,
+    renaming=0.7,
+    casual_typing=0.2,
+    anonymity=0.2,
+    batch_pieces=400,
+)
+READY_SMALL = replace(
+    READY,
+    encoder=CPU.encoder,
+    encoder_lr=1.5e-3,
+    head_lr=2e-3,
+    adapter_rank=48,
+    encoder_layers=0,
+    frozen_layers=2,
+    standardise=False,
+)
+PRESETS = {"cpu": CPU, "ready": READY, "ready-small": READY_SMALL, "base": BASE}

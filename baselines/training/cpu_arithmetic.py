@@ -28,6 +28,25 @@ def has_cpu_bf16() -> bool:
     return bool(torch.cpu._is_avx512_bf16_supported())
 
 
+def has_cpu_int8() -> bool:
+    """With these instructions, a product in 8 bits is four times as fast as in fp32."""
+    return bool(torch.cpu._is_vnni_supported())
+
+
+class Int8Matrix:
+    """A matrix that is rounded once, row by row, for many products."""
+
+    def __init__(self, matrix: Tensor) -> None:
+        largest = torch.maximum(matrix.amax(1, keepdim=True), -matrix.amin(1, keepdim=True))
+        self._scales = largest.clamp(min=1e-20) / 127
+        self._values = (matrix / self._scales).round_().to(torch.int8)
+
+    def linear(self, rows: Tensor) -> Tensor:
+        """Return about `rows @ matrix.T`."""
+        other = Int8Matrix(rows)
+        return (torch._int_mm(other._values, self._values.T) * other._scales).mul_(self._scales.T)
+
+
 @contextmanager
 def bf16_linears(model: nn.Module) -> Iterator[None]:
     """Have large linear layers multiply in bf16, while all else stays in fp32.

@@ -16,7 +16,11 @@ from tests.training import tiny
 
 def record(module, action):
     outputs = []
-    with module.register_forward_hook(lambda _, __, output: outputs.append(output.clone())):
+
+    def keep(_, __, output):
+        outputs.append(getattr(output, "choices", output).clone())
+
+    with module.register_forward_hook(keep):
         action()
     return outputs
 
@@ -84,7 +88,9 @@ def test_one_pass_over_a_longer_dialogue_predicts_the_same_for_its_start(trained
         examples = teacher_force(
             passage, model.describe(states, passage.turns, mentions), model.new_memory()
         )
-        return mentions, model.linker([question for question, _ in examples]).argmax(1).tolist()
+        return [[*own] for own in mentions], model.linker(
+            [e.question for e in examples]
+        ).choices.argmax(1).tolist()
 
     start = tiny.SCRIPTS[0][:2]
     mentions, choices = predict(start)

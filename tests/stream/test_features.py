@@ -31,7 +31,7 @@ def examples(bert):
             [(markable, torch.zeros(1)) for markable in markables_of(turn, entities)]
             for turn, entities in zip(passage.turns, passage.entities, strict=True)
         ]
-        return list(teacher_force(passage, described, model.new_memory()))
+        return [example[:2] for example in teacher_force(passage, described, model.new_memory())]
 
     return of
 
@@ -98,7 +98,8 @@ def test_a_name_is_told_which_speaker_has_used_it_for_another(examples):
     [
         pytest.param(toys.FORMAT_1_FEATURES, "acec6b64c58a", id="format 1"),
         pytest.param(toys.FORMAT_2_FEATURES, "f50b739261c3", id="format 2"),
-        pytest.param(FEATURE_COUNTS, "b8673f1b0cec", id="format 3"),
+        pytest.param(toys.FORMAT_3_FEATURES, "b8673f1b0cec", id="format 3"),
+        pytest.param(FEATURE_COUNTS, "48fa518f30df", id="format 4"),
     ],
 )
 def test_the_features_are_those_that_saved_models_were_trained_on(examples, widths, digest):

@@ -31,7 +31,7 @@ def test_the_best_spans_are_chosen_that_do_not_cross(spans):
     for start, end in spans[:12]:
         if not any(s < start < e < end or start < s < end < e for s, e in expected):
             expected.append((start, end))
-    assert choose_spans(np.array(spans), 12.0 - np.arange(len(spans)), 0) == expected
+    assert [*choose_spans(np.array(spans), 12.0 - np.arange(len(spans)), 0)] == expected
 
 
 def test_vocatives_are_resolved_before_the_you_that_they_explain(new_reader):

@@ -25,8 +25,23 @@ LACKING_IN_2 = [
     "embed_inside.1.weight",
     "linker.similarity.weight",
 ]
-LACKING = {1: [*LACKING_IN_2, "detector.words.1.weight", "detector.cases.weight"], 2: LACKING_IN_2}
-FEATURES = {1: toys.FORMAT_1_FEATURES, 2: toys.FORMAT_2_FEATURES}
+LACKING = {
+    1: [*LACKING_IN_2, "detector.words.1.weight", "detector.cases.weight"],
+    2: LACKING_IN_2,
+    3: [],
+}
+FEATURES = {1: toys.FORMAT_1_FEATURES, 2: toys.FORMAT_2_FEATURES, 3: toys.FORMAT_3_FEATURES}
+A_ROW_SHORTER = ["encoder.schemes.weight", "detector.schemes.weight"]
+A_ROW_SHORTER += [
+    f"linker.{n}.2.{part}" for n in ("score", "score_new") for part in ("weight", "bias")
+]
+NEWEST_SETTINGS = [
+    "confidence_offset",
+    "confidence_slope",
+    "context_per_turn",
+    "pronoun_weight",
+    "topic_entities",
+]
 NEWER_SETTINGS = [
     "adapter_rank",
     "encoder_layers",
@@ -39,7 +54,7 @@ NEWER_SETTINGS = [
 ]
 
 
-@pytest.fixture(params=[1, 2])
+@pytest.fixture(params=[1, 2, 3])
 def version(request):
     return request.param
 
@@ -48,6 +63,8 @@ def version(request):
 def old(version, trained, tmp_path):
     folder = shutil.copytree(trained("stream"), tmp_path / "old")
     weights = load_file(folder / "model.safetensors")
+    for name in A_ROW_SHORTER:
+        weights[name] = weights[name][:-1]
     for name in LACKING[version]:
         del weights[name]
     for table, features in FEATURES[version].items():
@@ -57,20 +74,29 @@ def old(version, trained, tmp_path):
     save_file(weights, folder / "model.safetensors")
     manifest = json.loads((folder / "corefbench.json").read_text()) | {"format_version": version}
     manifest["settings"] |= {"word_masking": 0.1, "late_start": 0.5}
-    for key in NEWER_SETTINGS:
+    for key in [*NEWEST_SETTINGS, *(NEWER_SETTINGS if version < 3 else [])]:
         del manifest["settings"][key]
     (folder / "corefbench.json").write_text(json.dumps(manifest))
     return folder
 
 
 def test_old_weights_keep_their_meaning_and_new_inputs_have_none(version, old):
-    model = load_model(old, {"device": "cpu"})._model
+    model = load_model(old, {"device": "cpu", "packed": "false"})._model
     saved = load_file(old / "model.safetensors")
     lacking = {name: model.get_parameter(name) for name in LACKING[version]}
-    opening, *others = lacking.pop("detector.wholes.1.weight").chunk(3)
-    assert opening.any(), "its product with zeros is zero, and can still be trained"
-    assert not any(weight.any() for weight in [*lacking.values(), *others])
-    assert model.settings.recent_entities == 0
+    if "detector.wholes.1.weight" in lacking:
+        opening, lacking["closing"], lacking["inner"] = lacking.pop(
+            "detector.wholes.1.weight"
+        ).chunk(3)
+        assert opening.any(), "its product with zeros is zero, and can still be trained"
+    assert not any(weight.any() for weight in lacking.values())
+    for name in set(A_ROW_SHORTER) - set(LACKING[version]):
+        assert torch.equal(model.get_parameter(name)[:-1], saved[name])
+        assert not model.get_parameter(name)[-1].any()
+    assert (model.settings.recent_entities, model.settings.topic_entities) == (
+        16 * (version == 3),
+        0,
+    )
     for table, features in FEATURES[version].items():
         module = getattr(model.linker, f"{table}_features")
         row = tuple(at % VALUES for at in range(module.features))
@@ -91,6 +117,7 @@ def test_an_old_model_can_be_a_warm_start(bert, old, tmp_path):
     torch.testing.assert_close(after, before)
 
 
+@pytest.mark.parametrize("version", [1, 2])
 def test_an_old_model_keeps_to_the_scheme_of_its_data(old):
     resolver = load_model(old)
     assert resolver.for_corpus("gum", "all") is resolver
@@ -99,6 +126,7 @@ def test_an_old_model_keeps_to_the_scheme_of_its_data(old):
 
 
 @pytest.mark.skipif(not can_pack(), reason="torch has no FBGEMM for this CPU")
+@pytest.mark.parametrize("version", [1, 2])
 def test_only_the_encoder_of_an_old_model_is_rounded(old, trained):
     before, now = (load_model(f, {"device": "cpu"})._model for f in (old, trained("stream")))
     assert isinstance(before.encoder.network.encoder.layer[0].output.dense, PackedLinear)
@@ -138,7 +166,7 @@ def test_an_old_table_of_the_wrong_shape_is_named(old):
 
 
 def test_an_old_folder_gives_the_answers_that_its_release_gave(version, old):
-    """The digests come from the release that wrote format 2, given these very folders."""
+    """The digests come from the releases that wrote formats 2 and 3, given these very folders."""
     rng = np.random.default_rng(0)
     shapes = sorted((name, w.shape) for name, w in load_file(old / "model.safetensors").items())
     weights = {name: torch.tensor(rng.normal(0, 0.5, shape)).float() for name, shape in shapes}
@@ -150,5 +178,5 @@ def test_an_old_folder_gives_the_answers_that_its_release_gave(version, old):
     assert 1 < len(set(entities)) < len(entities)
     assert (
         hashlib.sha256(str(rows).encode()).hexdigest()[:12]
-        == {1: "56f65f497574", 2: "ef84bd1727d4"}[version]
+        == {1: "56f65f497574", 2: "ef84bd1727d4", 3: "5f19f2d19aea"}[version]
     )

@@ -67,7 +67,7 @@ def test_only_stream_sees_names(trained, recipe, same):
     renamed = [msgspec.structs.replace(t, speakers=[names[t.speakers[0]]]) for t in turns]
     scores = []
     with resolver._model.linker.register_forward_hook(
-        lambda *call: scores.append(call[2].tolist())
+        lambda *call: scores.append(call[2].choices.tolist())
     ):
         toys.answers(resolver, turns)
         count = len(scores)

@@ -4,9 +4,7 @@ import tarfile
 import pytest
 
 from corefbench.errors import CorefbenchError
-from corefbench.language.pronouns import pronoun_of
 from corefbench.loaders import load_gold
-from scripts.assistant import assistant_dialogues
 from scripts.ready_data import (
     gum_sources,
     training_documents,
@@ -75,24 +73,6 @@ def test_no_held_out_document_is_read_and_non_commercial_genres_are_apart(
         "gum-written": "academic bio news speech textbook voyage",
         "gum-written-nc": "essay fiction letter whow",
     }
-
-
-@pytest.mark.parametrize("people_only", [False, True])
-def test_assistant_dialogues_are_fully_expanded_and_consistently_labelled(people_only):
-    dialogues = list(assistant_dialogues(200, people_only=people_only))
-    assert dialogues[:5] == list(assistant_dialogues(5, people_only=people_only))
-    marked = {m.text.lower() for d in dialogues for turn in d.turns for m in turn.mentions}
-    assert "her" in marked
-    assert ("it" in marked) is not people_only
-    for dialogue in dialogues:
-        genders = {}
-        for turn in dialogue.turns:
-            assert not set(turn.text) & set("${}[]|/")
-            for mention in turn.mentions:
-                pronoun, (entity,) = pronoun_of([mention.text]), mention.entities
-                assert (entity in turn.speakers) == bool(pronoun and pronoun.person == 1)
-                if pronoun and pronoun.gender:
-                    assert genders.setdefault(entity, pronoun.gender) == pronoun.gender
 
 
 def test_a_gum_folder_without_its_splits_is_refused(tmp_path):

@@ -28,6 +28,7 @@ SMALL = {
 }
 FORMAT_1_FEATURES = {"mention": 12, "entity": 20, "pair": 9}
 FORMAT_2_FEATURES = {"mention": 17, "entity": 28, "pair": 10}
+FORMAT_3_FEATURES = {"mention": 22, "entity": 31, "pair": 15}
 
 
 def _nested():
