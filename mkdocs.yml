@@ -64,6 +64,7 @@ nav:
       - benchmark.md
   - Data:
       - corpora.md
+      - assistant-chats.md
       - datasets.md
       - formats.md
       - mudoco-tasks.md

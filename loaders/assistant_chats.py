@@ -62,11 +62,13 @@ def _read(paths: list[Path], request: Request) -> Loaded:
             if row.split == request.split:
                 messages = [Message(*message) for message in row.messages] or chats[row.id]
                 name = f"{domain}-{row.id}"
-                dialogues.append(Dialogue(_NAME, name, [*_turns(name, domain, messages, row)]))
+                dialogues.append(
+                    Dialogue(_NAME, name, [*labelled_turns(name, domain, messages, row)])
+                )
     return Loaded(dialogues)
 
 
-def _turns(name: str, domain: str, messages: list[Message], row: Labels) -> Iterator[Turn]:
+def labelled_turns(name: str, domain: str, messages: list[Message], row: Labels) -> Iterator[Turn]:
     for number, (message, marks) in enumerate(zip(messages, row.marks, strict=True)):
         turn = text_turn(_NAME, name, number, [message.speaker], message.text, domain)
         labels = {token_span(turn.token_offsets, a, b): label for a, b, label in marks if label}
