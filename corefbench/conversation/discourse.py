@@ -99,6 +99,8 @@ class Discourse:
         self._names: dict[str, Name] = {}
         self._genders: dict[str, str | None] = {}
         """Of the last third-person pronoun of each entity. "They" and "it" have None."""
+        self._in_turn: dict[str, Description] = {}
+        """What this turn has called each entity."""
         self._latest: dict[frozenset[str], Antecedent] = {}
         self._entities: dict[str, str | int] = {}
         self._called_i: dict[str, Counter[str]] = {}
@@ -136,7 +138,7 @@ class Discourse:
         spoken = unquoted(turn.text)
         self._speakers = dict.fromkeys(turn.speakers) | self._speakers
         words = {m.start: str(m.entity) for m in answer if m.end == m.start + 1 and not m.is_plural}
-        phrases = {}
+        phrases, self._in_turn = {}, {}
         for mention in answer:
             agrees = self._agrees(turn, mention)
             self._learn(turn, mention, spoken, words.get(mention.start))
@@ -178,7 +180,7 @@ class Discourse:
                 self._called_i.setdefault(turn.speakers[0], Counter())[key] += 1
             return
         if description := describe(turn, (mention.start, mention.end)):
-            description = description._replace(owner=owner)
+            self._in_turn[key] = description = description._replace(owner=owner)
             self._called.setdefault(description.text.casefold(), key)
         if key in self._names:
             self._names[key] = self._names[key].after(
@@ -195,8 +197,12 @@ class Discourse:
         return _listed([name and self._as_said_by(turn.speakers, name) for name in names])
 
     def _sure_name(self, key: str | None) -> Description | None:
-        name = self._name(key) if key is not None else None
-        return name.description if name and name.confidence >= self.min_confidence else None
+        if key is None or not (name := self._name(key)) or name.confidence < self.min_confidence:
+            return None
+        # After "Chen" in the same turn, "Mia Chen" would sound like someone else.
+        own = self._in_turn.get(key, name.description)
+        is_short_form = own.rank is Rank.PROPER_NAME and own.words < name.description.words
+        return own if is_short_form else name.description
 
     def _as_said_by(self, speakers: list[str], name: Description) -> str | None:
         """Turn "a bike" into "the bike", and "my bike" into "your bike" or "Ann's bike"."""

@@ -21,7 +21,7 @@ _PRO_FORMS = _words(
 )
 _PARTICLES = _words("of the and de del della da di du van von der den la le al el bin")
 _RELATIVES = _words("who whom whose which that where when")
-_PREPOSITIONS = _words("about at between by for from in near of on to with without like called")
+_PREPOSITIONS = _words("about at between by for from in near of on to with without like")
 _DANGLING = _PREPOSITIONS | DETERMINERS | _words(", as such including")
 _SHORT = 6
 """In words. A longer phrase is cut before a preposition."""
@@ -64,11 +64,16 @@ def of_speaker(label: str) -> Description:
 def describe(turn: Utterance, span: Span) -> Description | None:
     """Return what a mention could be called by, in few words. A pronoun gives nothing."""
     tokens = [token.replace("\u2019", "'") for token in turn.tokens[slice(*span)]]
+    # "A cheap place called Royal Spice" goes by its name.
+    named = (at + 1 for at, token in enumerate(tokens) if token in ("called", "named"))
+    skipped = next((at for at in named if _is_proper(tokens[at : at + 1])), 0)
+    start, tokens = span[0] + skipped, tokens[skipped:]
     tokens = tokens[: _short_length(tokens)]
     words = [token for token in tokens if re.search(r"\w", token)]
     if words != ["US"] and all(w.lower() in PRONOUNS or w.lower() in _PRO_FORMS for w in words):
         return None
-    text = turn.text[slice(*turn.char_span(span[0], span[0] + len(tokens)))]
+    text = turn.text[slice(*turn.char_span(start, start + len(tokens)))]
+    text = text.replace('"', "") if text.count('"') % 2 else text
     rank = Rank.PROPER_NAME if _is_proper(words) else Rank.NOUN_PHRASE
     return Description(rank, " ".join(text.split()), tuple(turn.speakers))
 
@@ -123,6 +128,7 @@ class Name(NamedTuple):
             is_plainer = new.text.islower() and new.text == old.text.lower()
             is_better = new.rank > old.rank and new.words != old.words
             return Name(new if is_fuller or is_plainer or is_better else old)
-        if min(self.confidence, confidence) < enough or new.rank > old.rank:
-            return Name(new)
+        if new.rank != old.rank:
+            return Name(new) if new.rank > old.rank else self
+        # If the two are not one after all, a later pronoun may mean either.
         return Name(old, min(self.confidence, confidence))

@@ -10,7 +10,7 @@ _COMMON_WORDS = """
     the and of to is are were be been it its this that these those you your they them their she
     his him her my we our what which who how why when where with from for about have has had does
     did can could would should not yes yeah oh ok okay please thanks there here on at or by up ll
-    i s t get go
+    i s t get go ask call tell play show saw
 """
 _COMMON = frozenset(_COMMON_WORDS.split())
 _COMMON_SHARE = 0.2

@@ -94,6 +94,12 @@ def test_what_is_not_plainly_a_sure_pronoun_stays(marked):
         (["Ann: [Tobin and I|x] left.", "Bo: [They|x] did?"], "They did?"),
         (["Ann: [Tobin|t] saw [Mia|m].", "Bo: Ask [them|t+m]."], "Ask Tobin and Mia."),
         (["Ann: [Chen|x]? [Mia Chen|x]?", "Bo: Ask [her|x]."], "Ask Mia Chen."),
+        (["Ann: [Mia Chen|x]?", "Bo: [Chen|x] lost [her|x] job."], "Chen lost Chen's job."),
+        (["Ann: [A cafe called Blue Door|x]?", "Bo: Try [it|x]."], "Try Blue Door."),
+        (["Ann: [Mia|x] paid [the vet|x@0.3].", "Bo: Ask [her|x]."], "Ask Mia."),
+        (["Ann: [Mia|x] met [Kim|x@0.3].", "Bo: Ask [her|x]."], "Ask her."),
+        (["Ann: [A pen|x]? Got [it|x@0.3].", "Bo: Use [it|x]."], "Use it."),
+        (["Ann: [A pen|x]? Got [it|x@0.3]. [The pen|x]!", "Bo: Use [it|x]."], "Use the pen."),
         (["Ann: [Sharks|x] bite. I like [sharks|x].", "Bo: Feed [them|x]."], "Feed sharks."),
     ],
 )
