@@ -1,6 +1,6 @@
 """Compares a system's rewritten turns with those that people wrote.
 
-    python benchmarks/rewriting.py stream REWRITES [--option size=small]
+    python benchmarks/rewriting.py stream REWRITES [--option size=small] [--plot curve.svg]
 
 REWRITES has the folders canard, cast and gecor. Words are taken in lower case, without articles,
 prepositions, pronouns and auxiliaries. A turn is changed if the system adds such words, and right
@@ -14,6 +14,8 @@ import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+
+from plots import plot
 
 from corefbench import Conversation, PredictedMention, load_system
 from corefbench.comparison.tables import Table
@@ -106,16 +108,21 @@ def rates(counts: Counter[str]) -> tuple[float, float]:
     )
 
 
-def report(answers: dict[str, list[Answered]]) -> None:
+def report(answers: dict[str, list[Answered]], picture: Path | None = None) -> None:
     rows = []
+    lines: dict[str, list[tuple[float, float]]] = {name: [] for name in [*answers, "Pooled"]}
     for threshold in sorted({*THRESHOLDS, MIN_CONFIDENCE}):
         counts = [sum(judged(chats, threshold), Counter[str]()) for chats in answers.values()]
         counts.append(sum(counts, Counter[str]()))
+        for line, own in zip(lines.values(), counts, strict=True):
+            line += [rates(own)[::-1]] if own["changed"] else []
         title = f"{threshold}{', the default' * (threshold == MIN_CONFIDENCE)}"
         rows.append([title, *("{:.1f} / {:.1f}".format(*rates(own)) for own in counts)])
     rows.append(["Turns to rewrite", *(str(own["wanted"]) for own in counts)])
     print("Precision / recall")
     Table.from_rows(["Least confidence", *answers, "Pooled"], rows).print()
+    if picture:
+        plot(picture, lines, "Recall (%)", "Precision (%)")
 
 
 def main() -> None:
@@ -124,10 +131,12 @@ def main() -> None:
     parser.add_argument("rewrites", type=Path)
     parser.add_argument("--option", action="append", default=[], metavar="KEY=VALUE")
     parser.add_argument("--split", choices=["train", "validation"], default="validation")
+    parser.add_argument("--plot", type=Path)
     args = parser.parse_args()
     system = load_system(args.system, dict(option.split("=", 1) for option in args.option))
     sets = read_sets(args.rewrites, args.split)
-    report({name: [answer(system, c) for c in chats.values()] for name, chats in sets.items()})
+    answers = {name: [answer(system, c) for c in chats.values()] for name, chats in sets.items()}
+    report(answers, args.plot)
 
 
 if __name__ == "__main__":

@@ -249,7 +249,7 @@ class PredictedMention(Struct, frozen=True, omit_defaults=True, repr_omit_defaul
     end: int
     entity: str | int | None = None
     entities: Sequence[str | int] | None = None
-    confidence: Annotated[float, Meta(ge=0, le=1)] | None = None
+    confidence: float | None = None
 
     def __post_init__(self) -> None:
         if self.entity is None and (not self.entities or isinstance(self.entities, str)):

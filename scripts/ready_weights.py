@@ -9,26 +9,30 @@ import click
 import msgspec
 import safetensors.torch
 
-from corefbench.baselines.stream.ready_model import encoder_fingerprint
+from corefbench.baselines.model_folder import FORMAT_VERSION
+from corefbench.baselines.stream.ready_model import About, encoder_fingerprint
 from corefbench.baselines.stream.recipe import read_model
 from corefbench.errors import CorefbenchError
 
 
-def write_trained_part(folder: Path, path: Path) -> None:
+def write_trained_part(folder: Path, path: Path, **changes: float) -> None:
     model = read_model(folder)
     if not model.settings.adapter_rank:
         raise CorefbenchError(f"{folder} has changed its encoder. Train with the preset ready.")
     frozen = {name for name, p in model.named_parameters() if not p.requires_grad}
     weights = {name: w.half() for name, w in model.state_dict().items() if name not in frozen}
-    about = {"settings": model.settings, "encoder": encoder_fingerprint(model)}
+    settings = msgspec.to_builtins(model.settings) | changes | {"english_only": True}
+    about = About(FORMAT_VERSION, settings, encoder_fingerprint(model))
     safetensors.torch.save_file(weights, path, {"corefbench": msgspec.json.encode(about).decode()})
 
 
 @click.command(help=__doc__)
 @click.argument("folder", type=click.Path(path_type=Path))
 @click.argument("output", type=click.Path(dir_okay=False, path_type=Path))
-def main(folder: Path, output: Path) -> None:
-    write_trained_part(folder, output)
+@click.option("--slope", "confidence_slope", default=1.0, help="from benchmarks/calibration.py")
+@click.option("--offset", "confidence_offset", default=0.0, help="likewise")
+def main(folder: Path, output: Path, **calibration: float) -> None:
+    write_trained_part(folder, output, **calibration)
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from math import exp, log, prod, tanh
+from operator import attrgetter
 from typing import NamedTuple
 
 from corefbench.baselines.stream.features import Question
@@ -31,7 +32,7 @@ def decide(
         likeliest = sorted(logits, key=logits.__getitem__, reverse=True)
         among = likeliest[: max(2, sum(logit > 0 for logit in logits.values()))]
         chance = prod(sigmoid(x if other in among else -x) for other, x in logits.items())
-        return Link(entity, among, several * chance)
+        return Link(entity, sorted(among, key=attrgetter("id")), several * chance)
     weights = [exp(score - max(choices)) for score in choices]
     return Link(entity, [], (1 - several) * weights[choice] / sum(weights))
 

@@ -160,6 +160,14 @@ class Memory:
             self._restored[saved] = free or Entity(next(self._ids))
         return self._restored[saved]
 
+    def restored_group(self, saved: list[str], guesses: list[Entity]) -> list[Entity]:
+        """A member may be a speaker whom nothing has mentioned yet, so none is made anew."""
+        new = [member for member in saved if member not in self._restored]
+        free = [guess for guess in guesses if guess not in self._restored.values()]
+        if len(new) == len(free):
+            self._restored.update(zip(new, free, strict=True))
+        return [self._restored[m] for m in saved] if self._restored.keys() >= {*saved} else []
+
     def add_group(self, markable: Markable, vector: Tensor, members: Iterable[Entity]) -> None:
         speaker = self.speakers[self.speaker.number].id
         occurrence = Occurrence(markable, vector, self.turn, self.position, speaker)

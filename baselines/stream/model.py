@@ -20,6 +20,12 @@ from torch.nn.functional import (
 from corefbench.baselines.stream.detector import Detector, candidate_spans, choose_spans
 from corefbench.baselines.stream.encoding import CausalEncoder, Window
 from corefbench.baselines.stream.features import Described
+from corefbench.baselines.stream.linear_layers import (
+    FrozenLinear,
+    PackedLinear,
+    can_pack,
+    replace_layers,
+)
 from corefbench.baselines.stream.linker import Linker
 from corefbench.baselines.stream.markables import markables_of
 from corefbench.baselines.stream.memory import Memory
@@ -183,6 +189,17 @@ class StreamModel(nn.Module):
         loss = loss + weights @ cross_entropy(scores.choices, answers, reduction="none")
         loss = loss + _plural_loss(scores.members, examples)
         return loss * _PIECES_PER_UNIT_OF_LOSS / len(states)
+
+
+def optimise_for_inference(model: StreamModel, device: torch.device, packed: bool) -> StreamModel:
+    """Make the model as fast as it can be. It can then no longer be trained or saved."""
+    replace_layers(model, FrozenLinear, FrozenLinear.merged)
+    model.encoder.join_projections()
+    model.to(device)
+    if packed and device.type == "cpu" and can_pack():
+        packable = model if model.settings.pack_head else model.encoder
+        replace_layers(packable, torch.nn.Linear, PackedLinear)
+    return model
 
 
 def _plural_loss(logits: Tensor, examples: Sequence[Example]) -> Tensor:

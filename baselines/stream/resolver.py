@@ -1,8 +1,8 @@
 """Running the model one turn at a time."""
 
+import dataclasses
 from collections.abc import Mapping, Sequence
 from copy import copy
-from dataclasses import dataclass
 from itertools import zip_longest
 from math import inf
 from typing import NamedTuple, Self
@@ -11,6 +11,7 @@ import torch
 from msgspec.structs import replace
 from torch import Tensor
 
+from corefbench.baselines.rules.plurals import plural_person
 from corefbench.baselines.stream.encoding import Window
 from corefbench.baselines.stream.features import ask
 from corefbench.baselines.stream.links import Link, calibrated, decide, sigmoid
@@ -18,7 +19,7 @@ from corefbench.baselines.stream.markables import Kind, Markable, head_span
 from corefbench.baselines.stream.memory import Memory
 from corefbench.baselines.stream.model import StreamModel
 from corefbench.baselines.stream.reading import Reader
-from corefbench.baselines.stream.settings import Options
+from corefbench.baselines.stream.settings import SCHEMES, Options
 from corefbench.baselines.turns import TurnPart, split_turn
 from corefbench.errors import CorefbenchError
 from corefbench.schema import PredictedMention, Span, Utterance
@@ -27,7 +28,7 @@ MAX_TURN_TOKENS = 300_000
 """The model's memory does not grow with a turn, but one of this length takes minutes."""
 
 
-@dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True)
 class _Lane:
     reader: Reader
     window: Window
@@ -45,6 +46,7 @@ class StreamResolver:
                 f"It knows {', '.join(learnt)}."
             )
         self._model, self._options = model, options
+        self.language = "en" if model.settings.english_only else None
         self._lanes: dict[int, _Lane] = {}
 
     def fork(self) -> Self:
@@ -119,12 +121,26 @@ class StreamResolver:
             own if turn.mentions is None else {(m.start, m.end): inf for m in turn.mentions}
             for (_, turn), own in zip(parts, detected, strict=True)
         ]
-        described = model.describe(states, inputs, [[*own] for own in logits])
+        plurals = [self._plural_pronouns(turn) for _, turn in parts]
+        spans = [[*own.keys() | added] for own, added in zip(logits, plurals, strict=True)]
+        described = model.describe(states, inputs, spans)
         return [
             # A copy, since a view would keep the whole batch's vectors alive.
-            [_Found(m, vector.clone(), own.get(m.span, inf), offset) for m, vector in markables]
-            for markables, own, (offset, _) in zip(described, logits, parts, strict=True)
+            [
+                _Found(_as_plural(m), vector.clone(), inf, offset, is_added=True)
+                if m.span in added
+                else _Found(m, vector.clone(), own.get(m.span, inf), offset, is_added=False)
+                for m, vector in found
+            ]
+            for found, own, added, (offset, _) in zip(
+                described, logits, plurals, parts, strict=True
+            )
         ]
+
+    def _plural_pronouns(self, turn: Utterance) -> set[Span]:
+        words = [token.lower() for token in turn.tokens] if self._options.plural_pronouns else []
+        spans = {(at, at + 1) for at in range(len(words)) if plural_person(words, at) in (1, 2)}
+        return spans if turn.mentions is None else spans & {(m.start, m.end) for m in turn.mentions}
 
     def _link(
         self,
@@ -141,12 +157,15 @@ class StreamResolver:
                     memory.add(mention.markable, mention.vector, None)
                 elif mention:
                     question = ask(memory, mention.markable, mention.vector)
+                    if mention.is_added:  # Only that scheme has taught who the members are.
+                        question.features["scheme"] = SCHEMES.index("chat")
                     asked.append((question, mention, memory, answer))
             if not asked:
                 continue
             scores = self._model.linker([question for question, *_ in asked])
             rows = zip(asked, scores.choices.tolist(), scores.members.tolist(), strict=True)
             for (question, mention, memory, answer), choices, members in rows:
+                members[0] = inf if mention.is_added else members[0]
                 link = decide(question, choices, members, self._options.new_entity_bias)
                 answer += self._record(memory, mention, link, saved)
         return [sorted(answer, key=lambda m: (m.start, m.end)) for answer in answers]
@@ -154,25 +173,29 @@ class StreamResolver:
     def _record(
         self, memory: Memory, mention: "_Found", link: Link, saved: Mapping[Span, PredictedMention]
     ) -> list[PredictedMention]:
-        markable, vector, logit, offset = mention
+        markable, vector, logit, offset, is_added = mention
         chosen, members, chance = link
         if markable.kind is Kind.HEADER:
             memory.add(markable, vector, chosen)
             return []
         start, end = (offset + at for at in markable.span)
         if (old := saved.get((start, end))) and old.is_plural:
-            members = [memory.restored(str(entity), None) for entity in old.referents]
+            members = memory.restored_group([*map(str, old.referents)], members)
         elif old:
             chosen, members = memory.restored(str(old.entity), chosen), []
         if members:
             memory.add_group(markable, vector, members)
-        entity = memory.add(markable, vector, chosen)
+        if is_added and not members:
+            return []
+        entities = members if is_added else [memory.add(markable, vector, chosen)]
         # A pronoun may refer to nothing. Of a phrase, the detector mostly doubts only the ends.
         chance *= sigmoid(logit) if markable.is_pronoun else 1
         settings = self._model.settings
         confidence = calibrated(chance, settings.confidence_slope, settings.confidence_offset)
-        entities = sorted(member.id for member in members or [entity])
-        return [PredictedMention(start, end, entities=entities, confidence=confidence)]
+        if old and old.is_plural and not members:
+            return []
+        ids = [entity.id for entity in members or entities]
+        return [PredictedMention(start, end, entities=ids, confidence=confidence)]
 
 
 class _Found(NamedTuple):
@@ -182,6 +205,15 @@ class _Found(NamedTuple):
     """The detector's."""
     offset: int
     """Of its part of the turn."""
+    is_added: bool
+    """Whether the option `plural_pronouns` has added it. The memory then gets no entity for it."""
+
+
+def _as_plural(markable: Markable) -> Markable:
+    """The 's of "let's" is an "us"."""
+    if markable.is_pronoun:
+        return markable
+    return dataclasses.replace(markable, kind=Kind.WE, is_pronoun=True, is_plural=True)
 
 
 def _heads(turn: Utterance, answer: list[PredictedMention]) -> list[PredictedMention]:

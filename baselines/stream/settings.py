@@ -65,6 +65,8 @@ class StreamSettings(TrainerSettings, frozen=True, kw_only=True):
     confidence_slope: Weight = 1.0
     confidence_offset: Logit = 0.0
     """These two turn the log odds of a link into those of its confidence."""
+    english_only: bool = False
+    """Whether a user's turns in another language are left without links."""
     pack_head: bool = True
     """Whether the option `packed` rounds the head's matrices too, or only the encoder's."""
     passage: Count = 768
@@ -85,6 +87,8 @@ class Options(Struct, frozen=True, kw_only=True):
     """A span is a mention when its logit is above this."""
     new_entity_bias: Logit = 0.0
     """Added to the score of starting an entity. Higher means fewer, surer links."""
+    plural_pronouns: bool = False
+    """Give members to every "we" and "you guys", in a scheme that was learnt without plurals."""
     packed: bool = True
     """On a CPU, run the encoder with its weights packed in 16 bits where torch can."""
 

@@ -3,6 +3,7 @@
 import math
 import random
 import time
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from typing import Any, Generic, TypeVar
@@ -45,25 +46,39 @@ def fit(
     *,
     batches: Callable[[random.Random], Sequence[Batch]],
     resolver: Callable[[], Resolver],
+    is_trained: bool = False,
 ) -> None:
     """Train `model`, and save its best epoch in `job.output`.
 
     `model(batch)` returns the batch's loss and moves its own inputs to its device. It contains
     `encoder.network`; the rest of it is the head. `batches(rng)` lists one epoch in order, and
-    `resolver()` wraps the model for validation.
+    `resolver()` wraps the model for validation. A model that `is_trained` already is validated
+    first, as epoch 0, and so is saved unchanged if every epoch makes it worse.
 
     Chance may come only from that `rng` and from torch. They are seeded for each epoch and each
     batch, so that neither resuming nor the number of processes changes what is drawn.
     """
-    if job.warm_start is not None:
+    if job.warm_start is not None and not is_trained:
         warm_start(model, encoder.network, job.warm_start)
     trainer: Trainer[Batch] = Trainer(job, settings, encoder, model)
     if job.resume:
         trainer.resume()
+    history = trainer.position.history
+    if is_trained and not history:
+        history.append(EpochRecord(0, 0.0, 0.0))
+        trainer.validate(resolver, history[0])
     while trainer.position.epoch < settings.epochs:
         trainer.train_epoch(batches(random.Random(f"{job.seed} {trainer.position.epoch}")))
         trainer.end_epoch(resolver)
     trainer.save()
+    if is_trained and trainer.accelerator.is_main_process:
+        before, after = (r.validation_conll_f1 or 0 for r in (history[0], trainer.position.best()))
+        kept = (
+            ""
+            if trainer.position.best().epoch
+            else " No epoch helped, so the weights are as before."
+        )
+        print(f"Validation CoNLL F1: {100 * before:.1f} before, {100 * after:.1f} after.{kept}")
 
 
 class EpochRecord(msgspec.Struct, omit_defaults=True):
@@ -247,15 +262,16 @@ class Trainer(Generic[Batch]):
         at.history.append(record)
         status = f"epoch {record.epoch}/{epochs}: loss {record.loss:.3f}"
         if (epochs - record.epoch) % self.settings.validate_every == 0:
-            status += self._validate(resolver, record)
+            status += self.validate(resolver, record)
         at.epoch, at.step, at.loss_sum, at.train_cpu_seconds = record.epoch, 0, 0.0, 0.0
         if self.progress:
             self.progress.log(status, at.epoch / epochs)
         self._checkpoint()
 
-    def _validate(self, resolver: Callable[[], Resolver], record: EpochRecord) -> str:
+    def validate(self, resolver: Callable[[], Resolver], record: EpochRecord) -> str:
         self.model.eval()
-        with self.average.applied(), torch.no_grad():
+        with self.average.applied(), torch.no_grad(), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "the predictions have .* plural")
             system = resolver()
             lanes = _VALIDATION_LANES if isinstance(system, BatchResolver) else 1
             run = runner.run(system, self.validation, name=self.job.recipe, batch_size=lanes)

@@ -38,7 +38,10 @@ from corefbench.terminal import printable
     "--seed", type=click.IntRange(0, 2**31 - 1), default=0, metavar="N", help="default: 0"
 )
 @click.option(
-    "--warm-start", type=options.FILE, metavar="DIR", help="start from this model's weights"
+    "--warm-start",
+    type=options.FILE,
+    metavar="DIR",
+    help="start from this model's weights; `stream` is the ready model",
 )
 @click.option("--vectors", type=options.FILE, metavar="FILE", help="word vectors for `pair`")
 @click.option("--subset", metavar="NAME", help="the mention subset for `pair`")

@@ -7,11 +7,10 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from corefbench.conversation.names import (
-    ARTICLES,
-    POSSESSIVES,
     Description,
     Name,
     Rank,
+    as_definite,
     describe,
     of_speaker,
 )
@@ -98,7 +97,7 @@ class Discourse:
         self._language = LanguageCheck()
         self._names: dict[str, Name] = {}
         self._genders: dict[str, str | None] = {}
-        """Of the last third-person pronoun of each entity. "They" and "it" have None."""
+        """Of the first sure third-person pronoun of each entity. "They" and "it" have None."""
         self._in_turn: dict[str, Description] = {}
         """What this turn has called each entity."""
         self._latest: dict[frozenset[str], Antecedent] = {}
@@ -164,9 +163,8 @@ class Discourse:
         if mention.is_plural:
             return gender is None
         own = None if gender == "neuter" else gender
-        before = self._genders.get(str(mention.entity), own)
-        self._genders[str(mention.entity)] = own
-        return before == own
+        is_sure = _confidence(mention) >= self.min_confidence
+        return is_sure and self._genders.setdefault(str(mention.entity), own) == own
 
     def _learn(
         self, turn: Utterance, mention: PredictedMention, spoken: str, owner: str | None
@@ -206,14 +204,9 @@ class Discourse:
 
     def _as_said_by(self, speakers: list[str], name: Description) -> str | None:
         """Turn "a bike" into "the bike", and "my bike" into "your bike" or "Ann's bike"."""
-        first, _, rest = name.text.partition(" ")
-        word = first.lower()
-        if not rest or word not in ARTICLES | POSSESSIVES:
-            return name.text
-        if name.rank is Rank.PROPER_NAME:
-            return f"the {rest}" if word == "the" else name.text
-        if word in ARTICLES:
-            return f"the {rest}"
+        word, rest = as_definite(name)
+        if word in ("", "the"):
+            return f"{word} {rest}".lstrip()
         if word in ("my", "your", "our") and tuple(speakers) == name.speakers:
             return f"{word} {rest}"
         if word in ("my", "your") and len(self._speakers) == 2:

@@ -29,25 +29,40 @@ _ADVERBIAL = re.compile(
 )
 _TAKES_TWO = re.compile(
     r"(?:g[ia]v|sen[dt]|tell|told|show|buy|bought|bring|brought|get|got|offer|hand|len[dt]|pa[yi]|"
-    r"ow[ei]|teach|taught|ask|wish|text|e?mail|leav|left|let|ma[kd]|help|see|saw|hear|watch)"
-    r"(?:e|es|s|ed|d|en|n|t?ting|ing)?"
+    r"ow[ei]|teach|taught|ask|wish|text|e?mail|leav|left|let|ma[kd]|help|see|saw|hear|watch|"
+    r"bak|cook|writ|wrot|find|found|keep|kept|read|sell|sold|serv|feed|fed)(?:e|es|s|ed|d|en|n|t?ting|ing)?"
 )
 """After these verbs, "her flowers" may be two objects, and "her work" an object and a verb."""
 _AFTER_IS = re.compile(r"an?|the|my|your|in|on|at|for|from|about|too|very|so|here|\d.*|\w\w+ing")
+_OBJECT_OR_OWNER = re.compile(
+    r"\d.*|two|three|four|five|one|very|will|might|better|best|more|most|\w\w+(?:ed|ly)|"
+    r"(?:cry|ly|sleep|wait|work|talk|sitt|stand|go|do|be|com|say|leav|runn)ing|[*_\"\u201c`]"
+)
+"""After "her", these words leave it open."""
+_BOUND = re.compile(
+    r", (?:is|are|was|were|do|does|did|has|have|can|ca|will|wo|would)(?: n't)? # \?|"
+    r"\b(?:here|there) # (?:is|are)\b|# (?:both|all)\b|\bon # own\b"
+)
+"""Where only a pronoun, here `#`, can stand."""
 
 
 def rewrite(turn: Utterance, phrases: Mapping[Span, str | None]) -> str:
     """`phrases` has each mention of the turn, with what may be said in its place."""
-    named = [
-        start for (start, end), phrase in sorted(phrases.items()) if phrase and end == start + 1
-    ]
+    named = sorted(start for (start, end), phrase in phrases.items() if phrase and end == start + 1)
     starts = {start for start, end in phrases if end > start + 1}
+    words = [token.lower().replace("\u2019", "'") for token in turn.tokens] if named else []
     pieces, done = [], 0
-    for at in in_prose(turn, [at for at in named if is_replaceable(turn.tokens[at])]):
-        is_owner = at in starts or ((at + 1, at + 2) not in phrases and _possesses(turn, at))
-        if replacement := _replacement(turn, at, phrases[at, at + 1] or "", is_owner=is_owner):
-            pieces += [turn.text[done : turn.token_offsets[at][0]], replacement[0]]
-            done = turn.token_offsets[replacement[1]][1]
+    for at in in_prose(turn, [at for at in named if is_replaceable(words[at])]):
+        ending = _ending(words, at, at in starts, (at + 1, at + 2) in phrases)
+        if ending is None:
+            continue
+        phrase = phrases[at, at + 1] or ""
+        if turn.tokens[at].istitle() and re.match(r"[a-z]+(?: |$)", phrase):
+            phrase = phrase[0].upper() + phrase[1:]
+        if words[at].startswith("their") and phrase.endswith("s"):
+            ending = "'"
+        pieces += [turn.text[done : turn.token_offsets[at][0]], phrase, ending]
+        done = turn.token_offsets[at + ending.startswith(" ")][1]
     return "".join([*pieces, turn.text[done:]])
 
 
@@ -57,27 +72,24 @@ def is_replaceable(token: str) -> bool:
     return word in PRONOUNS and PRONOUNS[word].person == 3 and "sel" not in word
 
 
-def _replacement(
-    turn: Utterance, at: int, phrase: str, *, is_owner: bool
-) -> tuple[str, int] | None:
-    """Return the new words and the last token that they replace, unless the grammar is unclear."""
-    word = turn.tokens[at].lower()
-    following = [token.lower().replace("\u2019", "'") for token in turn.tokens[at + 1 : at + 3]]
-    clitic = "".join(following[:1])
-    phrase = phrase[0].upper() + phrase[1:] if turn.tokens[at][0].isupper() else phrase
-    if word == "her" and is_owner and at and _TAKES_TWO.fullmatch(turn.tokens[at - 1].lower()):
+def _ending(words: list[str], at: int, starts_phrase: bool, precedes_mention: bool) -> str | None:
+    """Return what follows the name: nothing, 's, or a clitic spelled out. None if it is unclear."""
+    before, following = words[max(at - 3, 0) : at], words[at + 1 : at + 3]
+    previous, after = "".join(before[-1:]), "".join(following[:1])
+    if _BOUND.search(" ".join([*before, "#", *following])):
         return None
-    if word in _POSSESSIVES or (word == "her" and is_owner):
-        return phrase + ("'" if word.startswith("their") and phrase.endswith("s") else "'s"), at
+    if words[at] in _POSSESSIVES:
+        return "'s"
+    if words[at] == "her":
+        is_owner = starts_phrase or (after.isalnum() and previous in ("", ".", "!", "?"))
+        is_adverbial = bool(_ADVERBIAL.match(" ".join(following)))
+        if not is_owner and not is_adverbial and _OBJECT_OR_OWNER.fullmatch(after):
+            return None
+        is_object = precedes_mention or is_adverbial or after in _NEVER_POSSESSED
+        if not is_owner and (is_object or not after[:1].isalnum()):
+            return ""
+        return None if _TAKES_TWO.fullmatch(previous) else "'s"
     # Either may be short for a form of "have".
-    if clitic == "'d" or (clitic == "'s" and not _AFTER_IS.fullmatch("".join(following[1:]))):
+    if after == "'d" or (after == "'s" and not _AFTER_IS.fullmatch("".join(following[1:]))):
         return None
-    return (phrase + _SPELLED_OUT[clitic], at + 1) if clitic in _SPELLED_OUT else (phrase, at)
-
-
-def _possesses(turn: Utterance, index: int) -> bool:
-    """Tell "her keys" from "call her later"."""
-    following = [token.lower() for token in turn.tokens[index + 1 : index + 3]]
-    if not following or not following[0][0].isalnum():
-        return False
-    return not (following[0] in _NEVER_POSSESSED or _ADVERBIAL.match(" ".join(following)))
+    return _SPELLED_OUT.get(after, "")

@@ -47,7 +47,7 @@ def test_the_offsets_fall_on_the_pronouns_of_the_pinned_text(sources, domain):
         for at, token in enumerate(turn.tokens)
         if token in PRONOUNS and PRONOUNS[token].person == 3 and token != "it"
     )
-    assert found[True] > 50 * found[False] and found[True] > 20
+    assert found[True] > max(20, 50 * found[False])
 
 
 @pytest.mark.extra

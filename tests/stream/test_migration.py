@@ -39,6 +39,7 @@ NEWEST_SETTINGS = [
     "confidence_offset",
     "confidence_slope",
     "context_per_turn",
+    "english_only",
     "pronoun_weight",
     "topic_entities",
 ]

@@ -62,6 +62,23 @@ def told(*lines, **options):
         "I am Jo ([she|m] / [her|m])",
         "Ask whether he or [she|m] came",
         "I gave [her|m] flowers",
+        "I baked [her|m] cookies",
+        "Keep [her|m] informed",
+        "I met [her|m] two days ago",
+        "I like [her|m] **new** bike",
+        "So good, isn't [it|x]?",
+        "Here [it|x] is",
+        "See example.[it|x] today",
+        "for [it|x] in rows:",
+        "while ([it|x] != end) {",
+        "Use <code>return [it|x] here</code>",
+        "Try ```a\\n\\nreturn [it|x] now```",
+        "> fix [it|x] now",
+        "I am Jo ([they|x] / [them|x])",
+        "I use [she|m], [her|m], [hers|m]",
+        "Play Let [it|x] Be",
+        'Jo is 6" tall and said "fix [it|x] now"',
+        "[She|m] left, and [they|m] came, so [they|m] did",
         "We let [her|m] work",
         "[She|m]'d like tea",
         "[She|m]'s left",
@@ -100,6 +117,16 @@ def test_what_is_not_plainly_a_sure_pronoun_stays(marked):
         (["Ann: [Mia|x] met [Kim|x@0.3].", "Bo: Ask [her|x]."], "Ask her."),
         (["Ann: [A pen|x]? Got [it|x@0.3].", "Bo: Use [it|x]."], "Use it."),
         (["Ann: [A pen|x]? Got [it|x@0.3]. [The pen|x]!", "Bo: Use [it|x]."], "Use the pen."),
+        (["Ann: [Mia|x]?", "Bo: [Her|x] back hurts."], "Mia's back hurts."),
+        (["Ann: See [the call `f(a, b)`|x].", "Bo: Fix [it|x]."], "Fix the call `f(a, b)`."),
+        (["Ann: See [the 401(k) plan|x].", "Bo: Join [it|x]."], "Join the 401(k) plan."),
+        (["Ann: [The woman who called Mia|x] left.", "Bo: Ask [her|x]."], "Ask the woman."),
+        (["Ann: [My MacBook|x] broke.", "Bo: Sell [it|x]."], "Sell your MacBook."),
+        (["Ann: I read [A Long Way|x].", "Bo: Lend [it|x]."], "Lend A Long Way."),
+        (["Ann: Get [another router|x].", "Bo: Buy [it|x]."], "Buy the router."),
+        (["Ann: Get [config.py|x].", "Bo: [It|x] broke."], "config.py broke."),
+        (["Ann: [Someone|x] called.", "Bo: Ask [them|x]."], "Ask them."),
+        (["Ann: [A car|x] hit [Mia|x@0.1].", "Bo: Ask [her|x]."], "Ask her."),
         (["Ann: [Sharks|x] bite. I like [sharks|x].", "Bo: Feed [them|x]."], "Feed sharks."),
     ],
 )
@@ -147,6 +174,7 @@ def test_resolve_writes_confidences_and_takes_the_least(tmp_path, capsys):
 FOREIGN = [
     ["Compré un libro a María.", "Ya he hablado con Pedro, y he pagado."],
     ["Ich habe Maria gestern gesehen.", "Komm her!"],
+    ["Jeg traff Maria i går og hun var glad.", "Hun er her i dag."],
     ["Ik heb Jan gisteren gezien.", "Was he er ook?"],
 ]
 
@@ -177,3 +205,20 @@ def test_names_and_short_turns_do_not_make_a_conversation_foreign(text):
     conversation.say("Ann", text)
     conversation.say("Ann", "I met Mia.")
     assert conversation.say("Bo", "call her")[0].name == "Mia"
+
+
+@pytest.mark.parametrize("confidence", [87.5, -2, "high"])
+def test_a_confidence_that_is_no_chance_changes_no_score(confidence):
+    rows = [
+        {
+            "dialogue_id": turn.dialogue_id,
+            "turn": turn.turn,
+            "mentions": [
+                {"start": m.start, "end": m.end, "entity": m.entities[0], "confidence": confidence}
+                for m in turn.singular_mentions
+            ],
+        }
+        for dialogue in corefbench.load_dialogues("sample")
+        for turn in dialogue.turns
+    ]
+    assert corefbench.evaluate(rows, corefbench.load_gold("sample")).scores.conll_f1 == 1

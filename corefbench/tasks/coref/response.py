@@ -23,6 +23,8 @@ _NEAR = 3
 
 
 class _Mention(PredictedMention, frozen=True):
+    confidence: Any = None
+    """Scores ignore it, so it may be anything."""
     head: Any = None
     """Only a span within the mention counts: another may be left from the gold."""
     parts: Sequence[Span] = ()
