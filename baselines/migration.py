@@ -4,10 +4,12 @@ A setting that a model lacks takes its default, and one that no longer exists is
 are written out here, since they belong to a format and not to today's network.
 """
 
-from typing import TYPE_CHECKING, Any
+from typing import Any, TypeAlias
 
-if TYPE_CHECKING:
-    from torch import Tensor
+import numpy as np
+from numpy.typing import NDArray
+
+Arrays: TypeAlias = dict[str, NDArray[Any]]
 
 _EARLIER_SPAN_SETTINGS = {
     "feature_std": 1.0,
@@ -32,14 +34,13 @@ def migrate_settings(recipe: str, settings: dict[str, Any]) -> dict[str, Any]:
     if recipe.startswith("span"):
         return _EARLIER_SPAN_SETTINGS | settings
     if recipe.startswith("stream") and "schemes" not in settings:
-        # Its scheme is not on record. It always ran with its head unrounded.
-        return settings | {"schemes": ["other"], "pack_head": False}
+        return settings | {"schemes": ["other"]}  # Its scheme is not on record.
     if recipe.startswith("stream") and isinstance(schemes := settings["schemes"], list):
         return settings | {"schemes": ["other" if s == "litbank" else s for s in schemes]}
     return settings
 
 
-def migrate_weights(version: int, saved: dict[str, "Tensor"]) -> dict[str, "Tensor"]:
+def migrate_weights(version: int, saved: Arrays) -> Arrays:
     """Give no weight to the inputs that a stream model lacks, so its scores stay as they were."""
     if version not in (1, 2, 3) or (embedding := saved.get("embed.1.weight")) is None:
         return saved
@@ -53,9 +54,10 @@ def migrate_weights(version: int, saved: dict[str, "Tensor"]) -> dict[str, "Tens
         "embed_inside.1.weight": (head, encoder),
         "linker.similarity.weight": (head, 2),
     }
-    weights = {name: embedding.new_zeros(shape) for name, shape in added.items()}
+    weights = {name: np.zeros(shape, np.float32) for name, shape in added.items()}
     # Its first two thirds are multiplied. With both at zero, a warm start could train neither.
-    weights["detector.wholes.1.weight"][:head].uniform_(-(encoder**-0.5), encoder**-0.5)
+    drawn = np.random.default_rng(0).uniform(-1, 1, (head, encoder))
+    weights["detector.wholes.1.weight"][:head] = drawn / encoder**0.5
     weights |= saved
     # Format 4 has a fourth scheme, and a second output for plurals.
     for name in _GROWN & weights.keys():
@@ -64,7 +66,7 @@ def migrate_weights(version: int, saved: dict[str, "Tensor"]) -> dict[str, "Tens
     for table, features in _STREAM_FEATURES.items():
         name, rows = f"linker.{table}_features.table.weight", features[version - 1] * _VALUES
         if name in saved and saved[name].shape == (_KINDS * rows, head):
-            by_kind = embedding.new_zeros(_KINDS, features[-1] * _VALUES, head)
-            by_kind[:, :rows] = saved[name].view(_KINDS, rows, head)
-            weights[name] = by_kind.flatten(0, 1)
+            by_kind = np.zeros((_KINDS, features[-1] * _VALUES, head), np.float32)
+            by_kind[:, :rows] = saved[name].reshape(_KINDS, rows, head)
+            weights[name] = by_kind.reshape(-1, head)
     return weights

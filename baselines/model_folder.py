@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from corefbench.baselines.migration import migrate_settings
+from corefbench.baselines.migration import Arrays, migrate_settings, migrate_weights
 from corefbench.errors import CorefbenchError, argument
 from corefbench.formats.fingerprints import data_fingerprint
 from corefbench.formats.output import write_chunks
@@ -16,6 +16,8 @@ from corefbench.schema import Dialogue, Gold
 
 Record = TypeVar("Record", bound=msgspec.Struct)
 MANIFEST = "corefbench.json"
+WEIGHTS = "model.safetensors"
+ENCODER_FOLDER = "encoder"
 FORMAT_VERSION = 4
 
 
@@ -91,6 +93,22 @@ def read_manifest(folder: Path) -> Manifest:
         raise CorefbenchError(f"{path} is damaged: {error}") from error
     settings = migrate_settings(manifest.recipe, manifest.settings)
     return msgspec.structs.replace(manifest, settings=settings)
+
+
+def encoder_folder(folder: Path) -> Path:
+    """It has the encoder's configuration and tokenizer. Its weights are with the model's."""
+    if not (folder / ENCODER_FOLDER).is_dir():
+        raise CorefbenchError(f"{folder} is damaged: it has no `{ENCODER_FOLDER}` folder.")
+    return folder / ENCODER_FOLDER
+
+
+def read_arrays(path: Path, format_version: int = FORMAT_VERSION) -> Arrays:
+    import safetensors.numpy
+
+    try:
+        return migrate_weights(format_version, safetensors.numpy.load_file(path))
+    except (safetensors.SafetensorError, OSError, TypeError) as error:
+        raise CorefbenchError(f"{path} is missing or damaged: {error}") from error
 
 
 def read_settings(folder: Path, kind: type[Record]) -> Record:

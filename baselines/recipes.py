@@ -29,7 +29,7 @@ FAMILIES = {
     "reg": "reg",
     "reg-plus": "reg",
 }
-_EXTRA_PACKAGES = {"accelerate", "lightgbm", "safetensors", "tokenizers", "torch", "transformers"}
+_EXTRA_PACKAGES = {"accelerate", "lightgbm", "torch", "transformers"}
 
 
 def checkpoint_path(output: Path) -> Path:
@@ -39,16 +39,21 @@ def checkpoint_path(output: Path) -> Path:
 
 
 def _family(recipe: str) -> ModuleType:
-    """Import a recipe's module, which has `train(job)` and `load(folder, options)`."""
+    """Import a recipe's module, which has `train(job)`, and mostly `load(folder, options)`."""
     if recipe not in FAMILIES:
         raise CorefbenchError(f"unknown recipe {recipe!r}. Choose from {', '.join(FAMILIES)}.")
+    return import_for(recipe, f"{FAMILIES[recipe]}.recipe")
+
+
+def import_for(user: str, module: str) -> ModuleType:
+    """Import a module of the baselines that needs their extra."""
     try:
-        return importlib.import_module(f"corefbench.baselines.{FAMILIES[recipe]}.recipe")
+        return importlib.import_module(f"corefbench.baselines.{module}")
     except ModuleNotFoundError as error:
         if error.name not in _EXTRA_PACKAGES:
             raise
         raise CorefbenchError(
-            f"{recipe} needs {error.name}. Install corefbench with its `baselines` extra: "
+            f"{user} needs {error.name}. Install corefbench with its `baselines` extra: "
             "pip install '.[baselines]' in a clone."
         ) from error
 
@@ -168,5 +173,7 @@ def _without_held_out(
 
 def load_model(folder: str | Path, options: Mapping[str, str] | None = None) -> object:
     """Load the system that `corefbench train` saved in `folder`."""
-    folder = Path(folder)
-    return _family(read_manifest(folder).recipe).load(folder, options or {})
+    recipe = read_manifest(folder := Path(folder)).recipe
+    is_stream = FAMILIES.get(recipe) == "stream"  # It runs without what its training needs.
+    module = import_for(recipe, "stream.loading") if is_stream else _family(recipe)
+    return module.load(folder, options or {})

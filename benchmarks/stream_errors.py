@@ -14,8 +14,9 @@ from pathlib import Path
 
 import torch
 
-from corefbench.baselines.stream import recipe
 from corefbench.baselines.stream.passages import make_passages, teacher_force
+from corefbench.baselines.stream.stored import StoredModel
+from corefbench.baselines.stream.torch_loading import read_model
 from corefbench.loaders import load_gold
 
 
@@ -25,7 +26,7 @@ def main() -> None:
     parser.add_argument("model", type=Path)
     parser.add_argument("--corpus", default="friends")
     args = parser.parse_args()
-    model = recipe.read_model(args.model)
+    model = read_model(StoredModel.of_folder(args.model))
     asked: Counter[str] = Counter()
     wrong: Counter[str] = Counter()
     corpus = load_gold(args.corpus, "validation")
@@ -33,7 +34,7 @@ def main() -> None:
     for dialogue in corpus.dialogues:
         (passage,) = make_passages(dialogue, partial(model.new_reader, scheme), sys.maxsize)
         sizes = Counter(entity for turn in passage.entities for entity in turn.values())
-        states = model.encode([passage])
+        states = model.encode_passages([passage])
         described = model.describe(states, passage.turns, [[*turn] for turn in passage.entities])
         alone = {
             markable
@@ -42,7 +43,7 @@ def main() -> None:
             if markable.span in gold and sizes[gold[markable.span]] == 1
         }
         examples = list(teacher_force(passage, described, model.new_memory()))
-        choices = model.linker([example.question for example in examples]).choices.argmax(1)
+        choices = model.scores([example.question for example in examples])[0].argmax(1)
         for (question, answer, _), choice in zip(examples, choices.tolist(), strict=True):
             if question.markable in alone:
                 continue

@@ -14,11 +14,11 @@ from itertools import cycle, islice
 from statistics import mean, median
 from types import FunctionType, ModuleType
 
-import torch
-from torch import Tensor, nn
+import numpy as np
 
 import corefbench
-from corefbench.baselines.training.pieces import WordPieces
+from corefbench.baselines.pieces import WordPieces
+from corefbench.baselines.stream.network import Network
 from corefbench.schema import Turn
 
 PROBES = 100
@@ -34,15 +34,15 @@ def holdings(root: object) -> tuple[int, set[int]]:
     todo = [root]
     while todo:
         item = todo.pop()
-        if isinstance(item, nn.Module):
+        if isinstance(item, Network):
             networks.add(id(item))
         elif id(item) not in seen and not isinstance(
             item, WordPieces | type | ModuleType | FunctionType
         ):
             seen.add(id(item))
             sizes[id(item)] = sys.getsizeof(item)
-            if isinstance(item, Tensor):
-                sizes[item.untyped_storage().data_ptr()] = item.untyped_storage().nbytes()
+            if isinstance(item, np.ndarray):
+                sizes[id(item)] = item.nbytes
             else:
                 todo += gc.get_referents(item)
     return sum(sizes.values()), networks
@@ -95,7 +95,6 @@ def main() -> None:
     parser.add_argument("--turns", type=int, default=2, help="of each conversation")
     parser.add_argument("--endless-turns", type=int, default=2000)
     args = parser.parse_args()
-    torch.set_num_threads(1)
     system = corefbench.load_system(args.system, {"device": "cpu"})
     dialogues = corefbench.load_gold(args.corpus, "validation").dialogues
     turns = [turn for dialogue in dialogues for turn in dialogue.turns]

@@ -10,19 +10,19 @@ import msgspec
 import safetensors.torch
 
 from corefbench.baselines.model_folder import FORMAT_VERSION
-from corefbench.baselines.stream.ready_model import About, encoder_fingerprint
-from corefbench.baselines.stream.recipe import read_model
+from corefbench.baselines.stream.stored import About, StoredModel, weights_fingerprint
+from corefbench.baselines.stream.torch_loading import read_model
 from corefbench.errors import CorefbenchError
 
 
 def write_trained_part(folder: Path, path: Path, **changes: float) -> None:
-    model = read_model(folder)
+    model = read_model(StoredModel.of_folder(folder))
     if not model.settings.adapter_rank:
         raise CorefbenchError(f"{folder} has changed its encoder. Train with the preset ready.")
-    frozen = {name for name, p in model.named_parameters() if not p.requires_grad}
+    frozen = {name: p.numpy() for name, p in model.named_parameters() if not p.requires_grad}
     weights = {name: w.half() for name, w in model.state_dict().items() if name not in frozen}
-    settings = msgspec.to_builtins(model.settings) | changes | {"english_only": True}
-    about = About(FORMAT_VERSION, settings, encoder_fingerprint(model))
+    settings = msgspec.structs.replace(model.settings, english_only=True, **changes)
+    about = About(FORMAT_VERSION, settings, weights_fingerprint(frozen))
     safetensors.torch.save_file(weights, path, {"corefbench": msgspec.json.encode(about).decode()})
 
 

@@ -1,84 +1,25 @@
-"""The turn-causal encoder: a piece attends to its own turn and the earlier ones in its window."""
+"""The turn-causal encoder: a pretrained network's layers, with a cache for each window."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass, field
 from functools import partial
 from itertools import accumulate, pairwise
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import pad, scaled_dot_product_attention
 
 from corefbench.baselines.stream.linear_layers import AdaptedLinear, FrozenLinear, replace_layers
 from corefbench.baselines.stream.settings import SCHEMES, StreamSettings
+from corefbench.baselines.stream.window import Extension
 from corefbench.baselines.training.cpu_arithmetic import has_cpu_bf16, has_cpu_int8
 from corefbench.baselines.training.encoders import BERT_TYPES, Encoder
 from corefbench.errors import CorefbenchError
 
 _ROWS = 32
 _DEVIATION = 0.5  # Near that of MiniLM's states, on which the head's settings were chosen.
-
-Block = list[int]
-"""Pieces that all see each other: a turn, or part of a turn that is too long for a window."""
-Cache = dict[int, Tensor]
-"""For each layer, the keys and values of a window so far: [pieces, 2, heads, head size]."""
-
-
-@dataclass
-class Extension:
-    """Blocks to be added to one window."""
-
-    cache: Cache
-    start: int
-    """How many pieces the window has before them."""
-    scheme: int
-    blocks: list[Block] = field(default_factory=list)
-    repeated: int = 0
-    """How many of their first pieces are only there as context after a restart."""
-
-
-class Window:
-    """Lays out a dialogue's turns. The layout is the same whether they come singly or at once."""
-
-    def __init__(
-        self, size: int, context: int, first_piece: int, scheme: int = 0, per_turn: int = 0
-    ) -> None:
-        self._scheme, self._per_turn = scheme, per_turn
-        self._size, self._context, self._first_piece = size, context, first_piece
-        self._blocks: list[Block] = []
-        self._length = 0
-        self._cache: Cache = {}
-
-    def extend(self, turns: Iterable[list[int]]) -> list[Extension]:
-        """Return what must be encoded for these turns, before any further call."""
-        extensions = [Extension(self._cache, self._length, self._scheme)]
-        step = self._size - self._context - 1
-        for pieces in turns:
-            for block in (pieces[at : at + step] for at in range(0, len(pieces), step)):
-                if not 0 < self._length <= self._size - len(block):
-                    extensions.append(self._restart())
-                extensions[-1].blocks.append(block)
-                self._blocks.append(block)
-                self._length += len(block)
-        return [extension for extension in extensions if extension.blocks]
-
-    def _restart(self) -> Extension:
-        # Positions are absolute, so the cache cannot slide: the latest blocks are encoded again.
-        kept: list[Block] = []
-        room = self._context
-        for whole in reversed(self._blocks):
-            # A long answer would otherwise push out the question that it answers.
-            block = whole[: min(self._per_turn, self._context) or None]
-            if not room:
-                break
-            if len(block) > room and kept:
-                break
-            kept.insert(0, block[-room:])
-            room -= len(kept[0])
-        self._blocks, self._length, self._cache = kept, 1 + self._context - room, {}
-        return Extension(self._cache, 0, self._scheme, [[self._first_piece], *kept], self._length)
 
 
 class Standardiser(nn.Module):
@@ -150,92 +91,65 @@ class CausalEncoder(nn.Module):
 
     def forward(self, extensions: Sequence[Extension]) -> Tensor:
         """Fill the caches, and return the states of the new pieces in order: [pieces, size]."""
-        lengths = [sum(map(len, extension.blocks)) for extension in extensions]
+        device = self.network.device
         rows = [
-            (piece, index, extension.scheme)
-            for extension in extensions
-            for index, block in enumerate(extension.blocks)
-            for piece in block
+            np.stack(np.broadcast_arrays(e.pieces, self._first_position + e.positions, e.scheme))
+            for e in extensions
         ]
-        places = [
-            self._first_position + extension.start + offset
-            for extension, length in zip(extensions, lengths, strict=True)
-            for offset in range(length)
-        ]
-        pieces, blocks, schemes, positions = torch.tensor(
-            [*zip(*rows, strict=True), places], device=self.network.device
-        )
-        masks = [_mask(e, own) for e, own in zip(extensions, blocks.split(lengths), strict=True)]
-        states: Tensor = self.network.embeddings(
-            input_ids=pieces[None],
-            position_ids=positions[None],
-            token_type_ids=torch.zeros_like(pieces)[None],
-        )[0]
+        pieces, positions, schemes = torch.from_numpy(np.hstack(rows)).to(device)
+        masks = [torch.from_numpy(extension.mask).to(device) for extension in extensions]
+        states = self.embed(self.network.get_input_embeddings()(pieces), positions)
         # In bf16 a CPU compiles each product for its shape, so training keeps to a few shapes.
         in_bf16 = self.training and self._adapts_in_bf16 and states.is_cpu
         spare = -len(states) % _ROWS if in_bf16 else 0
-        if spare:
-            states, schemes = pad(states, (0, 0, 0, spare)), pad(schemes, (0, spare))
-        rows_of = [slice(*ends) for ends in pairwise(accumulate(lengths, initial=0))]
+        states, schemes = pad(states, (0, 0, 0, spare)), pad(schemes, (0, spare))
+        ends = accumulate((own.shape[1] for own in rows), initial=0)
+        rows_of = [slice(*pair) for pair in pairwise(ends)]
+        empty = (states.new_zeros(self._heads, 0, self.size // self._heads),) * 2
         with torch.autocast("cpu", torch.bfloat16) if in_bf16 else nullcontext():
             for depth, layer in enumerate(self.network.encoder.layer):
                 if depth == self._scheme_depth:
                     states = states + self.schemes(schemes)
-                attention = layer.attention
-                projected = _project(attention.self, states).view(len(states), 3, self._heads, -1)
+                projected, attended = project(layer, states), []
                 # Attention over such short rows is faster in full precision.
                 with torch.autocast("cpu", enabled=False) if in_bf16 else nullcontext():
-                    attended = [
-                        self._attend(projected[own], extension.cache, depth, mask)
-                        for extension, own, mask in zip(extensions, rows_of, masks, strict=True)
-                    ]
-                if spare:
-                    attended.append(projected.new_zeros(spare, self.size))
-                states = attention.output(_joined(attended), states)
-                states = layer.output(layer.intermediate(states), states)
+                    for extension, own, mask in zip(extensions, rows_of, masks, strict=True):
+                        cached = extension.cache.get(depth, empty)
+                        new, keys, values = self.attend([p[own] for p in projected], *cached, mask)
+                        extension.cache[depth] = keys, values
+                        attended.append(new)
+                states = transform(layer, pad(torch.cat(attended), (0, 0, 0, spare)), states)
         kept = zip(extensions, rows_of, strict=True)
-        states = _joined([states[own.start + e.repeated : own.stop] for e, own in kept]).float()
+        states = torch.cat([states[own.start + e.repeated : own.stop] for e, own in kept]).float()
         return states if self.standardiser is None else self.standardiser(states)
 
-    @torch.no_grad()
-    def join_projections(self) -> None:
-        """Get queries, keys and values from one product. The encoder can then not be saved."""
-        for layer in self.network.encoder.layer:
-            attention = layer.attention.self
-            parts = [attention.query, attention.key, attention.value]
-            attention.query = attention.key = attention.value = None
-            attention.joined = nn.Linear(self.size, 3 * self.size, device="meta")
-            attention.joined.weight = nn.Parameter(torch.cat([part.weight for part in parts]))
-            attention.joined.bias = nn.Parameter(torch.cat([part.bias for part in parts]))
+    def embed(self, words: Tensor, positions: Tensor) -> Tensor:
+        own = self.network.embeddings
+        summed = words + own.token_type_embeddings.weight[0] + own.position_embeddings(positions)
+        states: Tensor = own.dropout(own.LayerNorm(summed))
+        return states
 
-    def _attend(self, projected: Tensor, cache: Cache, depth: int, mask: Tensor | None) -> Tensor:
-        """[pieces, 3, heads, head size] -> [pieces, size]"""
-        query, new = projected.split_with_sizes([1, 2], dim=1)
-        # A copy even at first, since a view would keep the whole batch's tensor alive.
-        cache[depth] = torch.cat([cache[depth], new] if depth in cache else [new])
-        key, value = cache[depth].permute(1, 2, 0, 3).chunk(2)  # [1, heads, pieces, head size]
+    def attend(
+        self, projected: Sequence[Tensor], keys: Tensor, values: Tensor, mask: Tensor
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """Return [pieces, size], and the cache with these pieces, in the precision that it had."""
+        heads, _, size = keys.shape
+        query, key, value = (part.reshape(-1, heads, size).transpose(0, 1) for part in projected)
+        keys = torch.cat([keys, key.to(keys.dtype)], dim=1)
+        values = torch.cat([values, value.to(values.dtype)], dim=1)
         dropout = self._attention_dropout if self.training else 0.0
         attended = scaled_dot_product_attention(
-            query.permute(1, 2, 0, 3), key, value, mask, dropout
+            query[None], keys[None].float(), values[None].float(), mask, dropout
         )
-        return attended.transpose(1, 2).reshape(-1, self.size)
+        return attended.transpose(1, 2).reshape(-1, heads * size), keys, values
 
 
-def _project(attention: Any, states: Tensor) -> Tensor:
-    """Return queries, keys and values side by side."""
-    if attention.query is None:
-        joined: Tensor = attention.joined(states)
-        return joined
-    parts = (attention.query, attention.key, attention.value)
-    return torch.cat([project(states) for project in parts], dim=1).float()
+def project(layer: Any, states: Tensor) -> list[Tensor]:
+    own = layer.attention.self
+    return [part(states).float() for part in (own.query, own.key, own.value)]
 
 
-def _joined(parts: list[Tensor]) -> Tensor:
-    return parts[0] if len(parts) == 1 else torch.cat(parts)
-
-
-def _mask(extension: Extension, blocks: Tensor) -> Tensor | None:
-    """Say which of a window's pieces each new one may see: [new, cached + new]. None means all."""
-    if len(extension.blocks) == 1:
-        return None
-    return blocks[:, None] >= pad(blocks, (extension.start, 0))
+def transform(layer: Any, attended: Tensor, states: Tensor) -> Tensor:
+    states = layer.attention.output(attended, states)
+    transformed: Tensor = layer.output(layer.intermediate(states), states)
+    return transformed

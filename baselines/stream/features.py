@@ -7,9 +7,7 @@ from functools import partial
 from itertools import pairwise
 from operator import attrgetter
 from os.path import commonprefix
-from typing import TypeAlias
-
-from torch import Tensor
+from typing import Any, TypeAlias
 
 from corefbench.baselines.stream.markables import Kind, Markable, lemma
 from corefbench.baselines.stream.memory import Entity, Memory, Occurrence
@@ -23,7 +21,7 @@ _STEPS = (1, 2, 3, 4, 6, 9, 16, 32)
 _bucket = partial(bisect_right, _STEPS)
 _GENDERS = {Kind.HE: 2, Kind.SHE: -2}
 _POSITION = attrgetter("position")
-Described = list[tuple[Markable, Tensor]]
+Described = list[tuple[Markable, Any]]
 """A turn's header and mentions with their vectors, in the order of resolution."""
 
 
@@ -32,7 +30,7 @@ class Question:
     """Which entity is this? Choice 0 is a new one, and choice i is `candidates[i - 1]`."""
 
     markable: Markable
-    vector: Tensor
+    vector: Any
     features: Features
     candidates: list[Entity]
     entity_features: list[Features]
@@ -40,7 +38,7 @@ class Question:
     """The remembered occurrences of the candidates, each with its choice."""
 
 
-def ask(memory: Memory, markable: Markable, vector: Tensor) -> Question:
+def ask(memory: Memory, markable: Markable, vector: Any) -> Question:
     scene = _Scene(memory, markable)
     candidates = memory.candidates(markable)
     entity_features, pairs = [], []

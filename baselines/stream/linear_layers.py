@@ -1,4 +1,4 @@
-"""Stand-ins for the linear layers: adapted ones in training, and packed ones in use."""
+"""Stand-ins for the linear layers: frozen ones, and ones with adapters."""
 
 from collections.abc import Callable
 from functools import cached_property
@@ -74,35 +74,6 @@ class AdaptedLinear(FrozenLinear):
 
     def change(self) -> Tensor:
         return self.up @ self.down
-
-
-class PackedLinear(nn.Module):
-    """Faster matrix products for the few pieces of one turn on a CPU.
-
-    With so few rows, a product spends its time on fetching and rearranging the weights. FBGEMM
-    rearranges them once and keeps them in 16 bits. Inputs and sums stay in 32 bits, so a piece's
-    result does not depend on what shares its batch, as it would with int8.
-    """
-
-    def __init__(self, linear: nn.Linear) -> None:
-        super().__init__()
-        bias = None if linear.bias is None else linear.bias.detach()
-        # The bare operator spares each call a search of its arguments in Python.
-        self._multiply = torch.ops.quantized.linear_dynamic_fp16.op
-        self._packed = torch.ops.quantized.linear_prepack_fp16(linear.weight.detach(), bias)
-
-    def forward(self, states: Tensor) -> Tensor:
-        product: Tensor = self._multiply(states.float(), self._packed)
-        return product
-
-
-def can_pack() -> bool:
-    """Whether this build of torch has the kernels for this CPU. It lacks them on most ARM chips."""
-    try:
-        PackedLinear(nn.Linear(1, 1))(torch.zeros(1, 1))
-    except (AttributeError, RuntimeError):
-        return False
-    return True
 
 
 def replace_layers(

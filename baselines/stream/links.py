@@ -22,7 +22,7 @@ class Link(NamedTuple):
 def decide(
     question: Question, choices: Sequence[float], members: Sequence[float], new_entity_bias: float
 ) -> Link:
-    """`choices` and `members` are a row of the linker's `Scores`."""
+    """`choices` and `members` are the linker's two numbers for each choice."""
     biased = [choices[0] + new_entity_bias, *choices[1:]]
     choice = biased.index(max(biased))
     entity = [None, *question.candidates][choice]

@@ -4,9 +4,7 @@ from collections import deque
 from collections.abc import Container, Iterable
 from dataclasses import dataclass, field
 from itertools import count
-from typing import NamedTuple
-
-from torch import Tensor
+from typing import Any, NamedTuple
 
 from corefbench.baselines.stream.markables import Kind, Markable, lemma
 from corefbench.baselines.stream.reading import Speaker, TurnInput, TurnSummary, summarise
@@ -28,7 +26,7 @@ class Occurrence:
     """A markable with its vector and its place in the dialogue."""
 
     markable: Markable
-    vector: Tensor
+    vector: Any
     turn: int
     position: int
     """How many mentions came before it."""
@@ -168,7 +166,7 @@ class Memory:
             self._restored.update(zip(new, free, strict=True))
         return [self._restored[m] for m in saved] if self._restored.keys() >= {*saved} else []
 
-    def add_group(self, markable: Markable, vector: Tensor, members: Iterable[Entity]) -> None:
+    def add_group(self, markable: Markable, vector: Any, members: Iterable[Entity]) -> None:
         speaker = self.speakers[self.speaker.number].id
         occurrence = Occurrence(markable, vector, self.turn, self.position, speaker)
         self.groups.append((occurrence, frozenset(member.id for member in members)))
@@ -184,7 +182,7 @@ class Memory:
         if len(speaker.topics) > _KEPT_TOPICS:
             del speaker.topics[next(iter(speaker.topics))]
 
-    def add(self, markable: Markable, vector: Tensor, entity: Entity | None) -> Entity:
+    def add(self, markable: Markable, vector: Any, entity: Entity | None) -> Entity:
         """Record `markable` as part of `entity`, or with None as the start of a new one."""
         if self.is_known_speaker(markable):
             entity = self.speakers[self.speaker.number]

@@ -1,67 +1,34 @@
-"""The network as a whole, and its loss."""
+"""The network in torch, and its loss. Its graphs for ONNX Runtime are exported from this."""
 
-from bisect import bisect
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from itertools import islice
+from typing import Any
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor, nn
-from torch.nn.functional import (
-    binary_cross_entropy_with_logits,
-    cosine_similarity,
-    cross_entropy,
-    layer_norm,
-    normalize,
-)
+from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy, normalize
+from torch.nn.utils.rnn import pad_sequence
 
-from corefbench.baselines.stream.detector import Detector, candidate_spans, choose_spans
-from corefbench.baselines.stream.encoding import CausalEncoder, Window
-from corefbench.baselines.stream.features import Described
-from corefbench.baselines.stream.linear_layers import (
-    FrozenLinear,
-    PackedLinear,
-    can_pack,
-    replace_layers,
-)
+from corefbench.baselines.stream.detector import Detector, normalised
+from corefbench.baselines.stream.encoding import CausalEncoder
+from corefbench.baselines.stream.features import Question
+from corefbench.baselines.stream.inputs import Numbers
 from corefbench.baselines.stream.linker import Linker
-from corefbench.baselines.stream.markables import markables_of
-from corefbench.baselines.stream.memory import Memory
+from corefbench.baselines.stream.network import Network
 from corefbench.baselines.stream.passages import Example, Passage, teacher_force
-from corefbench.baselines.stream.reading import Reader, TurnInput
-from corefbench.baselines.stream.settings import SCHEMES, Scheme, StreamSettings
+from corefbench.baselines.stream.settings import StreamSettings
+from corefbench.baselines.stream.window import Extension
 from corefbench.baselines.training.encoders import Encoder
 from corefbench.errors import CorefbenchError, argument
-from corefbench.schema import Span
 
 _PIECES_PER_UNIT_OF_LOSS = 10
-_WIDEST_PERSON = 4
 _TRAINING_THRESHOLD = -1.0
-_GENDERED = (
-    ("he", "him", "man", "boy", "father", "John", "David", "Michael"),
-    ("she", "her", "woman", "girl", "mother", "Mary", "Susan", "Sarah"),
-)
-_GENDER_STEPS = (-0.1, -0.04, 0.04, 0.1)
 
 
-@dataclass(frozen=True)
-class Detection:
-    spans: list[NDArray[np.int64]]
-    """The candidates of each turn."""
-    logits: Tensor
-    """Of all turns' candidates in order."""
+class StreamModel(nn.Module, Network):
+    batches = True
 
-    def mentions(self, threshold: float) -> list[dict[Span, float]]:
-        """Return the mentions of each turn with their logits, the best first."""
-        logits = self.logits.detach().cpu().split([len(spans) for spans in self.spans])
-        return [
-            choose_spans(s, x.numpy(), threshold) for s, x in zip(self.spans, logits, strict=True)
-        ]
-
-
-class StreamModel(nn.Module):
     def __init__(self, encoder: Encoder, settings: StreamSettings, *, names: bool) -> None:
         super().__init__()
         encoder.check_window(settings.window)
@@ -71,11 +38,7 @@ class StreamModel(nn.Module):
                 f"Pass {argument('settings', {'context': settings.window // 4})}."
             )
         self.settings = settings
-        # Beside other schemes, that of people would only waste time on their widths.
-        self._widths = [settings.max_width] * len(SCHEMES)
-        if len(settings.schemes) > 1:
-            self._widths[SCHEMES.index("people")] = min(settings.max_width, _WIDEST_PERSON)
-        self.pieces, self._names = encoder.pieces, names
+        self.pieces, self.sees_names = encoder.pieces, names
         self.encoder = CausalEncoder(encoder, settings)
         size, dropout = settings.head_size, settings.dropout
         self.detector = Detector(self.encoder.size, size, dropout / 3)
@@ -84,79 +47,59 @@ class StreamModel(nn.Module):
             nn.Dropout(dropout), nn.Linear(self.encoder.size, size, bias=False)
         )
         self.linker = Linker(size, dropout, settings.feature_dropout)
-        gendered = [[encoder.pieces.of_token(word)[0] for word in words] for words in _GENDERED]
-        self._gendered: Tensor = nn.Buffer(torch.tensor(gendered), persistent=False)
 
-    def new_reader(self, scheme: Scheme | None = None, *, names: bool = True) -> Reader:
-        return Reader(
-            self.pieces,
-            names=names and self._names,
-            max_speakers=self.settings.max_speakers,
-            scheme=SCHEMES.index(scheme or self.settings.schemes[0]),
-        )
+    def encode(self, extensions: Sequence[Extension]) -> Tensor:
+        states: Tensor = self.encoder(extensions)
+        return states
 
-    def new_memory(self) -> Memory:
-        settings = self.settings
-        return Memory(settings.max_entities, settings.recent_entities, settings.topic_entities)
+    def words(self, pieces: Numbers) -> Tensor:
+        words: Tensor = self.encoder.network.get_input_embeddings()(self._tensor(pieces))
+        return words
 
-    def new_window(self, scheme: int) -> Window:
-        own = self.settings
-        return Window(own.window, own.context, self.pieces.cls, scheme, own.context_per_turn)
+    def run(self, part: str, *arrays: Tensor | Numbers) -> Any:
+        return getattr(self, part)(*map(self._tensor, arrays))
 
-    def detect(self, states: Tensor, turns: Sequence[TurnInput]) -> Detection:
-        spans = [candidate_spans(turn, self._widths[turn.scheme]) for turn in turns]
-        pieces = torch.tensor([p for turn in turns for p in turn.pieces], device=states.device)
-        words = layer_norm(self.encoder.network.get_input_embeddings()(pieces), states.shape[1:])
-        return Detection(spans, self.detector(states, words, turns, spans))
+    def stack(self, vectors: Sequence[Tensor]) -> Tensor:
+        return torch.stack([*vectors])
 
-    def describe(
-        self, states: Tensor, turns: Sequence[TurnInput], mentions: Sequence[Sequence[Span]]
-    ) -> list[Described]:
-        markables = [markables_of(turn, spans) for turn, spans in zip(turns, mentions, strict=True)]
-        rows = []
-        offset = 0
-        for turn, own in zip(turns, markables, strict=True):
-            rows += [[*(offset + at for at in t.pieces), turn.pieces[t.pieces[2]]] for t in own]
-            offset += len(turn.pieces)
-        table = torch.tensor(rows, device=states.device)
+    def _tensor(self, array: Tensor | Numbers) -> Tensor:
+        return torch.as_tensor(array, device=self.encoder.schemes.weight.device)
+
+    def describer(
+        self, states: Tensor, table: Tensor, words: Tensor, gendered: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """Return a vector for each row of a `markable_table`, and how male its head word is."""
         # The head word's own embedding keeps what context blurs, such as the gender of a name.
-        words = self.encoder.network.get_input_embeddings()(table[:, 3])
-        parts = [states[table[:, :3]].flatten(1), layer_norm(words, words.shape[1:])]
-        places = torch.arange(len(states), device=states.device)
+        parts = [states[table[:, :3]].flatten(1), normalised(words)]
+        places = torch.arange(states.shape[0], device=states.device)
         covers = ((table[:, :1] <= places) & (places <= table[:, 1:2])).to(states.dtype)
         inside = covers @ states / covers.sum(1, keepdim=True)
         embedded = self.embed(torch.cat(parts, dim=1)) + self.embed_inside(inside)
         if self.training:
             embedded = embedded * (torch.rand_like(embedded[:, :1]) >= self.settings.vector_dropout)
         meanings = [normalize(inside.detach().float()), normalize(words.detach())]
-        vectors = iter(torch.cat([embedded, *meanings], dim=1).unbind())
-        genders = iter(self._gender_scores(words))
-        return [
-            [
-                (replace(markable, gender_score=next(genders) * bool(markable.head)), next(vectors))
-                for markable in own
-            ]
-            for own in markables
-        ]
+        male, female = normalize(gendered.detach(), dim=2).sum(1)
+        maleness = (meanings[1] * normalize(male - female, dim=0)).sum(1)
+        return torch.cat([embedded, *meanings], dim=1), maleness
 
-    @torch.no_grad()
-    def _gender_scores(self, words: Tensor) -> list[int]:
-        """Place word embeddings on the line from female to male, in steps from -2 to 2."""
-        male, female = normalize(self.encoder.network.get_input_embeddings()(self._gendered), dim=2)
-        cosines = cosine_similarity(words, (male - female).sum(0)[None]).tolist()
-        return [bisect(_GENDER_STEPS, cosine) - 2 for cosine in cosines]
+    def scores(self, questions: Sequence[Question]) -> tuple[Tensor, Tensor]:
+        """Return the linker's two numbers as [questions, choices], padded with -inf."""
+        new, old = self.link(questions)
+        own = [*old.split([len(question.candidates) for question in questions])]
+        padded = pad_sequence(own, batch_first=True, padding_value=-torch.inf)
+        choices, members = torch.cat([new[:, None], padded], dim=1).unbind(2)
+        return choices, members
 
-    def encode(self, passages: Sequence[Passage]) -> Tensor:
+    def encode_passages(self, passages: Sequence[Passage]) -> Tensor:
         """Return the states of all turns' pieces, from one pass."""
         layouts = [
             self.new_window(p.turns[0].scheme).extend(t.pieces for t in p.turns) for p in passages
         ]
-        states: Tensor = self.encoder([extension for layout in layouts for extension in layout])
-        return states
+        return self.encode([extension for layout in layouts for extension in layout])
 
     def forward(self, passages: Sequence[Passage]) -> Tensor:
         """Return the loss of finding and linking the mentions of all turns."""
-        states = self.encode(passages)
+        states = self.encode_passages(passages)
         turns = [turn for passage in passages for turn in passage.turns]
         gold = [entities for passage in passages for entities in passage.entities]
         detection = self.detect(states, turns)
@@ -182,24 +125,13 @@ class StreamModel(nn.Module):
                 passage, list(islice(described, len(passage.turns))), self.new_memory()
             )
         ]
-        scores = self.linker([example.question for example in examples])
+        choices, members = self.scores([example.question for example in examples])
         answers = torch.tensor([example.answer for example in examples], device=states.device)
         anaphors = answers.new_tensor([e.question.markable.is_anaphor for e in examples]).bool()
         weights = torch.where(anaphors, self.settings.pronoun_weight, 1.0)
-        loss = loss + weights @ cross_entropy(scores.choices, answers, reduction="none")
-        loss = loss + _plural_loss(scores.members, examples)
+        loss = loss + weights @ cross_entropy(choices, answers, reduction="none")
+        loss = loss + _plural_loss(members, examples)
         return loss * _PIECES_PER_UNIT_OF_LOSS / len(states)
-
-
-def optimise_for_inference(model: StreamModel, device: torch.device, packed: bool) -> StreamModel:
-    """Make the model as fast as it can be. It can then no longer be trained or saved."""
-    replace_layers(model, FrozenLinear, FrozenLinear.merged)
-    model.encoder.join_projections()
-    model.to(device)
-    if packed and device.type == "cpu" and can_pack():
-        packable = model if model.settings.pack_head else model.encoder
-        replace_layers(packable, torch.nn.Linear, PackedLinear)
-    return model
 
 
 def _plural_loss(logits: Tensor, examples: Sequence[Example]) -> Tensor:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 
-from corefbench.baselines.training.pieces import WordPieces
+from corefbench.baselines.pieces import WordPieces
 from corefbench.baselines.turns import composed
 from corefbench.schema import Utterance
 

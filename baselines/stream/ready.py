@@ -14,10 +14,11 @@ def load(
     plural_pronouns: str | None = None,
     packed: str | None = None,
     device: str | None = None,
+    runtime: str | None = None,
 ) -> Resolver:
     """A neural model for English chats, ready to use."""
     asked = {name: value for name, value in locals().items() if value is not None}
-    # Imported here, so that listing the systems and their options does not load torch.
+    # Imported here, so that listing the systems and their options loads no runtime.
     from corefbench.baselines.stream.ready_model import ready_resolver
 
     return ready_resolver(asked.pop("size", None), asked.pop("encoder", None), asked)

@@ -1,24 +1,16 @@
 """Putting the ready model together from its shipped weights and the pretrained encoder."""
 
-import hashlib
 from collections.abc import Mapping
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple, Self
 
-import msgspec
-import safetensors.torch
-import torch
-from huggingface_hub import hf_hub_download, try_to_load_from_cache
-
-from corefbench.baselines.migration import migrate_settings, migrate_weights
 from corefbench.baselines.settings import override
-from corefbench.baselines.stream.model import StreamModel, optimise_for_inference
+from corefbench.baselines.stream.loading import load_network
+from corefbench.baselines.stream.network import Network
 from corefbench.baselines.stream.resolver import StreamResolver
-from corefbench.baselines.stream.settings import READY, READY_SMALL, Options, StreamSettings
-from corefbench.baselines.training.encoders import Encoder, pretrained_encoder
-from corefbench.baselines.training.processes import choose_device
-from corefbench.baselines.training.weights import load_weights
+from corefbench.baselines.stream.settings import READY, READY_SMALL, Options
+from corefbench.baselines.stream.stored import StoredModel
 from corefbench.errors import CorefbenchError
 from corefbench.loaders.download import is_offline
 
@@ -53,19 +45,10 @@ _SCHEME_OPTIONS = {
 }
 
 
-class About(msgspec.Struct):
-    """What the file of a trained part says of itself."""
-
-    format_version: int
-    settings: dict[str, object]
-    encoder: str
-    """The fingerprint of the weights that it leaves out."""
-
-
 class ReadyResolver(StreamResolver):
     """Takes each option from the user, else from the corpus, else from the scheme."""
 
-    def __init__(self, model: StreamModel, asked: Mapping[str, str], **declared: str) -> None:
+    def __init__(self, model: Network, asked: Mapping[str, str], **declared: str) -> None:
         self._asked = asked
         super().__init__(model, _options({**declared, **asked}))
 
@@ -85,8 +68,8 @@ def ready_resolver(
     size: str | None, encoder: str | None, asked: Mapping[str, str]
 ) -> ReadyResolver:
     options = _options(asked)
-    device = choose_device(options.device, mps=False)
-    return ReadyResolver(_model(*locate(size, encoder), device, options.packed), asked)
+    network = _network(*locate(size, encoder), options.device, options.runtime, options.packed)
+    return ReadyResolver(network, asked)
 
 
 def locate(size: str | None, encoder: str | None) -> tuple[Path, Path]:
@@ -109,46 +92,14 @@ def _options(chosen: Mapping[str, str]) -> Options:
 
 
 @lru_cache(maxsize=2)
-def _model(weights: Path, encoder: Path, device: torch.device, packed: bool) -> StreamModel:
+def _network(weights: Path, encoder: Path, device: str, runtime: str, packed: bool) -> Network:
     """However often it is loaded, a process has one copy of the weights."""
-    with torch.random.fork_rng(devices=[]):  # Building the head draws from the caller's seed.
-        model = read_trained_part(
-            weights, pretrained_encoder(str(encoder)), shipped_settings(weights)
-        )
-        return optimise_for_inference(model, device, packed)
-
-
-def _about(weights: Path) -> About:
-    with safetensors.safe_open(weights, "pt") as file:
-        return msgspec.json.decode(file.metadata()["corefbench"], type=About)
-
-
-def shipped_settings(weights: Path) -> StreamSettings:
-    return msgspec.convert(migrate_settings("stream", _about(weights).settings), StreamSettings)
-
-
-def read_trained_part(weights: Path, encoder: Encoder, settings: StreamSettings) -> StreamModel:
-    about, model = _about(weights), StreamModel(encoder, settings, names=True)
-    if encoder_fingerprint(model) != about.encoder:
-        raise CorefbenchError(
-            f"this size of the ready model was trained on {settings.encoder}, and "
-            f"{encoder.network.name_or_path} has other weights."
-        )
-    frozen = {n: p for n, p in model.named_parameters() if not p.requires_grad}
-    trained = migrate_weights(about.format_version, safetensors.torch.load_file(weights))
-    load_weights(model.state_dict(), frozen | trained, weights)
-    return model.eval()
-
-
-def encoder_fingerprint(model: StreamModel) -> str:
-    digest = hashlib.sha256()
-    for _, parameter in sorted(model.named_parameters(), key=lambda named: named[0]):
-        if not parameter.requires_grad:
-            digest.update(parameter.contiguous().numpy().data)
-    return digest.hexdigest()
+    return load_network(StoredModel.of_trained_part(weights, encoder), device, runtime, packed)
 
 
 def downloaded_encoder(size: str) -> Path:
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
     _, name, revision, megabytes = SIZES[size]
     cached = [try_to_load_from_cache(name, file, revision=revision) for file in _ENCODER_FILES]
     if all(isinstance(path, str) for path in cached):

@@ -3,26 +3,25 @@
 import dataclasses
 from collections.abc import Mapping, Sequence
 from copy import copy
-from itertools import zip_longest
+from itertools import islice, zip_longest
 from math import inf
 from typing import NamedTuple, Self
 
-import torch
 from msgspec.structs import replace
-from torch import Tensor
 
 from corefbench.baselines.rules.plurals import plural_person
-from corefbench.baselines.stream.encoding import Window
 from corefbench.baselines.stream.features import ask
 from corefbench.baselines.stream.links import Link, calibrated, decide, sigmoid
 from corefbench.baselines.stream.markables import Kind, Markable, head_span
 from corefbench.baselines.stream.memory import Memory
-from corefbench.baselines.stream.model import StreamModel
+from corefbench.baselines.stream.network import Array, Network
 from corefbench.baselines.stream.reading import Reader
 from corefbench.baselines.stream.settings import SCHEMES, Options
+from corefbench.baselines.stream.window import Window
 from corefbench.baselines.turns import TurnPart, split_turn
 from corefbench.errors import CorefbenchError
 from corefbench.schema import PredictedMention, Span, Utterance
+from corefbench.systems.spec import Reloadable
 
 MAX_TURN_TOKENS = 300_000
 """The model's memory does not grow with a turn, but one of this length takes minutes."""
@@ -35,10 +34,10 @@ class _Lane:
     memory: Memory
 
 
-class StreamResolver:
+class StreamResolver(Reloadable):
     """Encodes each turn once. Its cost per turn does not grow with the dialogue."""
 
-    def __init__(self, model: StreamModel, options: Options) -> None:
+    def __init__(self, model: Network, options: Options) -> None:
         learnt = model.settings.schemes
         if options.scheme and options.scheme not in learnt:
             raise CorefbenchError(
@@ -74,9 +73,10 @@ class StreamResolver:
         return self._answer({0: turn.with_spans(mentions)}, saved)[0]
 
     def step_batch(self, turns: Mapping[int, Utterance]) -> dict[int, list[PredictedMention]]:
-        return self._answer(turns, {})
+        if self._model.batches:
+            return self._answer(turns, {})
+        return {lane: self._answer({lane: turn}, {})[lane] for lane, turn in turns.items()}
 
-    @torch.inference_mode()
     def _answer(
         self, turns: Mapping[int, Utterance], saved: Mapping[Span, PredictedMention]
     ) -> dict[int, list[PredictedMention]]:
@@ -115,7 +115,7 @@ class StreamResolver:
             inputs.append(lane.reader.read(turn))
             extensions += lane.window.extend([inputs[-1].pieces])
             lane.memory.begin_turn(inputs[-1])
-        states = model.encoder(extensions)
+        states = model.encode(extensions)
         detected = model.detect(states, inputs).mentions(self._options.mention_threshold)
         logits = [
             own if turn.mentions is None else {(m.start, m.end): inf for m in turn.mentions}
@@ -125,11 +125,10 @@ class StreamResolver:
         spans = [[*own.keys() | added] for own, added in zip(logits, plurals, strict=True)]
         described = model.describe(states, inputs, spans)
         return [
-            # A copy, since a view would keep the whole batch's vectors alive.
             [
-                _Found(_as_plural(m), vector.clone(), inf, offset, is_added=True)
+                _Found(_as_plural(m), vector, inf, offset, is_added=True)
                 if m.span in added
-                else _Found(m, vector.clone(), own.get(m.span, inf), offset, is_added=False)
+                else _Found(m, vector, own.get(m.span, inf), offset, is_added=False)
                 for m, vector in found
             ]
             for found, own, added, (offset, _) in zip(
@@ -162,10 +161,11 @@ class StreamResolver:
                     asked.append((question, mention, memory, answer))
             if not asked:
                 continue
-            scores = self._model.linker([question for question, *_ in asked])
-            rows = zip(asked, scores.choices.tolist(), scores.members.tolist(), strict=True)
-            for (question, mention, memory, answer), choices, members in rows:
-                members[0] = inf if mention.is_added else members[0]
+            new, old = self._model.link([question for question, *_ in asked])
+            rows = iter(old.tolist())
+            for (question, mention, memory, answer), first in zip(asked, new.tolist(), strict=True):
+                first[1] = inf if mention.is_added else first[1]
+                choices, members = zip(first, *islice(rows, len(question.candidates)), strict=True)
                 link = decide(question, choices, members, self._options.new_entity_bias)
                 answer += self._record(memory, mention, link, saved)
         return [sorted(answer, key=lambda m: (m.start, m.end)) for answer in answers]
@@ -200,7 +200,7 @@ class StreamResolver:
 
 class _Found(NamedTuple):
     markable: Markable
-    vector: Tensor
+    vector: Array
     logit: float
     """The detector's."""
     offset: int

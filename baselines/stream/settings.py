@@ -14,6 +14,7 @@ Scheme: TypeAlias = Literal["people", "all", "other", "chat"]
 `all` is whole noun phrases for anything, and `chat` adds generic links and plurals. `other` is for
 data that is marked in none of these ways."""
 SCHEMES: tuple[Scheme, ...] = get_args(Scheme)
+SEES_NAMES = {"stream": True, "stream-anon": False}
 WIDEST = 30
 Logit = Annotated[float, Meta(ge=-100, le=100)]
 
@@ -67,8 +68,6 @@ class StreamSettings(TrainerSettings, frozen=True, kw_only=True):
     """These two turn the log odds of a link into those of its confidence."""
     english_only: bool = False
     """Whether a user's turns in another language are left without links."""
-    pack_head: bool = True
-    """Whether the option `packed` rounds the head's matrices too, or only the encoder's."""
     passage: Count = 768
     """Training cuts a longer dialogue into passages of about this many pieces at most."""
     batch_pieces: Count = 200
@@ -79,6 +78,8 @@ class Options(Struct, frozen=True, kw_only=True):
     """What `--option` can change in a trained model."""
 
     device: str = "auto"
+    runtime: Literal["auto", "onnx", "torch"] = "auto"
+    """By default ONNX Runtime on a CPU, and torch on anything else."""
     scheme: Scheme | None = None
     """What to mark. By default, what the model's validation data marks."""
     spans: Spans = "phrases"
@@ -90,7 +91,7 @@ class Options(Struct, frozen=True, kw_only=True):
     plural_pronouns: bool = False
     """Give members to every "we" and "you guys", in a scheme that was learnt without plurals."""
     packed: bool = True
-    """On a CPU, run the encoder with its weights packed in 16 bits where torch can."""
+    """On ONNX Runtime, multiply the encoder's matrices in 8 bits."""
 
 
 CPU = StreamSettings(

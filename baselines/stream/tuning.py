@@ -14,7 +14,9 @@ from corefbench.baselines.stream.passages import Epochs
 from corefbench.baselines.stream.resolver import StreamResolver
 from corefbench.baselines.stream.settings import Options
 from corefbench.baselines.stream.sources import with_sources
-from corefbench.baselines.training.encoders import pretrained_encoder
+from corefbench.baselines.stream.stored import StoredModel
+from corefbench.baselines.stream.torch_loading import read_model
+from corefbench.baselines.training.encoders import empty_encoder
 from corefbench.baselines.training.trainer import fit
 from corefbench.errors import CorefbenchError, argument
 from corefbench.loaders import load_dialogues
@@ -40,7 +42,8 @@ def tune(job: TrainingJob) -> None:
             f"ready-small. Otherwise give {argument('warm_start')} a model folder."
         )
     weights, folder = ready_model.locate(_SIZES[job.preset], job.encoder)
-    shipped = ready_model.shipped_settings(weights)
+    stored = StoredModel.of_trained_part(weights, folder)
+    shipped = stored.settings
     gentle = replace(
         shipped,
         epochs=_EPOCHS,
@@ -64,8 +67,8 @@ def tune(job: TrainingJob) -> None:
         source_schemes=settings.source_schemes | {_REHEARSED: "chat"},
         shares=settings.shares | {_REHEARSED: min(_tokens(job.train) / _tokens(known), 1)},
     )
-    encoder = pretrained_encoder(str(folder))
-    model = ready_model.read_trained_part(weights, encoder, settings)
+    encoder = empty_encoder(folder)
+    model = read_model(dataclasses.replace(stored, settings=settings), encoder)
     epochs = Epochs([*job.train, *known], settings, model.new_reader)
     fit(
         job,

@@ -14,13 +14,13 @@ from torch import nn
 from transformers import AutoConfig, AutoModel, AutoTokenizer, PreTrainedModel, TokenizersBackend
 from transformers.utils import logging
 
+from corefbench.baselines.model_folder import ENCODER_FOLDER, encoder_folder
+from corefbench.baselines.pieces import WordPieces
 from corefbench.baselines.recipes import TrainingJob
-from corefbench.baselines.training.pieces import WordPieces
 from corefbench.baselines.training.settings import TrainerSettings
 from corefbench.errors import CorefbenchError, argument, counted, warn
 from corefbench.loaders.download import is_offline
 
-ENCODER_FOLDER = "encoder"
 BERT_TYPES = ("bert", "camembert", "roberta", "xlm-roberta")
 """Their layers are laid out alike, so that a model can run them one by one."""
 _ATTENTION_DROPOUT_KEYS = ("attention_probs_dropout_prob", "attention_dropout")
@@ -90,11 +90,13 @@ def pretrained_encoder(source: str) -> Encoder:
     return _load(source, weights=True, dropout=False)
 
 
+def empty_encoder(layout: Path) -> Encoder:
+    """Build an encoder from its configuration, offline. Its weights come with `load_weights`."""
+    return _load(str(layout), weights=False, dropout=True)
+
+
 def saved_encoder(folder: Path) -> Encoder:
-    """Build a model folder's encoder, offline. Its weights come with `load_weights`."""
-    if not (folder / ENCODER_FOLDER).is_dir():
-        raise CorefbenchError(f"{folder} is damaged: it has no `{ENCODER_FOLDER}` folder.")
-    return _load(str(folder / ENCODER_FOLDER), weights=False, dropout=True)
+    return empty_encoder(encoder_folder(folder))
 
 
 def _load(source: str, *, weights: bool, dropout: bool) -> Encoder:
@@ -117,7 +119,8 @@ def _load(source: str, *, weights: bool, dropout: bool) -> Encoder:
         ) from error
     if hasattr(network, "pooler"):
         network.pooler = None
-    return Encoder(network, tokenizer, WordPieces(tokenizer))
+    pieces = WordPieces(tokenizer.backend_tokenizer.to_str(), tokenizer.special_tokens_map)
+    return Encoder(network, tokenizer, pieces)
 
 
 def _cached_folder(name: str) -> str:

@@ -4,15 +4,13 @@ from pathlib import Path
 from typing import TypeAlias
 
 import safetensors.torch
-from safetensors import SafetensorError
-from torch import Tensor, nn
+from torch import Tensor, from_numpy, nn
 
-from corefbench.baselines.migration import migrate_weights
-from corefbench.baselines.model_folder import read_manifest
+from corefbench.baselines.migration import Arrays
+from corefbench.baselines.model_folder import WEIGHTS, read_arrays, read_manifest
 from corefbench.errors import CorefbenchError
 from corefbench.formats.output import write_chunks
 
-WEIGHTS = "model.safetensors"
 _WORD_TABLE = "embeddings.word_embeddings.weight"
 Weights: TypeAlias = dict[str, Tensor]
 
@@ -22,11 +20,11 @@ def write_weights(folder: Path, weights: Weights) -> None:
 
 
 def read_weights(folder: Path) -> Weights:
-    try:
-        saved = safetensors.torch.load_file(folder / WEIGHTS)
-    except (SafetensorError, OSError) as error:
-        raise CorefbenchError(f"{folder / WEIGHTS} is missing or damaged: {error}") from error
-    return migrate_weights(read_manifest(folder).format_version, saved)
+    return as_tensors(read_arrays(folder / WEIGHTS, read_manifest(folder).format_version))
+
+
+def as_tensors(arrays: Arrays) -> Weights:
+    return {name: from_numpy(array) for name, array in arrays.items()}
 
 
 def load_weights(wanted: Weights, saved: Weights, folder: Path) -> None:

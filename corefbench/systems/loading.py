@@ -54,7 +54,6 @@ EXTRAS = {
     "llm": Extra("llm", ["openai", "rapidfuzz"]),
     "fastcoref": Extra("fastcoref", ["fastcoref"]),
     "stanza": Extra("stanza", ["stanza", "peft"]),
-    "stream": Extra("baselines", ["torch"]),
 }
 """What a built-in system needs beyond the base install."""
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any, Self
 
 from corefbench.credentials import is_secret, public_options, public_setting
@@ -60,6 +61,20 @@ class _Label(dict[str, str]):
 
     spec: SystemSpec
     settings: list[bytes]
+
+
+class Reloadable:
+    """A system that pickles as its description, and so comes back without a dialogue."""
+
+    def __copy__(self) -> Self:
+        copy = object.__new__(type(self))
+        vars(copy).update(vars(self))
+        return copy
+
+    def __reduce__(self) -> str | tuple[Any, ...]:
+        if (spec := spec_of(self)).reference is None:
+            return super().__reduce__()
+        return resolve_name("corefbench.systems.loading:load_system"), (spec,)
 
 
 def spec_of(system: object) -> SystemSpec:

@@ -1,14 +1,17 @@
+import shutil
+
 import pytest
 import torch
 
 from corefbench.baselines.recipes import train_model
+from corefbench.baselines.stream import torch_loading
 from corefbench.baselines.stream.linear_layers import AdaptedLinear, replace_layers
-from corefbench.baselines.stream.ready_model import read_trained_part, shipped_settings
-from corefbench.baselines.stream.recipe import read_model
+from corefbench.baselines.stream.stored import StoredModel
 from corefbench.baselines.training.encoders import pretrained_encoder
 from corefbench.errors import CorefbenchError
 from scripts.ready_weights import write_trained_part
 from tests.stream import toys
+from tests.stream.toys import read_model
 
 
 @pytest.fixture(scope="module")
@@ -35,12 +38,12 @@ def test_merged_adapters_compute_the_same_and_have_changed_the_encoder(adapted, 
 
 
 def read_part(path, encoder):
-    return read_trained_part(path, encoder, shipped_settings(path))
+    return torch_loading.read_model(StoredModel.of_trained_part(path, encoder))
 
 
 def test_the_trained_part_and_the_pretrained_encoder_make_the_whole_model(adapted, bert, tmp_path):
     write_trained_part(adapted, tmp_path / "part")
-    model = read_part(tmp_path / "part", pretrained_encoder(str(bert)))
+    model = read_part(tmp_path / "part", bert)
     expected = read_model(adapted).state_dict()
     torch.testing.assert_close(model.state_dict(), expected, rtol=1e-3, atol=1e-6)
 
@@ -49,8 +52,9 @@ def test_an_encoder_with_other_weights_is_refused(adapted, bert, tmp_path):
     write_trained_part(adapted, tmp_path / "part")
     encoder = pretrained_encoder(str(bert))
     encoder.network.encoder.layer[-1].output.dense.bias.data += 0.1
+    encoder.network.save_pretrained(other := shutil.copytree(bert, tmp_path / "other"))
     with pytest.raises(CorefbenchError, match="has other weights"):
-        read_part(tmp_path / "part", encoder)
+        read_part(tmp_path / "part", other)
 
 
 @pytest.mark.slow

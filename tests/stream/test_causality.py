@@ -5,11 +5,10 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from corefbench.baselines.recipes import load_model
-from corefbench.baselines.stream.encoding import Window
 from corefbench.baselines.stream.passages import make_passages, teacher_force
 from corefbench.baselines.stream.resolver import StreamResolver
 from corefbench.baselines.stream.settings import Options
+from corefbench.baselines.stream.window import Window
 from tests.stream import toys
 from tests.training import tiny
 
@@ -18,7 +17,7 @@ def record(module, action):
     outputs = []
 
     def keep(_, __, output):
-        outputs.append(getattr(output, "choices", output).clone())
+        outputs.append(output)
 
     with module.register_forward_hook(keep):
         action()
@@ -55,7 +54,7 @@ def test_cached_scores_equal_those_of_one_pass_across_restarts(kind, context, pa
 
 def test_link_scores_in_use_equal_those_in_training_across_restarts(trained):
     # This model's answers are the gold, so both ways of running it have the same history.
-    resolver = load_model(trained("stream"), {"packed": "false"})
+    resolver = toys.in_torch(trained("stream"))
     model = resolver._model
     for dialogue in tiny.DIALOGUES:
         turns = toys.utterances(dialogue)
@@ -63,8 +62,8 @@ def test_link_scores_in_use_equal_those_in_training_across_restarts(trained):
         assert len(model.new_window(1).extend(pieces)) > (dialogue is not tiny.DIALOGUES[2])
         (at_once,) = record(model.linker, train_on(model, dialogue))
         singly = record(model.linker, lambda turns=turns: toys.answers(resolver, turns))
-        for (row,), padded in zip(singly, at_once.detach(), strict=True):
-            torch.testing.assert_close(row, padded[padded.isfinite()], atol=1e-4, rtol=1e-4)
+        joined = [*map(torch.cat, zip(*singly, strict=True))]
+        torch.testing.assert_close(joined, [*at_once], atol=1e-4, rtol=1e-4)
 
 
 @pytest.mark.parametrize("part", ["detector", "linker"])
@@ -74,12 +73,14 @@ def test_later_turns_change_no_earlier_score_in_training(bert, part):
     (alone,) = record(module, train_on(model, tiny.dialogue(start)))
     for rest in [tiny.SCRIPTS[0][2:], [toys.LONG_TURN]]:
         (followed,) = record(module, train_on(model, tiny.dialogue(start + rest)))
-        assert len(followed) > len(alone)
-        torch.testing.assert_close(followed[tuple(map(slice, alone.shape))], alone)
+        pairs = zip(alone, followed, strict=True) if part == "linker" else [(alone, followed)]
+        for short, long in pairs:
+            assert len(long) > len(short)
+            torch.testing.assert_close(long[: len(short)], short)
 
 
 def test_one_pass_over_a_longer_dialogue_predicts_the_same_for_its_start(trained):
-    model = load_model(trained("stream"), {"packed": "false"})._model
+    model = toys.in_torch(trained("stream"))._model
 
     def predict(lines):
         (passage,) = make_passages(tiny.dialogue(lines), model.new_reader, 10_000)
@@ -88,9 +89,9 @@ def test_one_pass_over_a_longer_dialogue_predicts_the_same_for_its_start(trained
         examples = teacher_force(
             passage, model.describe(states, passage.turns, mentions), model.new_memory()
         )
-        return [[*own] for own in mentions], model.linker(
-            [e.question for e in examples]
-        ).choices.argmax(1).tolist()
+        return [[*own] for own in mentions], model.scores([e.question for e in examples])[0].argmax(
+            1
+        ).tolist()
 
     start = tiny.SCRIPTS[0][:2]
     mentions, choices = predict(start)

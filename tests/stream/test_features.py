@@ -3,8 +3,8 @@ import hashlib
 import pytest
 import torch
 
-from corefbench.baselines.stream.detector import _cases
 from corefbench.baselines.stream.features import FEATURE_COUNTS, VALUES
+from corefbench.baselines.stream.inputs import _cases
 from corefbench.baselines.stream.markables import Kind, markables_of
 from corefbench.baselines.stream.passages import make_passages, teacher_force
 from corefbench.baselines.stream.reading import Act

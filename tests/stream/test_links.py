@@ -5,12 +5,12 @@ import pytest
 import torch
 
 from corefbench.baselines.recipes import load_model, train_model
-from corefbench.baselines.stream.encoding import Window
 from corefbench.baselines.stream.linear_layers import FrozenLinear
 from corefbench.baselines.stream.links import decide
 from corefbench.baselines.stream.markables import markables_of
 from corefbench.baselines.stream.memory import Entity, Memory
 from corefbench.baselines.stream.passages import make_passages, teacher_force
+from corefbench.baselines.stream.window import Window
 from corefbench.formats import read_dialogues
 from corefbench.language.tokenizer import make_utterance
 from corefbench.schema import Gold

@@ -1,7 +1,6 @@
 import pytest
 from msgspec.structs import replace
 
-from corefbench.baselines.recipes import load_model
 from corefbench.baselines.stream.passages import make_passages
 from corefbench.baselines.stream.resolver import MAX_TURN_TOKENS, StreamResolver
 from corefbench.baselines.stream.settings import Options
@@ -27,7 +26,7 @@ def test_parts_hold_every_token_and_every_given_mention_whole(sentence):
 
 
 def test_a_long_turn_is_encoded_in_parts_and_linked_across_them(trained):
-    resolver, sizes = load_model(trained("stream")), []
+    resolver, sizes = toys.in_torch(trained("stream")), []
     long, short = toys.utterances(LONG, gold_mentions=True)
     alone = toys.answers(resolver, [short])
     with resolver._model.encoder.register_forward_hook(lambda *call: sizes.append(len(call[2]))):

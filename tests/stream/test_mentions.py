@@ -5,8 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from corefbench.baselines.stream.detector import candidate_spans, choose_spans
+from corefbench.baselines.stream.inputs import candidate_spans
 from corefbench.baselines.stream.markables import Kind, head_span, markables_of
+from corefbench.baselines.stream.network import choose_spans
 from corefbench.language.tokenizer import make_utterance
 from tests.stream import toys
 

@@ -11,12 +11,12 @@ from safetensors.torch import load_file, save_file
 
 from corefbench.baselines.model_folder import FORMAT_VERSION
 from corefbench.baselines.recipes import load_model, train_model
-from corefbench.baselines.stream.features import VALUES
-from corefbench.baselines.stream.linear_layers import PackedLinear, can_pack
+from corefbench.baselines.stream.features import FEATURE_COUNTS, VALUES
+from corefbench.baselines.stream.inputs import _entries
 from corefbench.baselines.stream.markables import Kind
-from corefbench.baselines.stream.recipe import read_model
 from corefbench.errors import CorefbenchError
 from tests.stream import toys
+from tests.stream.toys import read_model
 
 LACKING_IN_2 = [
     "encoder.schemes.weight",
@@ -46,7 +46,6 @@ NEWEST_SETTINGS = [
 NEWER_SETTINGS = [
     "adapter_rank",
     "encoder_layers",
-    "pack_head",
     "recent_entities",
     "schemes",
     "shares",
@@ -82,7 +81,7 @@ def old(version, trained, tmp_path):
 
 
 def test_old_weights_keep_their_meaning_and_new_inputs_have_none(version, old):
-    model = load_model(old, {"device": "cpu", "packed": "false"})._model
+    model = read_model(old)
     saved = load_file(old / "model.safetensors")
     lacking = {name: model.get_parameter(name) for name in LACKING[version]}
     if "detector.wholes.1.weight" in lacking:
@@ -100,11 +99,11 @@ def test_old_weights_keep_their_meaning_and_new_inputs_have_none(version, old):
     )
     for table, features in FEATURES[version].items():
         module = getattr(model.linker, f"{table}_features")
-        row = tuple(at % VALUES for at in range(module.features))
+        row = tuple(at % VALUES for at in range(FEATURE_COUNTS[table]))
         rows = saved[f"linker.{table}_features.table.weight"].unflatten(0, (-1, features, VALUES))
         expected = sum(rows[k, at, row[at]] for k in (0, 1 + Kind.YOU) for at in range(features))
         torch.testing.assert_close(
-            module([dict(enumerate(row))], np.array([Kind.YOU]))[0], expected
+            module(torch.tensor(_entries(table, [dict(enumerate(row))], [Kind.YOU])))[0], expected
         )
 
 
@@ -113,8 +112,6 @@ def test_an_old_model_can_be_a_warm_start(bert, old, tmp_path):
     manifest = train_model(toys.job("stream", bert, tmp_path / "new", **fields))
     assert manifest.format_version == FORMAT_VERSION
     before, after = (read_model(folder).state_dict() for folder in [old, tmp_path / "new"])
-    for weights in (before, after):
-        weights["detector.wholes.1.weight"].chunk(3)[0].zero_()  # Drawn anew at each load.
     torch.testing.assert_close(after, before)
 
 
@@ -124,15 +121,6 @@ def test_an_old_model_keeps_to_the_scheme_of_its_data(old):
     assert resolver.for_corpus("gum", "all") is resolver
     with pytest.raises(CorefbenchError, match="It knows other"):
         load_model(old, {"scheme": "all"})
-
-
-@pytest.mark.skipif(not can_pack(), reason="torch has no FBGEMM for this CPU")
-@pytest.mark.parametrize("version", [1, 2])
-def test_only_the_encoder_of_an_old_model_is_rounded(old, trained):
-    before, now = (load_model(f, {"device": "cpu"})._model for f in (old, trained("stream")))
-    assert isinstance(before.encoder.network.encoder.layer[0].output.dense, PackedLinear)
-    assert not isinstance(before.linker.product, PackedLinear)
-    assert isinstance(now.linker.product, PackedLinear)
 
 
 def test_the_scheme_that_was_named_after_a_corpus_is_other(trained, tmp_path):
@@ -166,13 +154,14 @@ def test_an_old_table_of_the_wrong_shape_is_named(old):
         load_model(old)
 
 
-def test_an_old_folder_gives_the_answers_that_its_release_gave(version, old):
+@pytest.mark.parametrize("runtime", ["onnx", "torch"])
+def test_an_old_folder_gives_the_answers_that_its_release_gave(version, old, runtime):
     """The digests come from the releases that wrote formats 2 and 3, given these very folders."""
     rng = np.random.default_rng(0)
     shapes = sorted((name, w.shape) for name, w in load_file(old / "model.safetensors").items())
     weights = {name: torch.tensor(rng.normal(0, 0.5, shape)).float() for name, shape in shapes}
     save_file(weights, old / "model.safetensors")
-    resolver = load_model(old, {"packed": "false", "mention_threshold": "-3"})
+    resolver = load_model(old, {"runtime": runtime, "mention_threshold": "-3"})
     answers = toys.answers(resolver, toys.utterances(toys.AWKWARD))
     rows = [[(m.start, m.end, m.entity) for m in answer] for answer in answers]
     entities = [entity for row in rows for *_, entity in row]

@@ -19,8 +19,9 @@ from tests.stream import toys
 from tests.training import tiny
 
 
-def test_lanes_give_the_answers_of_single_dialogues(trained):
-    resolver = load_model(trained("stream"))
+@pytest.mark.parametrize("runtime", ["onnx", "torch"])
+def test_lanes_give_the_answers_of_single_dialogues(trained, runtime):
+    resolver = load_model(trained("stream"), {"runtime": runtime})
     assert isinstance(resolver, BatchResolver)
     dialogues = [toys.utterances(d) for d in [toys.AWKWARD, *toys.DIALOGUES]]
     expected = [toys.answers(resolver, turns) for turns in dialogues]
@@ -61,13 +62,13 @@ def test_empty_overlong_and_unattributed_turns_give_valid_answers(bert):
 
 @pytest.mark.parametrize(("recipe", "same"), [("stream-anon", True), ("stream", False)])
 def test_only_stream_sees_names(trained, recipe, same):
-    resolver = load_model(trained(recipe))
+    resolver = toys.in_torch(trained(recipe))
     turns = toys.utterances(tiny.DIALOGUES[1])
     names = {"A": "Lee", "B": "Kim Vet", "C": "#ALL#"}
     renamed = [msgspec.structs.replace(t, speakers=[names[t.speakers[0]]]) for t in turns]
     scores = []
     with resolver._model.linker.register_forward_hook(
-        lambda *call: scores.append(call[2].choices.tolist())
+        lambda *call: scores.append(torch.cat(call[2]).tolist())
     ):
         toys.answers(resolver, turns)
         count = len(scores)

@@ -11,9 +11,9 @@ from corefbench.baselines.recipes import load_model, train_model
 from corefbench.baselines.stream.features import ask
 from corefbench.baselines.stream.markables import markables_of
 from corefbench.baselines.stream.passages import Epochs
-from corefbench.baselines.stream.recipe import read_model
 from corefbench.errors import CorefbenchError
 from tests.stream import toys
+from tests.stream.toys import read_model
 from tests.training import tiny
 
 THINGS = replace(tiny.dialogue(["A: I=a saw the_cat=c", "B: it=c like you=a"]), corpus="things")

@@ -4,10 +4,12 @@ import random
 
 import msgspec
 
-from corefbench.baselines.recipes import TrainingJob
+from corefbench.baselines.recipes import TrainingJob, load_model
 from corefbench.baselines.settings import override
+from corefbench.baselines.stream import torch_loading
 from corefbench.baselines.stream.model import StreamModel
 from corefbench.baselines.stream.settings import CPU
+from corefbench.baselines.stream.stored import StoredModel
 from corefbench.baselines.training.encoders import training_encoder
 from corefbench.schema import Gold, Mention, Utterance
 from tests.training import tiny
@@ -62,6 +64,14 @@ def untrained(folder, **changes):
     settings = override(CPU, SMALL | usual | changes)
     encoder = training_encoder(job("stream", folder, None), settings)
     return StreamModel(encoder, settings, names=True).eval()
+
+
+def read_model(folder):
+    return torch_loading.read_model(StoredModel.of_folder(folder))
+
+
+def in_torch(folder):
+    return load_model(folder, {"runtime": "torch"})
 
 
 def utterances(dialogue, *, gold_mentions=False):

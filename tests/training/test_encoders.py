@@ -12,10 +12,10 @@ import torch
 import transformers
 from safetensors.torch import load_file
 
+from corefbench.baselines.pieces import MAX_PIECES_PER_TOKEN
 from corefbench.baselines.settings import choose_settings
 from corefbench.baselines.span.settings import presets
 from corefbench.baselines.training.encoders import training_encoder
-from corefbench.baselines.training.pieces import MAX_PIECES_PER_TOKEN
 from corefbench.errors import CorefbenchError, CorefbenchWarning
 from tests.training import tiny
 

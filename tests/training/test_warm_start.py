@@ -6,9 +6,9 @@ import torch
 import corefbench
 from corefbench.baselines.recipes import load_model, train_model
 from corefbench.baselines.stream.linear_layers import AdaptedLinear, replace_layers
-from corefbench.baselines.stream.recipe import read_model
 from corefbench.errors import CorefbenchError
 from tests.stream import toys
+from tests.stream.toys import read_model
 from tests.training import tiny
 
 STILL = {"encoder_lr": 0, "head_lr": 0}

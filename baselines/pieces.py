@@ -1,10 +1,10 @@
 """Cutting a corpus's tokens into an encoder's word pieces."""
 
+from collections.abc import Mapping
 from functools import lru_cache
 from unicodedata import normalize
 
 from tokenizers import Tokenizer
-from transformers import TokenizersBackend
 
 MAX_PIECES_PER_TOKEN = 12
 _CACHED_TOKENS = 50_000
@@ -13,13 +13,13 @@ _CACHED_TOKENS = 50_000
 class WordPieces:
     """Gives each token from 1 to MAX_PIECES_PER_TOKEN pieces, whatever its neighbours are."""
 
-    def __init__(self, tokenizer: TokenizersBackend) -> None:
-        self.cls: int = tokenizer.cls_token_id
-        self.sep: int = tokenizer.sep_token_id
-        self.pad: int = tokenizer.pad_token_id
-        self.unknown: int = tokenizer.unk_token_id
-        # A copy, since some tokenizers come set to pad and truncate.
-        self._tokenizer = Tokenizer.from_str(tokenizer.backend_tokenizer.to_str())
+    def __init__(self, tokenizer_json: str, special: Mapping[str, str]) -> None:
+        """`special` has the texts of `cls_token` and its like."""
+        self._tokenizer = Tokenizer.from_str(tokenizer_json)
+        self.cls, self.sep, self.pad, self.unknown = (
+            int(self._tokenizer.token_to_id(special[f"{name}_token"]))
+            for name in ("cls", "sep", "pad", "unk")
+        )
         self._tokenizer.no_padding()
         self._tokenizer.no_truncation()
         # A speaker who types "[SEP]" has not ended the input.
