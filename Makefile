@@ -41,5 +41,5 @@ $(BIN)/python:
 	@touch $@
 
 .venv/all-installed: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) '.[baselines,llm,dev]'
+	$(INSTALL) '.[baselines,cluster,llm,serve,dev]'
 	@touch $@ .venv/base-installed

@@ -33,7 +33,11 @@ def argument(name: str, value: object = None) -> str:
     >>> argument("allow_missing", True), argument("split")
     ('allow_missing=True', '`split`')
     """
-    return _spellings[-1](name, value)
+    return current_spelling()(name, value)
+
+
+def current_spelling() -> Callable[[str, object], str]:
+    return _spellings[-1]
 
 
 @contextmanager

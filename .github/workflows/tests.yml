@@ -93,7 +93,7 @@ jobs:
           cache: pip
           cache-dependency-path: constraints.txt
 
-      - run: python -m pip install --constraint constraints.txt --editable '.[baselines,llm,dev]'
+      - run: python -m pip install --constraint constraints.txt --editable '.[baselines,cluster,llm,serve,dev]'
 
       # As `make quick`, since Windows has no make.
       - run: >-

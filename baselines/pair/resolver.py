@@ -13,12 +13,13 @@ from corefbench.baselines.pair.inputs import Inputs, all_pairs
 from corefbench.baselines.pair.model import PairModel
 from corefbench.errors import CorefbenchError, argument
 from corefbench.schema import Place, PredictedMention, Utterance
+from corefbench.systems.spec import Reloadable
 
 MAX_PAIRS = 100_000
 """Those of 447 mentions, which take about a gigabyte."""
 
 
-class PairResolver:
+class PairResolver(Reloadable):
     def __init__(self, model: PairModel, subset: str, threshold: float) -> None:
         self.model = model
         self.subset = subset

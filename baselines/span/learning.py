@@ -8,12 +8,12 @@ import torch
 from torch import Tensor
 from torch.nn.functional import embedding, logsigmoid, pad
 
+from corefbench.baselines.pieces import WordPieces
 from corefbench.baselines.span.candidates import Candidates, join, with_memory
 from corefbench.baselines.span.network import Ranking, SpanNetwork
 from corefbench.baselines.span.settings import SpanSettings
 from corefbench.baselines.span.windows import DialogueReader, Part, PieceSpan, Window
 from corefbench.baselines.training.batches import equal_runs
-from corefbench.baselines.training.pieces import WordPieces
 from corefbench.schema import Dialogue
 
 

@@ -14,6 +14,7 @@ from corefbench.baselines.span.network import SpanNetwork
 from corefbench.baselines.span.windows import DialogueReader, Part, PieceSpan, Window
 from corefbench.errors import CorefbenchError
 from corefbench.schema import PredictedMention, Utterance
+from corefbench.systems.spec import Reloadable
 
 MAX_OFFLINE_TOKENS = 10_000
 """Each candidate is scored against every other, so memory grows with the square of this."""
@@ -31,7 +32,7 @@ class _Lane:
     unused_entities: Iterator[int] = field(default_factory=count)
 
 
-class SpanResolver:
+class SpanResolver(Reloadable):
     """Encodes the latest window at each turn, and never revises an earlier turn."""
 
     def __init__(self, network: SpanNetwork) -> None:
@@ -96,7 +97,7 @@ class SpanResolver:
         ]
 
 
-class OfflineSpanResolver:
+class OfflineSpanResolver(Reloadable):
     """Ranks the spans of a whole dialogue at once, as in the CoNLL-2012 shared task."""
 
     def __init__(self, network: SpanNetwork) -> None:

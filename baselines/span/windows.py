@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from corefbench.baselines.pieces import WordPieces
 from corefbench.baselines.span.settings import SpanSettings
-from corefbench.baselines.training.pieces import WordPieces
 from corefbench.schema import Turn, Utterance
 
 # [CLS], [SEP], a speaker token and [SEP] surround a turn that is alone in its window.

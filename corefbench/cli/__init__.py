@@ -27,6 +27,7 @@ COMMANDS = {
     "benchmark": "run several systems on several corpora, and print one table",
     "eval": "score a prediction file",
     "resolve": "link the mentions in your own conversations",
+    "serve": "answer requests to resolve over HTTP",
     "chat": "type turns and see a system's links",
     "train": "train a baseline",
     "compare": "compare systems, with intervals and significance tests",
@@ -36,7 +37,7 @@ COMMANDS = {
 }
 _MODULES = {
     **dict.fromkeys(["corpora", "systems", "stats"], "listing"),
-    **dict.fromkeys(["run", "benchmark", "resolve", "chat"], "running"),
+    **dict.fromkeys(["run", "benchmark", "resolve", "serve", "chat"], "running"),
 }
 """Any other is a module of its name with a `command`. Only the chosen one's is imported."""
 

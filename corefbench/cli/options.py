@@ -126,25 +126,38 @@ timeout = click.option(
     metavar="SECONDS",
     help="the longest that one turn may take (default: 300)",
 )
+system_options = click.option(
+    "--option",
+    "options",
+    multiple=True,
+    callback=key_values,
+    metavar="KEY=VALUE",
+    help="a keyword for SYSTEM, such as device=cpu; may be repeated",
+)
 system_settings = together(
     click.option("--command", "program", help="an outside program to run instead, as 'prog args'"),
-    click.option(
-        "--option",
-        "options",
-        multiple=True,
-        callback=key_values,
-        metavar="KEY=VALUE",
-        help="a keyword for SYSTEM, such as device=cpu; may be repeated",
-    ),
+    system_options,
     timeout,
 )
 system = together(click.argument("system", required=False, type=NAME), system_settings)
-concurrency = click.option(
-    "--concurrency",
-    type=COUNT,
-    default=1,
-    metavar="N",
-    help="keep N dialogues under way, each with a resolver or a process of its own",
+concurrency = together(
+    click.option(
+        "--concurrency",
+        type=COUNT,
+        default=1,
+        metavar="N",
+        help="keep N dialogues under way, for a system that waits or is a program",
+    ),
+    click.option(
+        "--workers",
+        type=COUNT,
+        default=1,
+        metavar="N",
+        help="share the dialogues among N processes",
+    ),
+    click.option(
+        "--cluster", metavar="ADDRESS", help="share them among a Dask scheduler's workers"
+    ),
 )
 max_dialogues = click.option(
     "--max-dialogues", type=COUNT, metavar="N", help="run only the first N dialogues, as a trial"

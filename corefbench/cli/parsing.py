@@ -5,6 +5,7 @@ import re
 import shlex
 from collections import Counter
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -36,7 +37,8 @@ class Command(click.Command):
         return super().parse_args(ctx, args)
 
     def invoke(self, ctx: click.Context) -> Any:
-        with spelling_arguments(self._flag):
+        flags = {p.name: p.opts[-1] for p in self.params if isinstance(p, click.Option)}
+        with spelling_arguments(partial(_flag, flags)):
             return super().invoke(ctx)
 
     def _joined(self, args: list[str]) -> list[str]:
@@ -50,16 +52,16 @@ class Command(click.Command):
                 joined.append(word)
         return joined
 
-    def _flag(self, name: str, value: object) -> str:
-        """Spell an argument of the library as this command takes it."""
-        options = [p for p in self.params if p.name == name and isinstance(p, click.Option)]
-        flag = options[0].opts[-1] if options else "--" + _FLAGS.get(name, name.replace("_", "-"))
-        if isinstance(value, bool) or value is None:
-            return _OPPOSITES.get(name, f"no {flag}") if value is False else flag
-        if isinstance(value, Mapping):
-            value = [f"{key}={item}" for key, item in value.items()]
-        values = value if isinstance(value, list) else [value]
-        return " ".join(f"{flag} {shlex.quote(str(item))}" for item in values)
+
+def _flag(flags: Mapping[str | None, str], name: str, value: object) -> str:
+    """Spell an argument of the library as a command with these `flags` takes it."""
+    flag = flags.get(name) or "--" + _FLAGS.get(name, name.replace("_", "-"))
+    if isinstance(value, bool) or value is None:
+        return _OPPOSITES.get(name, f"no {flag}") if value is False else flag
+    if isinstance(value, Mapping):
+        value = [f"{key}={item}" for key, item in value.items()]
+    values = value if isinstance(value, list) else [value]
+    return " ".join(f"{flag} {shlex.quote(str(item))}" for item in values)
 
 
 _FLAGS = {"domains": "domain", "options": "option", "settings": "set"}

@@ -1,9 +1,10 @@
-"""The commands that run a system: `run`, `benchmark`, `resolve` and `chat`."""
+"""The commands that run a system: `run`, `benchmark`, `resolve`, `serve` and `chat`."""
 
 import io
 import sys
 from collections.abc import Iterator
 from contextlib import closing, redirect_stdout, suppress
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -144,6 +145,13 @@ def benchmark_command(
     print_result(result, "json" if as_json else format)
 
 
+_min_confidence = click.option(
+    "--min-confidence",
+    type=click.FloatRange(0, 1),
+    default=MIN_CONFIDENCE,
+    metavar="P",
+    help=f"how sure a link must be for its pronoun to be rewritten (default: {MIN_CONFIDENCE})",
+)
 _CHATS_HELP = (
     "CHATS is a file or folder of chat JSON, CSV, Parquet, transcripts, WebVTT or any corpus; "
     "- is stdin."
@@ -160,13 +168,7 @@ _CHATS_HELP = (
     default="json",
     help="a line of JSON a turn (the default), or a transcript with brackets or with names",
 )
-@click.option(
-    "--min-confidence",
-    type=click.FloatRange(0, 1),
-    default=MIN_CONFIDENCE,
-    metavar="P",
-    help=f"how sure a link must be for its pronoun to be rewritten (default: {MIN_CONFIDENCE})",
-)
+@_min_confidence
 @options.output("FILE", "gzipped if it ends in .gz (default: stdout)")
 @options.resume
 @options.skip_replay
@@ -182,6 +184,35 @@ def resolve_command(chats: str, output: Path | None, **arguments: Any) -> None:
     if usage:
         totals = ", ".join(f"{name} {count:,}" for name, count in usage.items())
         print(printable(f"Usage: {totals}"), file=sys.stderr)
+
+
+@click.command(cls=Command, epilog=options.SYSTEM_HELP)
+@click.option(
+    "--system", default=DEFAULT_SYSTEM, metavar="SYSTEM", help=f"default: {DEFAULT_SYSTEM}"
+)
+@options.system_options
+@click.option(
+    "--host",
+    default="127.0.0.1",
+    help="any but loopback needs COREFBENCH_TOKEN (default: 127.0.0.1)",
+)
+@click.option("--port", type=click.IntRange(0, 65535), default=8000, help="default: 8000")
+@_min_confidence
+@click.option(
+    "--concurrency", type=options.COUNT, metavar="N", help="requests at work (default: one a core)"
+)
+@click.option(
+    "--cache", type=click.IntRange(0), metavar="N", help="conversations kept (default: 64)"
+)
+def serve_command(**arguments: Any) -> None:
+    if not (find_spec("fastapi") and find_spec("uvicorn")):
+        raise CorefbenchError(
+            "serve needs FastAPI and uvicorn. Install corefbench with its `serve` extra: "
+            "pip install '.[serve]' in a clone."
+        )
+    from corefbench.conversation.service import serve
+
+    serve(**{name: value for name, value in arguments.items() if value is not None})
 
 
 @click.command(cls=Command, epilog=options.SYSTEM_HELP)

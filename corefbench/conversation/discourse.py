@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import asdict
 
 from corefbench.conversation.names import (
     Description,
@@ -84,6 +85,15 @@ class ResolvedTurn(Struct, frozen=True, kw_only=True):
     mentions: list[TextMention]
     rewritten: str
     """The text with each third-person pronoun whose link is sure replaced by a name."""
+
+    def to_row(self, dialogue_id: str) -> dict[str, object]:
+        """As `resolve` writes it in JSON."""
+        keys = ["start", "end", "text", "entity", "name", "confidence"]
+        mentions = [
+            {key: getattr(mention, key) for key in keys + ["entities"] * bool(mention.entities)}
+            for mention in self.mentions
+        ]
+        return {"dialogue_id": dialogue_id, **asdict(self), "mentions": mentions}
 
 
 class Discourse:

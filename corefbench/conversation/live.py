@@ -142,6 +142,10 @@ class Conversation:
             self._renaming = Renaming.between(answers, decided)
         return self
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A resolver may pickle without its dialogue."""
+        return type(self).restore, (self._system, self.save())
+
     @cached_property
     def _saved_spec(self) -> dict[str, str]:
         return saving.saved_spec(self._system)

@@ -32,20 +32,21 @@ class Plan:
     gold_mentions: bool = False
     batch_size: int = 1
     concurrency: int = 1
+    workers: int = 1
+    cluster: str | None = None
     timeout: float | None = DEFAULT_TIMEOUT
     on_invalid: OnInvalid = "stop"
     skip_replay: bool = False
 
     def __post_init__(self) -> None:
-        if not 1 <= self.concurrency <= MAX_CONCURRENCY:
-            raise CorefbenchError(
-                f"{argument('concurrency')} must be from 1 to {MAX_CONCURRENCY:,}, "
-                f"not {self.concurrency}."
-            )
-        if self.concurrency > 1 and self.batch_size > 1:
-            raise CorefbenchError(
-                f"{argument('concurrency')} and {argument('batch_size')} cannot go together."
-            )
+        for name, count in [("concurrency", self.concurrency), ("workers", self.workers)]:
+            if not 1 <= count <= MAX_CONCURRENCY:
+                raise CorefbenchError(
+                    f"{argument(name)} must be from 1 to {MAX_CONCURRENCY:,}, not {count}."
+                )
+        ways = ("concurrency", "batch_size", "workers", "cluster")
+        if len(asked := [name for name in ways if getattr(self, name) not in (1, None)]) > 1:
+            raise CorefbenchError(f"{' and '.join(map(argument, asked))} cannot go together.")
         if self.on_invalid not in get_args(OnInvalid):
             raise CorefbenchError(
                 f"{argument('on_invalid')} is 'stop' or 'empty', not {self.on_invalid!r}."

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from corefbench.conversation.discourse import Discourse, TextMention
+from corefbench.conversation.discourse import Discourse
 from corefbench.formats.chats.transcripts import Said, write_transcript
 from corefbench.formats.markup import CharacterMention
 
@@ -21,21 +21,8 @@ class Resolved(NamedTuple):
 
 def _json(dialogues: Iterable[Resolved]) -> Iterator[str]:
     for dialogue_id, _, discourse in dialogues:
-        rows = [
-            {
-                "dialogue_id": dialogue_id,
-                **msgspec.structs.asdict(turn),
-                "mentions": [*map(_json_mention, turn.mentions)],
-            }
-            for turn in discourse.turns
-        ]
+        rows = [turn.to_row(dialogue_id) for turn in discourse.turns]
         yield msgspec.json.Encoder().encode_lines(rows).decode()
-
-
-def _json_mention(mention: TextMention) -> dict[str, object]:
-    keys = ["start", "end", "text", "entity", "name", "confidence"]
-    keys += ["entities"] if mention.entities else []
-    return {key: getattr(mention, key) for key in keys}
 
 
 def _rewritten(dialogues: Iterable[Resolved]) -> Iterator[str]:

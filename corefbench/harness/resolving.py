@@ -1,10 +1,12 @@
 """Resolves a user's conversations as they are read, and writes each as soon as it is done."""
 
+import os
 import pickle
 import tempfile
 from collections import Counter
 from collections.abc import Generator, Iterable, Iterator, Mapping
 from contextlib import closing
+from functools import partial
 from itertools import chain, groupby
 from pathlib import Path
 from typing import Any, cast
@@ -28,6 +30,7 @@ from corefbench.formats.predictions import FORMAT_VERSION, TurnPrediction
 from corefbench.formats.source import STANDARD_STREAM
 from corefbench.formats.spool import SeenIds
 from corefbench.harness.executor import Executor
+from corefbench.harness.in_memory import through_files
 from corefbench.harness.journal import Journal, OtherRun, refuse_unfinished
 from corefbench.harness.loop import Answered, OnInvalid, Plan
 from corefbench.harness.replay import check_by_replay
@@ -50,8 +53,8 @@ class _JournalRow(TurnPrediction, frozen=True, kw_only=True, omit_defaults=True)
 
 
 def resolve(
-    chats: str | Path,
-    output: str | Path = "-",
+    chats: str | Path | Iterable[Any],
+    output: str | Path | None = None,
     *,
     system: object = DEFAULT_SYSTEM,
     options: Mapping[str, str] | None = None,
@@ -59,6 +62,8 @@ def resolve(
     min_confidence: float = MIN_CONFIDENCE,
     split: str | None = None,
     concurrency: int = 1,
+    workers: int = 1,
+    cluster: str | None = None,
     timeout: float | None = DEFAULT_TIMEOUT,
     on_invalid: OnInvalid = "stop",
     overwrite: bool = False,
@@ -66,7 +71,7 @@ def resolve(
     resume: bool = False,
     skip_replay: bool = False,
     **reading: Any,
-) -> dict[str, int]:
+) -> Any:
     """Write the links that `system` finds in `chats`, and return the total of its `usage`.
 
     `chats` is a file or a folder in any format, or a built-in corpus with its `split`. `format` is
@@ -74,7 +79,19 @@ def resolve(
     arguments are those of `run`. Only the dialogues under way are held in memory. If the work
     stops, `resume` completes it from its journal.
     An `output` that exists is replaced only with `overwrite`, also then.
+
+    `chats` may be a list, a `Dataset` or a DataFrame too, with the rows that a JSON file would
+    have. Without an `output`, the result is then returned in place of the usage: for `json`, a
+    dict for each turn. That of a file goes to stdout.
+
+    >>> chat = [{"role": "user", "content": "I met Mia."}, {"role": "bot", "content": "Call her."}]
+    >>> resolve([{"messages": chat}], system="rules")[-1]["rewritten"]
+    'Call Mia.'
     """
+    if not isinstance(chats, str | os.PathLike):
+        given = {**locals(), **reading}
+        others = {k: v for k, v in given.items() if k not in ("chats", "output", "reading")}
+        return through_files(partial(resolve, **others), chats, output, is_json=format == "json")
     if format not in WRITERS:
         raise CorefbenchError(f"unknown format {format!r}. Choose from {', '.join(WRITERS)}.")
     checked_confidence(min_confidence)
@@ -82,22 +99,24 @@ def resolve(
     plan = Plan(
         task=task,
         concurrency=concurrency,
+        workers=workers,
+        cluster=cluster,
         timeout=timeout,
         on_invalid=on_invalid,
         skip_replay=skip_replay,
     )
-    path, found = Path(output), find_system(system, options)
+    path, found = Path("-" if output is None else output), find_system(system, options)
     corpus, dialogues = _open(chats, split, reading_options(reading))
     if path != STANDARD_STREAM:
         path = path.resolve() if path.is_symlink() else path
         journal_path = path.parent / f"{path.name}.journal"
-        partial = path.parent / f"{path.stem}.partial{path.suffix}"
+        unfinished = path.parent / f"{path.stem}.partial{path.suffix}"
         inputs: list[str | Path] = [*corpus.inputs, *spec_of(found).files]
-        for each in path, journal_path, partial:
+        for each in path, journal_path, unfinished:
             refuse_input(each, inputs)
         resume = resume and journal_path.is_file()
         refuse_unfinished(journal_path, overwrite=overwrite or resume)
-        refuse_existing(partial, overwrite=overwrite or resume)
+        refuse_existing(unfinished, overwrite=overwrite or resume)
         refuse_existing(path, overwrite=overwrite)
     elif resume:
         raise CorefbenchError(f"resuming needs a file as {argument('output')}.")
@@ -135,11 +154,11 @@ def resolve(
         try:
             chunks = output_of(answers)
             # Until the first comes, the partial file of an earlier attempt is left alone.
-            write_chunks(path, chain([next(chunks)], chunks), partial)
+            write_chunks(path, chain([next(chunks)], chunks), unfinished)
         except BaseException as error:
             if journal.added and not isinstance(error, OutOfStep):
                 again = f"To go on, run again with {argument('resume', True)}."
-                error.add_note(f"What was finished is in {partial}. {again}")
+                error.add_note(f"What was finished is in {unfinished}. {again}")
             raise
         journal_path.unlink(missing_ok=True)
     return dict(usage)

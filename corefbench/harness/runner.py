@@ -97,6 +97,8 @@ def run(
     gold_mentions: bool = False,
     batch_size: int = 1,
     concurrency: int = 1,
+    workers: int = 1,
+    cluster: str | None = None,
     max_dialogues: int | None = None,
     on_invalid: OnInvalid = "stop",
     timeout: float | None = DEFAULT_TIMEOUT,
@@ -120,8 +122,9 @@ def run(
     scores them.
 
     `concurrency` keeps so many dialogues under way, each with a fork, a new load or a process of
-    its own. `max_dialogues` runs only the first so many, under another signature. With
-    `on_invalid="empty"`, an answer that is not valid is counted in `usage` and scored as empty.
+    its own. `workers` shares them among so many processes, and `cluster` among those of the Dask
+    scheduler at that address. `max_dialogues` runs only the first so many, under another signature.
+    With `on_invalid="empty"`, an answer that is not valid counts in `usage` and is scored as empty.
     `keywords` are the scoring rules, as for `evaluate`, and say how files are read.
 
     >>> run("rules", load_gold("sample", "test")).evaluation.scores.dialogues
@@ -143,6 +146,8 @@ def run(
         gold_mentions=gold_mentions or task.gives_mentions,
         batch_size=batch_size,
         concurrency=concurrency,
+        workers=workers,
+        cluster=cluster,
         timeout=timeout,
         skip_replay=skip_replay,
         on_invalid=on_invalid,
@@ -269,7 +274,7 @@ def _scored(
 
 
 def make_header(plan: Plan, gold: Gold, fields: Mapping[str, Any]) -> Header:
-    plurals = plan.gives_plurals(gold.dialogues)
+    plurals, at_once = plan.gives_plurals(gold.dialogues), max(plan.concurrency, plan.workers)
     header = Header(
         format_version=FORMAT_VERSION,
         task=plan.task.name,
@@ -285,8 +290,8 @@ def make_header(plan: Plan, gold: Gold, fields: Mapping[str, Any]) -> Header:
         ),
         gold_mentions=plan.gold_mentions,
         gold_plurals=plurals or None,
-        batch_size=plan.batch_size if plan.concurrency == 1 else None,
-        concurrency=plan.concurrency if plan.concurrency > 1 else None,
-        hardware=describe_hardware(),
+        batch_size=None if at_once > 1 or plan.cluster else plan.batch_size,
+        concurrency=at_once if at_once > 1 else None,
+        hardware=None if plan.cluster else describe_hardware(),
     )
     return msgspec.structs.replace(header, **fields).without_secrets()

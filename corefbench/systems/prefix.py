@@ -9,12 +9,13 @@ from corefbench.schema import PredictedMention, Scheme, Span, Spans, Utterance
 from corefbench.systems.answers import checked_answer
 from corefbench.systems.protocols import CorpusAware, LeaveOut, Resolver, for_corpus
 from corefbench.systems.sharing import Lease, own_resolver
+from corefbench.systems.spec import Reloadable
 
 DocumentModel = Callable[[Sequence[Utterance]], Iterable[Iterable[Sequence[int]]]]
 """From turns to clusters of `(start, end)` spans, in tokens counted over all those turns."""
 
 
-class PrefixResolver:
+class PrefixResolver(Reloadable):
     """Runs `model` on each growing prefix of the dialogue, and keeps only the newest turn's spans.
 
     What was said of earlier turns is frozen. A new span joins the entity of the nearest earlier

@@ -34,7 +34,10 @@ def test_sample():
         ("he", "Martin", "person", "personal_pronoun"),
         ("Canada", "@canada", "location"),
     ]
-    assert [name for name, corpus in CORPORA.items() if not corpus.rankable] == ["assistant-chats", "sample"]
+    assert [name for name, corpus in CORPORA.items() if not corpus.rankable] == [
+        "assistant-chats",
+        "sample",
+    ]
 
 
 @pytest.mark.parametrize("alias", ["dev", "eval"])

@@ -50,15 +50,20 @@ def read(source: Source, reading: ReadOptions) -> Contents:
 def _rows(source: Source) -> Iterator[tuple[str, list[Message]]]:
     for number, row in _selected(source, source.select) if source.select else source.stream_rows():
         try:
-            fields = _fields({"messages": row} if isinstance(row, list) else row, "a conversation")
-            messages = _messages(fields)
+            name, messages = read_conversation(row)
             if source.select and messages and all(message.text is None for message in messages):
                 raise ValueError("its messages have no text")  # A misspelt key gives null.
-            yield cell_text(_first(fields, _IDS)), messages
+            yield name, messages
         except (ValueError, RecursionError) as error:
             select = argument("select")
             hint = f"That is after {select}." if source.select else f"{select} reads other shapes."
             raise CorefbenchError(f"{source.place(number)}: {error}. {hint}") from None
+
+
+def read_conversation(row: object) -> tuple[str, list[Message]]:
+    """Return its id, which may be empty, and its messages. Raises ValueError."""
+    fields = _fields({"messages": row} if isinstance(row, list) else row, "a conversation")
+    return cell_text(_first(fields, _IDS)), _messages(fields)
 
 
 def _selected(source: Source, expression: str) -> Iterator[tuple[int, Any]]:

@@ -109,7 +109,7 @@ def dialogues_of(
     for position, (name, messages) in enumerate(conversations, 1):
         name = name or f"{UNNAMED}{position}"
         try:
-            turns = _turns(messages)
+            turns = turns_among(messages)
         except ValueError as error:
             raise CorefbenchError(
                 f"{path}: the order of the dialogue {excerpt(name)} is not certain: {error}. "
@@ -127,7 +127,7 @@ def dialogues_of(
     left_out.report()
 
 
-def _turns(messages: list[Message]) -> list[Message]:
+def turns_among(messages: list[Message]) -> list[Message]:
     """Task corpora call the assistant `system`. Then it answers, and no other role does."""
     spoken = [message for message in messages if message.text is not None]
     others = [message for message in spoken if not message.is_system]

@@ -18,6 +18,7 @@ from corefbench.systems.llm.replies import Unreadable, read_reply
 from corefbench.systems.llm.server import Server
 from corefbench.systems.llm.transcript import Message, Transcript, tokens_of
 from corefbench.systems.protocols import LeaveOut
+from corefbench.systems.spec import Reloadable
 from corefbench.systems.usage import NEARLY_ALL
 
 REPLY_LIMITS = ("max_tokens", "max_completion_tokens")
@@ -31,7 +32,7 @@ _TEMPLATE_TOKENS = 64
 """By so many the counts of a gateway's providers may differ."""
 
 
-class LLMResolver:
+class LLMResolver(Reloadable):
     """`parameters` go into each request's body, where None removes one."""
 
     def __init__(

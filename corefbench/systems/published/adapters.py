@@ -12,12 +12,13 @@ from corefbench.systems.faults import describe
 from corefbench.systems.loading import load_system
 from corefbench.systems.prefix import DocumentModel, PrefixResolver, checked_clusters
 from corefbench.systems.protocols import Resolver
+from corefbench.systems.spec import Reloadable
 
 WINDOW = 1000
 CANDIDATES = "rules"
 
 
-class WholeDialogueResolver:
+class WholeDialogueResolver(Reloadable):
     """Offline. A span that runs over the end of its turn is left out."""
 
     def __init__(self, model: DocumentModel) -> None:
