@@ -6,6 +6,9 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --e
 
 demo: .venv/base-installed
 	$(BIN)/corefbench run rules --corpus sample
+	@printf 'user: did Mia text me\nassistant: Yes, at noon.\nuser: call her\n' | \
+		$(BIN)/corefbench resolve - --format rewritten --option size=small || \
+		echo 'The demo of the ready model needs its encoder, and was left out.'
 
 # The baselines' tests are all slow. Not collecting them saves importing torch.
 quick: .venv/all-installed

@@ -49,6 +49,7 @@ nav:
   - index.md
   - tutorial.md
   - own-conversations.md
+  - deployment.md
   - Submitting a system: leaderboard.md
   - Scoring:
       - scoring.md

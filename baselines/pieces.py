@@ -16,9 +16,10 @@ class WordPieces:
     def __init__(self, tokenizer_json: str, special: Mapping[str, str]) -> None:
         """`special` has the texts of `cls_token` and its like."""
         self._tokenizer = Tokenizer.from_str(tokenizer_json)
+        numbers = self._tokenizer.get_added_tokens_decoder()
+        added = {token.content: number for number, token in numbers.items()}
         self.cls, self.sep, self.pad, self.unknown = (
-            int(self._tokenizer.token_to_id(special[f"{name}_token"]))
-            for name in ("cls", "sep", "pad", "unk")
+            added[special[f"{name}_token"]] for name in ("cls", "sep", "pad", "unk")
         )
         self._tokenizer.no_padding()
         self._tokenizer.no_truncation()

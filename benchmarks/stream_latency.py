@@ -1,6 +1,6 @@
 """Time the turns of several systems, each perhaps with another checkout's code, in one run.
 
-python benchmarks/stream_latency.py models/old@../old-checkout stream stream,scheme=people
+python benchmarks/stream_latency.py stream@../other-checkout stream stream,size=small
 
 A system is NAME[,OPTION=VALUE...][@CHECKOUT]. Times are CPU time on one thread. The systems take
 turns by dialogue, so that a busy spell of the machine meets them all. Each turn counts with its
@@ -21,13 +21,13 @@ import corefbench
 from corefbench.schema import Utterance
 
 
-def serve(system: str, corpus: str) -> None:
+def serve(system: str, corpus: str, domains: list[str] | None) -> None:
     """For each number on stdin, print the milliseconds of that dialogue's turns."""
     name, *options = system.split(",")
     chosen = {"device": "cpu"} | dict(option.split("=", 1) for option in options)
     resolver = corefbench.load_system(name, chosen)
     assert isinstance(resolver, corefbench.Resolver)
-    dialogues = corefbench.load_gold(corpus, "validation").dialogues
+    dialogues = corefbench.load_gold(corpus, "validation", domains=domains).dialogues
     for line in sys.stdin:
         resolver.reset()
         times = []
@@ -42,6 +42,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("systems", nargs="+")
     parser.add_argument("--corpus", default="friends")
+    parser.add_argument("--domain", action="append")
     parser.add_argument("--dialogues", type=int, default=30)
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--serve", action="store_true", help=argparse.SUPPRESS)
@@ -49,8 +50,8 @@ def main() -> None:
     if min(args.rounds, args.dialogues) < 1:
         parser.error("--rounds and --dialogues must be at least 1")
     if args.serve:
-        return serve(args.systems[0], args.corpus)
-    total = len(corefbench.load_gold(args.corpus, "validation").dialogues)
+        return serve(args.systems[0], args.corpus, args.domain)
+    total = len(corefbench.load_gold(args.corpus, "validation", domains=args.domain).dialogues)
     times: dict[str, list[float]] = {system: [] for system in args.systems}
     with ExitStack() as stack:
         workers = {}
@@ -62,6 +63,7 @@ def main() -> None:
                 | ({"PYTHONPATH": checkout} if checkout else {})
             )
             command = [sys.executable, __file__, name, "--corpus", args.corpus, "--serve"]
+            command += [f"--domain={domain}" for domain in args.domain or ()]
             pipe = subprocess.PIPE
             worker = subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True, env=env)
             workers[system] = stack.enter_context(worker)

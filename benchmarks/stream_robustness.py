@@ -31,7 +31,7 @@ def main() -> None:
         ],
     }
     for name, dialogues in variants.items():
-        run = corefbench.run(args.system, replace(gold, dialogues=dialogues), batch_size=16)
+        run = corefbench.run(args.system, replace(gold, dialogues=dialogues))
         assert run.evaluation is not None
         print(f"{name}: {100 * run.evaluation.scores.headline:.1f} on {len(dialogues)} scenes")
 

@@ -19,6 +19,7 @@ from msgspec.structs import replace
 from tokenizers import Tokenizer
 from tokenizers.models import WordLevel
 from torch import Tensor, nn
+from torch.onnx.utils import register_custom_op_symbolic  # type: ignore[attr-defined]
 from transformers import BertConfig, BertModel
 
 from corefbench.baselines.pieces import WordPieces
@@ -91,7 +92,7 @@ def _export(
 
 
 def _toy_model() -> StreamModel:
-    sizes = {"hidden_size": SIZE, "num_attention_heads": 2, "intermediate_size": 20}
+    sizes: Any = {"hidden_size": SIZE, "num_attention_heads": 2, "intermediate_size": 20}
     network: Any = BertModel(BertConfig(vocab_size=9, num_hidden_layers=1, **sizes), False)
     special = dict.fromkeys(["cls_token", "sep_token", "pad_token", "unk_token"], "a")
     pieces = WordPieces(Tokenizer(WordLevel({"a": 0}, "a")).to_str(), special)
@@ -127,8 +128,8 @@ def export_graphs(folder: Path) -> None:
         "describer": (model.describer, [states(), numbers(7, 4), states(), floats(2, 8, SIZE)]),
         "linker": (model.linker, [*vectors, *tables]),
     }
-    torch.onnx.register_custom_op_symbolic("aten::embedding_bag", _summed_rows, OPSET)
-    torch.onnx.register_custom_op_symbolic("aten::scaled_dot_product_attention", _attention, OPSET)
+    register_custom_op_symbolic("aten::embedding_bag", _summed_rows, OPSET)
+    register_custom_op_symbolic("aten::scaled_dot_product_attention", _attention, OPSET)
     with warnings.catch_warnings(action="ignore"):
         for name, (compute, inputs) in parts.items():
             onnx.save(_export(model, compute, inputs), folder / f"{name}.onnx")

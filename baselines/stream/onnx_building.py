@@ -83,7 +83,8 @@ class _Builder(OnnxModel):
         try:
             if f"{layer}up" not in self._arrays:
                 return self._arrays[name]
-            return self._arrays[name] + self._arrays[f"{layer}up"] @ self._arrays[f"{layer}down"]
+            change = self._arrays[f"{layer}up"] @ self._arrays[f"{layer}down"]
+            return np.asarray(self._arrays[name] + change)
         except (KeyError, ValueError) as error:
             raise self._misfit(name) from error
 

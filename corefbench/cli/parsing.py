@@ -53,7 +53,7 @@ class Command(click.Command):
         return joined
 
 
-def _flag(flags: Mapping[str | None, str], name: str, value: object) -> str:
+def _flag(flags: Mapping[str, str], name: str, value: object) -> str:
     """Spell an argument of the library as a command with these `flags` takes it."""
     flag = flags.get(name) or "--" + _FLAGS.get(name, name.replace("_", "-"))
     if isinstance(value, bool) or value is None:

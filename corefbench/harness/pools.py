@@ -84,6 +84,8 @@ def processes(job: bytes, count: int) -> Iterator[Pool]:
         env = {"OMP_NUM_THREADS": os.environ.get("OMP_NUM_THREADS", "1")}
         return ProcessPoolExecutor(count, initializer=_begin, initargs=[os.getpid()], env=env)
 
+    executor, deaths = start(), 0
+
     def note(future: Future[Answered]) -> None:
         nonlocal deaths
         if not (future.cancelled() or future.exception()):
@@ -100,7 +102,6 @@ def processes(job: bytes, count: int) -> Iterator[Pool]:
             executor, deaths = start(), deaths + 1
         raise SystemFault(f"at or soon after the dialogue {dialogue.dialogue_id}, {_DIED}")
 
-    executor, deaths = start(), 0
     try:
         yield Pool(submit, lambda: count)
     finally:
@@ -151,7 +152,7 @@ def cluster(job: bytes, address: str) -> Iterator[Pool]:
         )
     except distributed.KilledWorker:
         raise SystemFault(f"on one dialogue, {_DIED}") from None
-    except (CancelledError, distributed.comm.CommClosedError):
+    except (CancelledError, distributed.comm.core.CommClosedError):
         raise CorefbenchError(_LOST) from None
     finally:
         client.close()

@@ -1,7 +1,11 @@
 """The shipped model, with the real encoder from the Hugging Face Hub or its cache."""
 
 import os
+import re
 import shutil
+import subprocess
+import sys
+from pathlib import Path
 from unicodedata import normalize
 
 import pytest
@@ -171,6 +175,17 @@ def test_offline_without_the_encoder_the_error_says_how_to_get_it(tmp_path, monk
 def test_bad_options_are_named(options, message):
     with pytest.raises(CorefbenchError, match=message):
         corefbench.load_system("stream", options)
+
+
+def test_the_manuals_recipes_work(encoder):
+    page = (Path(__file__).parents[2] / "docs" / "deployment.md").read_text("utf-8")
+    program = "\n".join(re.findall(r"^```python\n(.*?)^```", page, re.M | re.S)) + (
+        "for question in ['Who was Ada Lovelace?', 'When did she die?']:\n"
+        "    reply(conversation, question, print, lambda *_: 'An English mathematician.')\n"
+        "print(*chats['query'], sep='\\n')"
+    )
+    printed = subprocess.check_output([sys.executable, "-c", program], text=True, timeout=300)
+    assert printed.splitlines() == ["Who was Ada Lovelace?", *["When did Ada Lovelace die?"] * 5]
 
 
 def test_the_shipped_weights_stay_small():
