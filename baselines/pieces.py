@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from functools import lru_cache
+from typing import Any, Self
 from unicodedata import normalize
 
 from tokenizers import Tokenizer
@@ -16,16 +17,18 @@ class WordPieces:
     def __init__(self, tokenizer_json: str, special: Mapping[str, str]) -> None:
         """`special` has the texts of `cls_token` and its like."""
         self._tokenizer = Tokenizer.from_str(tokenizer_json)
-        numbers = self._tokenizer.get_added_tokens_decoder()
-        added = {token.content: number for number, token in numbers.items()}
+        number: Any = self._tokenizer.token_to_id
         self.cls, self.sep, self.pad, self.unknown = (
-            added[special[f"{name}_token"]] for name in ("cls", "sep", "pad", "unk")
+            int(number(special[f"{name}_token"])) for name in ("cls", "sep", "pad", "unk")
         )
         self._tokenizer.no_padding()
         self._tokenizer.no_truncation()
         # A speaker who types "[SEP]" has not ended the input.
         self._tokenizer.encode_special_tokens = True
         self.of_token = lru_cache(_CACHED_TOKENS)(self._cut)
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
 
     def of_tokens(self, tokens: list[str]) -> tuple[list[int], list[int]]:
         """Return the pieces and their bounds: token i has `pieces[bounds[i] : bounds[i + 1]]`."""

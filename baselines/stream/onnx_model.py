@@ -15,6 +15,7 @@ import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
 
+from corefbench.baselines.model_folder import WEIGHTS
 from corefbench.baselines.pieces import WordPieces
 from corefbench.baselines.stream.inputs import Numbers
 from corefbench.baselines.stream.network import Network
@@ -22,10 +23,12 @@ from corefbench.baselines.stream.stored import StoredModel
 from corefbench.baselines.stream.window import Extension
 from corefbench.errors import CorefbenchError
 from corefbench.formats.fingerprints import fingerprint
+from corefbench.formats.source import MIB
 from corefbench.loaders.locate import cache_folder
 
 GRAPHS = Path(__file__).with_name("data")
 """One for each part, of any size and without weights, from `scripts/export_graphs.py`."""
+_READ_WHOLE = 16 * MIB
 _ROBERTA_TOKENS = {
     "cls_token": "<s>",
     "sep_token": "</s>",
@@ -82,10 +85,27 @@ class OnnxModel(Network):
     @classmethod
     def of(cls, stored: StoredModel, *, int8: bool) -> Self:
         folder = _derived_folder(stored, int8=int8)
+        with suppress(Exception):  # Each library has its own for a file that is damaged.
+            return cls._read(stored, folder)
+        shutil.rmtree(folder, ignore_errors=True)
+        return cls._read(stored, _derived_folder(stored, int8=int8))
+
+    @classmethod
+    def _read(cls, stored: StoredModel, folder: Path) -> Self:
         words = np.load(folder / "words.npy", mmap_mode="r")  # Few of them are ever read.
         model = cls(stored, np.asarray(words), np.load(folder / "schemes.npy"))
-        model.sessions = {path.stem: new_session(path) for path in folder.glob("*.onnx")}
+        parts = ["embedder", *(f"layer.{depth}" for depth in range(model._layers))]
+        parts += [
+            "detector",
+            "describer",
+            "linker",
+            *["standardiser"] * stored.settings.standardise,
+        ]
+        model.sessions = {part: new_session(folder / f"{part}.onnx") for part in parts}
         return model
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
 
     def encode(self, extensions: Sequence[Extension]) -> NDArray[Any]:
         states = np.concatenate([self._extend(own)[own.repeated :] for own in extensions])
@@ -160,12 +180,11 @@ def _derived_folder(stored: StoredModel, *, int8: bool) -> Path:
 def _state(stored: StoredModel) -> str:
     code = [*GRAPHS.glob("*.onnx"), Path(__file__), Path(__file__).with_name("onnx_building.py")]
     parts = [msgspec.json.encode(stored.settings), *map(Path.read_bytes, code)]
-    for path in [stored.weights, *stored.encoder.iterdir()]:
-        with suppress(OSError):  # Reading it says what is wrong.
-            stat = path.stat()
-            parts.append(
-                f"{path.name!a} {stat.st_size} {stat.st_mtime_ns} {stat.st_ctime_ns}".encode()
-            )
+    for path in [stored.weights, stored.encoder / "config.json", stored.encoder / WEIGHTS]:
+        with suppress(OSError):  # If it is needed, reading it says what is wrong.
+            # A container's image keeps only whole seconds, and no other time.
+            size, time = path.stat().st_size, int(path.stat().st_mtime)
+            parts.append(path.read_bytes() if size <= _READ_WHOLE else b"%d %d" % (size, time))
     return fingerprint(parts)
 
 

@@ -14,7 +14,7 @@ from rich.console import Console
 import corefbench
 from corefbench.baselines.launch import launched_processes
 from corefbench.cli import options
-from corefbench.cli.parsing import Command, key_values, refuse_together
+from corefbench.cli.parsing import Command, key_values, positive_number, refuse_together
 from corefbench.cli.printing import format_option, print_result
 from corefbench.cli.shield import interruptible, shielded
 from corefbench.comparison.score_table import print_evaluation
@@ -203,6 +203,9 @@ def resolve_command(chats: str, output: Path | None, **arguments: Any) -> None:
 )
 @click.option(
     "--cache", type=click.IntRange(0), metavar="N", help="conversations kept (default: 64)"
+)
+@click.option(
+    "--timeout", type=positive_number, metavar="SECONDS", help="for one request (default: 300)"
 )
 def serve_command(**arguments: Any) -> None:
     if not (find_spec("fastapi") and find_spec("uvicorn")):

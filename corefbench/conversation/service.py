@@ -19,6 +19,7 @@ from corefbench import __version__
 from corefbench.conversation.discourse import MIN_CONFIDENCE
 from corefbench.conversation.live import Conversation
 from corefbench.conversation.recent import RecentConversations, Said
+from corefbench.conversation.step import DEFAULT_TIMEOUT
 from corefbench.errors import CorefbenchError, argument
 from corefbench.formats.chats.conversations import read_conversation
 from corefbench.formats.chats.messages import turns_among
@@ -36,6 +37,7 @@ MAX_TURNS = 1000
 MAX_CHARACTERS = 200_000
 MAX_WAITING = 64
 BODY_SECONDS = 30
+_GRACE_SECONDS = 10
 _BODY = {
     "requestBody": {
         "required": True,
@@ -73,7 +75,9 @@ def serve(
         )
     app = create_app(load_system(system, options), token=token, **settings)
     # The access log would show whatever a caller puts in an address.
-    uvicorn.run(app, host=host, port=port, access_log=False, server_header=False)
+    uvicorn.run(
+        app, host=host, port=port, access_log=False, timeout_graceful_shutdown=_GRACE_SECONDS
+    )
 
 
 def _is_loopback(host: str) -> bool:
@@ -89,6 +93,7 @@ def create_app(
     min_confidence: float = MIN_CONFIDENCE,
     concurrency: int = os.cpu_count() or 1,
     cache: int = 64,
+    timeout: float = DEFAULT_TIMEOUT,
 ) -> FastAPI:
     name, begin = spec_of(system).name, partial(Conversation, system, min_confidence=min_confidence)
     begin()  # What would refuse each request is refused now.
@@ -98,7 +103,7 @@ def create_app(
             "returns a resolver with the same weights and no dialogue."
         )
     recent, at_work = RecentConversations(begin, cache), anyio.CapacityLimiter(concurrency)
-    admitted = 0
+    admitted, was_late = 0, False
     app = FastAPI(title="corefbench", version=__version__, redoc_url=None)
 
     async def authorise(
@@ -125,12 +130,18 @@ def create_app(
     )
     async def resolve(request: Request) -> Response:
         """Take a conversation so far, and return its last turn with `mentions` and `rewritten`."""
-        nonlocal admitted
+        nonlocal admitted, was_late
         if admitted >= concurrency + MAX_WAITING:
             raise HTTPException(503, f"{MAX_WAITING} requests are waiting.", {"Retry-After": "1"})
         admitted += 1
         try:
-            row = await anyio.to_thread.run_sync(answer, await _body(request), limiter=at_work)
+            work = partial(answer, await _body(request))
+            with anyio.fail_after(timeout):
+                row = await anyio.to_thread.run_sync(work, abandon_on_cancel=True, limiter=at_work)
+            was_late = False
+        except TimeoutError:
+            was_late = True
+            raise HTTPException(503, f"there was no answer within {timeout:g} s.") from None
         finally:
             admitted -= 1
         return Response(row, media_type="application/json")
@@ -138,6 +149,8 @@ def create_app(
     @app.get("/health")
     async def health() -> dict[str, str | bool]:
         """The service listens only once its model is loaded."""
+        if was_late and not at_work.available_tokens:
+            raise HTTPException(503, "the system is busy, and its last answer was overdue.")
         return {"status": "ok", "loaded": True}
 
     return app

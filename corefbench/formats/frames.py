@@ -41,6 +41,10 @@ def rows_of_columns(columns: Mapping[str, Any]) -> Any:
 
 
 def records_of(table: Any) -> Iterable[Any]:
+    return map(restored, rows_of(table))
+
+
+def rows_of(table: Any) -> Iterable[Any]:
     """The rows of a DataFrame, an Arrow table, a mapping of columns, or any iterable of rows."""
     if hasattr(table, "itertuples"):
         named = [name for name in table.index.names if name and name not in table.columns]
@@ -51,4 +55,4 @@ def records_of(table: Any) -> Iterable[Any]:
         table = table.with_format(None)
     elif isinstance(table, Mapping):
         table = [table]
-    return map(restored, table)
+    return iter(table)

@@ -17,7 +17,7 @@ from corefbench.loaders.overlap import without_shared
 from corefbench.schema import Dialogue, Gold, Scheme
 from corefbench.systems.command import CommandResolver
 from corefbench.systems.faults import faults_at
-from corefbench.systems.loading import load_system
+from corefbench.systems.loading import load_system, portable
 from corefbench.systems.protocols import CorpusAware, for_corpus, is_english_only
 from corefbench.systems.sharing import running
 from corefbench.systems.spec import spec_of
@@ -46,8 +46,9 @@ class Executor:
         self.plan, self.progress = plan, progress
         self.spec = spec.loaded_as(loaded)
         if plan.workers > 1 or plan.cluster:
-            sent = spec if isinstance(system, CommandResolver) else system
-            self._job = Job(sent, adapt, plan, current_spelling()).pickled()
+            is_described = system is spec or isinstance(system, CommandResolver)
+            load = portable(spec) if is_described else lambda: system
+            self._job = Job(spec.name, load, adapt, plan, current_spelling()).pickled()
         self._system = adapt(loaded)
         self._reload = (lambda: adapt(load_system(spec))) if system is spec else None
         self.is_english_only = is_english_only(self._system)

@@ -1,14 +1,15 @@
 """Conversations that a program holds, which `resolve` reads as it does a file of such rows."""
 
+import json
 import tempfile
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
 from corefbench.errors import CorefbenchError
-from corefbench.formats.frames import records_of
+from corefbench.formats.frames import rows_of, rows_of_columns
 
 
 def through_files(
@@ -21,7 +22,7 @@ def through_files(
     with tempfile.TemporaryDirectory() as folder:
         source, target = Path(folder, "chats.jsonl"), Path(folder, "resolved")
         with source.open("wb") as file:
-            file.writelines(map(_line, records_of(chats)))
+            file.writelines(map(_line, _rows(chats)))
         if output is None and not source.stat().st_size:
             return [] if is_json else ""
         try:
@@ -38,11 +39,35 @@ def through_files(
     return msgspec.json.Decoder().decode_lines(content) if is_json else content.decode()
 
 
-def _line(row: object) -> bytes:
-    if not isinstance(row, dict | list):
+def _rows(chats: Any) -> Iterable[Any]:
+    """A mapping is one conversation if it has a list of messages, and else a batch of columns."""
+    if isinstance(chats, Mapping):
+        lists = [value for value in chats.values() if isinstance(value, list)]
+        if not any(isinstance(item, Mapping) for own in lists for item in own):
+            chats = rows_of_columns({**chats})
+    return rows_of(chats)
+
+
+def _line(row: Any) -> bytes:
+    row = row.tolist() if hasattr(row, "tolist") else row
+    if not isinstance(row, Mapping | list | tuple):
         raise CorefbenchError(
             f"`chats` holds a {type(row).__name__}. Give each conversation as a list of messages, "
             "or as a dict with `messages`."
         )
-    conversation = {"messages": row} if isinstance(row, list) else row
-    return msgspec.json.encode(conversation, enc_hook=str) + b"\n"
+    try:
+        line = json.dumps(
+            {**row} if isinstance(row, Mapping) else {"messages": row}, default=_plain
+        )
+    except (TypeError, ValueError) as error:
+        raise CorefbenchError(f"`chats` holds a row that JSON cannot: {error}.") from None
+    return f"{line}\n".encode()
+
+
+def _plain(value: Any) -> object:
+    if type(value).__name__ in ("NAType", "NaTType"):
+        return None
+    for method in ("total_seconds", "tolist", "decode", "model_dump"):
+        if hasattr(value, method):
+            return getattr(value, method)()
+    return str(value)

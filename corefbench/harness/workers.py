@@ -8,13 +8,11 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 from uuid import UUID, uuid4
 
-from corefbench.errors import CorefbenchError, argument, spelling_arguments
+from corefbench.errors import CorefbenchError, spelling_arguments
 from corefbench.harness.loop import Answered, Loop, Plan
 from corefbench.schema import Dialogue
 from corefbench.systems.faults import describe
-from corefbench.systems.loading import find_system, load_system
 from corefbench.systems.sharing import running
-from corefbench.systems.spec import SystemSpec, spec_of
 
 _NAME_IT = "Name it, as in file.py:Class, so that each worker can load it."
 _own = threading.local()
@@ -22,8 +20,8 @@ _own = threading.local()
 
 @dataclass(frozen=True)
 class Job:
-    system: object
-    """A description, unless it was given as an object."""
+    name: str
+    load: Callable[[], object]
     adapt: Callable[[object], object]
     """To the corpus."""
     plan: Plan
@@ -37,9 +35,11 @@ class Job:
 
         try:
             return bytes(cloudpickle.dumps(self))
+        except CorefbenchError:
+            raise
         except Exception as error:  # An object's own code decides what is raised.
             raise CorefbenchError(
-                f"{spec_of(self.system).name} cannot be sent to a worker ({error}). {_NAME_IT}"
+                f"{self.name} cannot be sent to a worker ({error}). {_NAME_IT}"
             ) from None
 
 
@@ -52,7 +52,7 @@ class _Worker:
                 f"a worker cannot rebuild the system: {describe(error)}\n  {_NAME_IT}"
             ) from None
         with spelling_arguments(self.job.spelling):
-            system = self.job.adapt(_loaded(self.job.system))
+            system = self.job.adapt(self.job.load())
         stack = ExitStack()
         weakref.finalize(self, stack.close)
         (system,) = stack.enter_context(running(system, 1, self.job.plan.timeout))
@@ -68,18 +68,3 @@ def answer(job: bytes, dialogue: Dialogue) -> Answered:
         answered = worker.loop.answer(dialogue)
     _own.worker = worker  # Not after a fault, which may have left the system in any state.
     return answered
-
-
-def _loaded(system: object) -> object:
-    if not isinstance(system, SystemSpec):
-        return system
-    try:
-        loaded = load_system(system)
-    except CorefbenchError as error:
-        raise CorefbenchError(f"on a worker, {error}") from None
-    if spec_of(loaded if system.command else find_system(system)).code != system.code:
-        raise CorefbenchError(
-            f"a worker has another version of corefbench or of {system.name}. With "
-            f"{argument('cluster')}, all machines need the same, under the same paths."
-        )
-    return loaded

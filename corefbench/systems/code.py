@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cache
 from importlib.util import find_spec
+from mmap import ACCESS_READ, mmap
 from pathlib import Path
 
 import msgspec
@@ -24,11 +25,13 @@ _DATA = {
 }
 """Of word lists, prompts, settings and weights."""
 _READ_WHOLE = 16 * MIB
+_SAMPLES = 256
 
 
-def files_fingerprint(paths: Iterable[Path], *others: str) -> str:
+def files_fingerprint(paths: Iterable[Path], *others: str, times: bool = True) -> str:
     """Cover these files, `others`, and corefbench itself with its ready weights."""
-    return fingerprint([_own_code(), *map(_contents, {*paths}), *map(str.encode, others)])
+    contents = (_contents(path, times=times) for path in {*paths})
+    return fingerprint([_own_code(), *contents, *map(str.encode, others)])
 
 
 def scripts_beside(script: Path) -> list[Path]:
@@ -81,11 +84,15 @@ def _own_code() -> bytes:
     return fingerprint(_contents(path) for path in paths if path.suffix != ".pyc").encode()
 
 
-def _contents(path: Path) -> bytes:
-    """A large file goes by its size and times, so a copy of it counts as changed."""
+def _contents(path: Path, *, times: bool = True) -> bytes:
+    """A large file goes by its size and `times`, so a copy counts as changed. Or by samples."""
     with suppress(OSError):
         if (stat := path.stat()).st_size > _READ_WHOLE:
-            return f"{stat.st_size} {stat.st_mtime_ns} {stat.st_ctime_ns}".encode()
+            if times:
+                return f"{stat.st_size} {stat.st_mtime_ns} {stat.st_ctime_ns}".encode()
+            with path.open("rb") as file, mmap(file.fileno(), 0, access=ACCESS_READ) as whole:
+                starts = range(0, len(whole), len(whole) // _SAMPLES)
+                return b"%d" % len(whole) + b"".join(whole[at : at + 64] for at in starts)
         if path.is_file():
             return ascii(path.name).encode() + path.read_bytes()
     return b""

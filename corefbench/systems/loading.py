@@ -2,8 +2,10 @@
 
 import os
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
+from dataclasses import replace
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from pkgutil import resolve_name
@@ -92,7 +94,32 @@ def find_system(system: object, options: Mapping[str, str] | None = None) -> obj
     return system
 
 
-def _named(system: str | Path, options: Mapping[str, str]) -> SystemSpec:
+def portable(spec: SystemSpec) -> Callable[[], object]:
+    """Return what loads this very system, and no other, in any process or on any machine."""
+    if (reference := spec.reference) is None:
+        return partial(load_system, spec)
+    if _named(reference, spec.options).code != spec.code:
+        raise CorefbenchError(f"the files of {spec.name} have changed or moved. Load it again.")
+    file, _, name = str(reference).rpartition(":")
+    if _is_model_folder(reference):
+        reference = Path(reference).absolute()
+    elif file.endswith(".py"):
+        reference = f"{Path(file).expanduser().absolute()}:{name}"
+    code = _named(reference, spec.options, times=False).code
+    return partial(_load_same, replace(spec, reference=reference, code=code))
+
+
+def _load_same(spec: SystemSpec) -> object:
+    reference = spec.reference or ""
+    if _named(reference, spec.options, times=False).code != spec.code:
+        raise CorefbenchError(
+            f"another process has another version of corefbench or of {spec.name}, or lacks its "
+            "files. All need the same, under the same paths. In an option, give absolute ones."
+        )
+    return load_system(replace(spec, code=_named(reference, spec.options).code))
+
+
+def _named(system: str | Path, options: Mapping[str, str], *, times: bool = True) -> SystemSpec:
     register_secrets(options)
     source = system.rpartition(":")[0] if isinstance(system, str) else ""
     if source and not source.endswith(".py"):
@@ -109,12 +136,13 @@ def _named(system: str | Path, options: Mapping[str, str]) -> SystemSpec:
         hashed += [path for pattern in _MODEL_FILES for path in Path(system).rglob(pattern)]
     # Another server may hold other weights under the same name.
     server = options.get("base_url") or os.environ.get("OPENAI_BASE_URL", "")
+    values.append(public_setting(server) if system == "llm" else "")
     return SystemSpec(
         name=name,
         reference=system,
         options={**options},
         model=model,
-        code=files_fingerprint(hashed, *values, public_setting(server) if system == "llm" else ""),
+        code=files_fingerprint(hashed, *values, times=times),
         is_ours=(is_ours := model is not None or system in _KNOWN),
         is_known=is_ours,
         files=files,

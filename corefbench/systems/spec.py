@@ -4,6 +4,7 @@ import inspect
 import os
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from pkgutil import resolve_name
@@ -71,10 +72,15 @@ class Reloadable:
         vars(copy).update(vars(self))
         return copy
 
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        memo[id(self)] = copy = self.__copy__()
+        vars(copy).update(deepcopy(vars(self), memo))
+        return copy
+
     def __reduce__(self) -> str | tuple[Any, ...]:
         if (spec := spec_of(self)).reference is None:
             return super().__reduce__()
-        return resolve_name("corefbench.systems.loading:load_system"), (spec,)
+        return resolve_name("corefbench.systems.loading:portable")(spec), ()
 
 
 def spec_of(system: object) -> SystemSpec:

@@ -1,4 +1,5 @@
 import json
+from datetime import timedelta
 
 import pytest
 
@@ -38,9 +39,18 @@ def test_rows_in_memory_give_what_their_file_gives(rows, kind, tmp_path):
     assert (tmp_path / "memory.jsonl").read_text() == written
 
 
-@pytest.mark.parametrize("chats", [[MESSAGES], MESSAGES, {"messages": MESSAGES}])
+@pytest.mark.parametrize(
+    "chats", [[MESSAGES], MESSAGES, {"messages": MESSAGES}, {"messages": [MESSAGES]}]
+)
 def test_one_conversation_may_come_bare(chats):
     assert corefbench.resolve(chats, system="rules", format="rewritten").endswith("Call Mia.\n")
+
+
+def test_columns_of_bytes_durations_and_gaps_are_read_as_what_they_mean():
+    texts, starts = [b"Call her.", b"I met Mia."], [timedelta(seconds=s) for s in (70, 9)]
+    columns = {"speaker": [None, "Ann"], "text": texts, "start": starts}
+    for chats in (columns, frame(columns)):
+        assert corefbench.resolve(chats, system="rules")[-1]["rewritten"] == "Call Mia."
 
 
 def test_no_conversation_gives_no_row():
@@ -51,6 +61,7 @@ def test_no_conversation_gives_no_row():
     ("chats", "message"),
     [
         ([ROWS[0], {"messages": 3}], "^`chats` row 2: it has no `messages`"),
+        ([[{"role": "user", "content": "\ud800"}]], "`chats`"),
         (["Call her."], "holds a str"),
     ],
 )

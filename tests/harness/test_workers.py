@@ -60,7 +60,7 @@ def expected():
 def cluster():
     from distributed import LocalCluster
 
-    settings = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
+    settings = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": 50}
     with LocalCluster(n_workers=2, threads_per_worker=1, **settings) as running:
         yield running.scheduler_address
 
@@ -183,7 +183,7 @@ def test_a_worker_with_other_code_is_refused(cluster, monkeypatch):
 def test_a_scheduler_that_is_gone_is_named(monkeypatch):
     from distributed import LocalCluster
 
-    with LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address=None) as gone:
+    with LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address="127.0.0.1:0") as gone:
         address = gone.scheduler_address
     monkeypatch.setattr(pools, "_CONNECT_SECONDS", 0.3)
     with pytest.raises(CorefbenchError, match=f"cannot reach a Dask scheduler at {address}"):

@@ -1,10 +1,12 @@
 """The exported graphs compute what torch does, for a model of any size."""
 
+import copy
 import json
 import pickle
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -96,6 +98,37 @@ def test_the_cache_is_used_until_the_weights_change(folder, tmp_path, monkeypatc
     assert any(before)
     assert not any(toys.answers(load_model(folder), TURNS))
     assert len([*tmp_path.glob("cache/stream/*/*")]) == 1
+
+
+@pytest.mark.parametrize("name", ["linker.onnx", "words.npy"])
+@pytest.mark.parametrize("damage", [Path.unlink, lambda path: path.write_bytes(b"")])
+def test_a_damaged_cache_is_derived_again(folder, tmp_path, monkeypatch, name, damage):
+    monkeypatch.setenv("COREFBENCH_CACHE", str(tmp_path / "cache"))
+    before = toys.answers(load_model(folder), TURNS)
+    damage(*tmp_path.glob(f"cache/stream/*/*/{name}"))
+    assert toys.answers(load_model(folder), TURNS) == before
+
+
+def test_a_deep_copy_goes_on_with_the_dialogue(folder):
+    system = corefbench.load_system(folder)
+    toys.answers(system, TURNS[:3])
+    assert [*map(copy.deepcopy(system).step, TURNS[3:])] == [*map(system.step, TURNS[3:])]
+
+
+def test_a_pickle_takes_a_copy_of_its_files_and_no_others(folder, trained, monkeypatch):
+    monkeypatch.setattr("corefbench.systems.code._READ_WHOLE", 50_000)
+    monkeypatch.chdir(folder.parent)
+    system = corefbench.load_system(folder.name)
+    pickled = pickle.dumps(system)
+    monkeypatch.chdir(folder)
+    shutil.copy(trained("stream") / "model.safetensors", folder)
+    assert any(toys.answers(pickle.loads(pickled), TURNS))
+    shutil.copy(trained("stream-anon") / "model.safetensors", folder)
+    with pytest.raises(CorefbenchError, match="another version"):
+        pickle.loads(pickled)
+    monkeypatch.chdir(folder.parent)
+    with pytest.raises(CorefbenchError, match="have changed or moved"):
+        pickle.dumps(system)
 
 
 def test_a_cache_that_cannot_be_written_only_costs_time(folder, tmp_path, monkeypatch):

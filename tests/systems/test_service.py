@@ -114,6 +114,14 @@ def test_a_failure_of_the_system_spoils_no_state():
         assert http.post("/resolve", json=chat("I met Mia.", "Call her.")).json()["turn"] == 1
 
 
+def test_a_hung_turn_is_answered_and_shows_in_the_health():
+    go = threading.Event()
+    with client(Spy([], lambda _: go.wait(30)), concurrency=1, timeout=0.3) as http:
+        answers = [http.post("/resolve", json=chat("Hi")), http.get("/health")]
+        go.set()
+    assert [answer.status_code for answer in answers] == [503, 503]
+
+
 def test_a_full_queue_is_refused_while_health_answers(monkeypatch):
     monkeypatch.setattr(service, "MAX_WAITING", 1)
     go = threading.Event()
