@@ -37,10 +37,9 @@ SIZES = {
     ),
 }
 _ENCODER_FILES = ("config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors")
-# Chosen on validation data, as the model card says.
 _SCHEME_OPTIONS = {
     "chat": Options(scheme="chat"),
-    "all": Options(scheme="all", mention_threshold=-1, new_entity_bias=-0.7),
+    "all": Options(scheme="all"),
     "people": Options(scheme="people", plural_pronouns=True),
 }
 
