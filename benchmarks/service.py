@@ -9,6 +9,7 @@ started again halfway. Each answer is compared with that of `resolve`. Memory is
 import argparse
 import http.client
 import json
+import random
 import re
 import subprocess
 import sys
@@ -76,6 +77,7 @@ def latency(options: list[str], system: object) -> None:
 
 def load(options: list[str], system: object, count: int) -> None:
     written = chats_of("assistant-chats", split="train", domains=["written"])
+    random.Random(0).shuffle(written)
     chats = [chat[:TURNS] for chat in written if len(chat) >= TURNS][:count]
     rows = corefbench.resolve(chats, system=system)
     asked = [(index, turn) for turn in range(TURNS) for index in range(len(chats))]

@@ -271,7 +271,9 @@ class Trainer(Generic[Batch]):
     def validate(self, resolver: Callable[[], Resolver], record: EpochRecord) -> str:
         self.model.eval()
         with self.average.applied(), torch.no_grad(), warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "the predictions have .* plural")
+            warnings.filterwarnings(
+                "ignore", "(the predictions have|left out the gold.s) .* plural"
+            )
             system = resolver()
             lanes = _VALIDATION_LANES if isinstance(system, BatchResolver) else 1
             run = runner.run(system, self.validation, name=self.job.recipe, batch_size=lanes)
