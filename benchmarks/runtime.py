@@ -13,6 +13,7 @@ import sys
 import tempfile
 import time
 from collections import defaultdict
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import corefbench
@@ -33,6 +34,13 @@ def measure(arguments: list[str], checkout: str | None, folder: str) -> tuple[fl
     )
 
 
+def write_chats(path: Path, count: int) -> int:
+    """Return the number of their words."""
+    known = corefbench.load_dialogues("assistant-chats", "validation")
+    corefbench.export(chats := known[:: max(len(known) // count, 1)], path)
+    return sum(len(turn.text.split()) for chat in chats for turn in chat.turns)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("checkout", type=Path)
@@ -40,15 +48,13 @@ def main() -> None:
     parser.add_argument("--dialogues", type=int, default=40)
     parser.add_argument("--rounds", type=int, default=2)
     args = parser.parse_args()
-    known = corefbench.load_dialogues("assistant-chats", "validation")
-    chats = known[:: max(len(known) // args.dialogues, 1)]
-    words = sum(len(turn.text.split()) for chat in chats for turn in chat.turns)
     other = str(args.checkout.resolve())
     sides = {"Other": (other, []), "This": (None, []), "Two workers": (None, ["--workers=2"])}
     runs: defaultdict[tuple[str, str], list[tuple[float, float]]] = defaultdict(list)
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "one.txt").write_text("user: call her\n")
-        corefbench.export(chats, Path(folder, "many.jsonl"))
+        with ProcessPoolExecutor(1) as pool:  # A command's peak would include this process's.
+            words = pool.submit(write_chats, Path(folder, "many.jsonl"), args.dialogues).result()
         for _ in range(args.rounds):
             for side, (checkout, flags) in sides.items():
                 for file in ("one.txt", "one.txt", "many.jsonl"):
@@ -68,7 +74,7 @@ def main() -> None:
         rows.append(
             [title, *(f"{x:.2f}" for x in (first, second, second / first, third, third / second))]
         )
-    print(f"{len(chats)} chats, {words:,} words")
+    print(f"{words:,} words")
     Table.from_rows(["", "Other", "This", "Ratio", "Two workers", "Ratio to this"], rows).print()
 
 
