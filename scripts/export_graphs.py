@@ -19,7 +19,7 @@ from msgspec.structs import replace
 from tokenizers import Tokenizer
 from tokenizers.models import WordLevel
 from torch import Tensor, nn
-from torch.onnx.utils import register_custom_op_symbolic  # type: ignore[attr-defined]
+from torch.onnx.utils import register_custom_op_symbolic
 from transformers import BertConfig, BertModel
 
 from corefbench.baselines.pieces import WordPieces

@@ -53,6 +53,4 @@ def rows_of(table: Any) -> Iterable[Any]:
         table = table.to_pylist()
     elif hasattr(table, "with_format"):
         table = table.with_format(None)
-    elif isinstance(table, Mapping):
-        table = [table]
-    return iter(table)
+    return [table] if isinstance(table, Mapping) else (row for row in table)
