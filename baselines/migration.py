@@ -33,10 +33,10 @@ _KINDS = _VALUES = 12
 def migrate_settings(recipe: str, settings: dict[str, Any]) -> dict[str, Any]:
     if recipe.startswith("span"):
         return _EARLIER_SPAN_SETTINGS | settings
-    if recipe.startswith("stream") and "schemes" not in settings:
-        return settings | {"schemes": ["other"]}  # Its scheme is not on record.
-    if recipe.startswith("stream") and isinstance(schemes := settings["schemes"], list):
-        return settings | {"schemes": ["other" if s == "litbank" else s for s in schemes]}
+    if recipe.startswith("stream"):
+        settings = {"schemes": ["other"], "confidence_slope": None} | settings
+        if isinstance(schemes := settings["schemes"], list):
+            settings["schemes"] = ["other" if s == "litbank" else s for s in schemes]
     return settings
 
 

@@ -107,6 +107,8 @@ def _validate(folder: Path, golds: Golds, beside: Mapping[str, Metadata]) -> Val
     metadata, results = None, []
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", CorefbenchWarning)
+        # A system that finds plurals may enter the tables without them too.
+        warnings.filterwarnings("ignore", "the predictions have .* plural")
         try:
             names = plain_files(folder, problems)
             if SUBMISSION_FILE not in names:

@@ -190,8 +190,8 @@ class StreamResolver(Reloadable):
         entities = members if is_added else [memory.add(markable, vector, chosen)]
         # A pronoun may refer to nothing. Of a phrase, the detector mostly doubts only the ends.
         chance *= sigmoid(logit) if markable.is_pronoun else 1
-        settings = self._model.settings
-        confidence = calibrated(chance, settings.confidence_slope, settings.confidence_offset)
+        slope, shift = self._model.settings.confidence_slope, self._model.settings.confidence_offset
+        confidence = None if slope is None else calibrated(chance, slope, shift)
         if old and old.is_plural and not members:
             return []
         ids = [entity.id for entity in members or entities]

@@ -63,9 +63,9 @@ class StreamSettings(TrainerSettings, frozen=True, kw_only=True):
     max_speakers: Count = 20
     pronoun_weight: Weight = 1.0
     """How much the link of a third-person pronoun counts in training, against any other."""
-    confidence_slope: Weight = 1.0
+    confidence_slope: Weight | None = 1.0
     confidence_offset: Logit = 0.0
-    """These two turn the log odds of a link into those of its confidence."""
+    """These two turn the log odds of a link into those of its confidence. None gives none."""
     english_only: bool = False
     """Whether a user's turns in another language are left without links."""
     passage: Count = 768

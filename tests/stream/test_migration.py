@@ -163,6 +163,7 @@ def test_an_old_folder_gives_the_answers_that_its_release_gave(version, old, run
     save_file(weights, old / "model.safetensors")
     resolver = load_model(old, {"runtime": runtime, "mention_threshold": "-3"})
     answers = toys.answers(resolver, toys.utterances(toys.AWKWARD))
+    assert {m.confidence for answer in answers for m in answer} == {None}
     rows = [[(m.start, m.end, m.entity) for m in answer] for answer in answers]
     entities = [entity for row in rows for *_, entity in row]
     assert 1 < len(set(entities)) < len(entities)

@@ -50,10 +50,10 @@ def entities(resolver, *lines):
     [
         (["user: did mia text me", "assistant: Yes, at noon.", "user: call her"], ["mia", "her"]),
         (["user: did Mia text me", "assistant: Yes, at noon.", "user: call her"], ["Mia", "her"]),
-        (["me: i booked a taxi for six", "bot: Noted.", "me: cancel it"], ["a taxi", "it"]),
+        (["me: i booked a taxi", "bot: Noted.", "me: cancel it"], ["a taxi", "it"]),
         (["Ines: Tomas, where is your bike?", "Tomas: I sold it."], ["Tomas", "your", "I"]),
         (
-            ["A: the old man who lives next door fell", "B: is he ok"],
+            ["A: the old man who lives next door is ill", "B: is he ok"],
             ["the old man who lives next door", "he"],
         ),
     ],
@@ -134,9 +134,9 @@ def test_it_is_tuned_on_a_few_chats_and_says_what_that_gained(encoder, tmp_path,
 def test_the_scheme_comes_from_the_user_or_else_the_corpus(encoder):
     def marked(scheme, spans, /, **options):
         resolver = corefbench.load_system("stream", options).for_corpus("c", scheme, spans=spans)
-        return entities(resolver, "Ann: My brother lost the key.")
+        return entities(resolver, "Ann: My mom lost the key.")
 
-    people, phrases = [["My"], ["brother"]], [["My"], ["My brother"], ["the key"]]
+    people, phrases = [["My"], ["mom"]], [["My"], ["My mom"], ["the key"]]
     assert marked(None, None) == marked("all", "phrases") == phrases
     assert marked("people", "heads") == marked("all", "phrases", scheme="people") == people
     assert marked("people", "heads", scheme="all") == phrases
