@@ -41,7 +41,7 @@ def main() -> None:
         encoder = training_encoder(job, settings)
         trainers.append(Trainer(job, settings, encoder, SpanModel(encoder, settings).train()))
     batches = epoch_batches(job.train, encoder.pieces, settings, random.Random(0))[: args.steps]
-    pieces = sum(len(window.pieces) for batch in batches for window in batch.windows)
+    pieces = sum(len(window.pieces) for (run,) in batches for window in run.windows)
 
     seconds = [[0.0, 0.0] for _ in trainers]
     for epoch in range(2):

@@ -51,6 +51,7 @@ def render_card(sections: Sequence[Section], configs: dict[str, dict[str, str]])
         # The Hub takes one name and one link. Each section has its own.
         license_name="-and-".join(entry.name for entry in others) + "-terms" if others else None,
         license_link=others[0].licence_url or None if others else None,
+        language=sorted({s.entry.language for s in sections if s.entry}) or None,
         tags=["coreference-resolution"],
         configs=[
             {
@@ -89,6 +90,8 @@ def _describe(section: Section) -> list[str]:
         )
         if entry.licensed:
             lines.append("**That licence does not let you publish these files.**")
+        elif not entry.may_publish:
+            lines.append("**No licence lets you publish these files.**")
         if entry.citation:
             lines += ["", "```bibtex", entry.citation, "```"]
     return lines

@@ -49,6 +49,8 @@ class Corpus(Struct, frozen=True, kw_only=True):
     """Where the terms are, which a card must say if `licence_id` is `other`."""
     licence_note: str = ""
     """What `licence` is too short to say."""
+    may_publish: bool = True
+    """False where no licence lets a user pass the files on."""
     citation: str
     """BibTeX, or empty when there is nothing to cite."""
     locate: Callable[[Request], Sources]

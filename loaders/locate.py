@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from corefbench.errors import argument, counted
@@ -67,9 +67,23 @@ def locate_pinned(
     return Sources(paths, altered)
 
 
+def locate_by_domain(corpus: str, pins: Mapping[str, Pin], request: Request) -> Sources:
+    """Find the file of each domain that is wanted, in their order."""
+
+    def advice(absent: list[Pin]) -> str:
+        lacking = [domain for domain in request.domains if pins[domain] in absent]
+        at_hand = [domain for domain in request.domains if domain not in lacking]
+        remedy = f"{argument('domains')} picks some."
+        if at_hand:
+            remedy = f"To use only those at hand, pass {argument('domains', at_hand)}"
+        return f"Absent domains: {', '.join(lacking)}. {remedy}"
+
+    return locate_pinned(corpus, [pins[domain] for domain in request.domains], request, advice)
+
+
 def _own_copy(pin: Pin, folders: list[Path]) -> Path | None:
-    """Look for the file by its name, compressed, or where a clone of its repository has it."""
-    places = (pin.name, f"{pin.name}.gz", pin.path)
+    """Look for the file by its name, compressed, in its folder, or where a clone has it."""
+    places = (pin.name, f"{pin.name}.gz", "/".join(pin.path.split("/")[-2:]), pin.path)
     candidates = (folder / place for folder in folders for place in places)
     return next((path for path in candidates if path.is_file()), None)
 

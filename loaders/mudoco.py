@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
@@ -12,9 +13,9 @@ from corefbench.errors import CorefbenchError, argument, excerpt
 from corefbench.formats.format import Contents, Format, Source
 from corefbench.formats.json_rows import read_json
 from corefbench.formats.parse_warnings import ParseWarnings
-from corefbench.loaders.corpus import Corpus, Loaded, Request, Sources
+from corefbench.loaders.corpus import Corpus, Loaded, Request
 from corefbench.loaders.download import Pin
-from corefbench.loaders.locate import locate_pinned
+from corefbench.loaders.locate import locate_by_domain
 from corefbench.schema import Dialogue, Mention, Turn, span_text, token_span
 
 _CLITIC = re.compile(r"(?<=\w)(?:n['\u2019]t|['\u2019](?:s|m|d|ll|re|ve))$", re.IGNORECASE)
@@ -226,18 +227,6 @@ _PINS = {
 }
 
 
-def _locate(request: Request) -> Sources:
-    def advice(absent: list[Pin]) -> str:
-        lacking = [domain for domain in request.domains if _PINS[domain] in absent]
-        at_hand = [domain for domain in request.domains if domain not in lacking]
-        remedy = f"{argument('domains')} picks some."
-        if at_hand:
-            remedy = f"To use only those at hand, pass {argument('domains', at_hand)}"
-        return f"Absent domains: {', '.join(lacking)}. {remedy}"
-
-    return locate_pinned("mudoco", [_PINS[domain] for domain in request.domains], request, advice)
-
-
 def _read(paths: list[Path], request: Request) -> Loaded:
     return Loaded(read_mudoco(map(Source, paths), "mudoco", request.split))
 
@@ -257,6 +246,6 @@ MUDOCO = Corpus(
   booktitle = {Proceedings of the 12th Language Resources and Evaluation Conference},
   year = {2020},
 }""",
-    locate=_locate,
+    locate=partial(locate_by_domain, "mudoco", _PINS),
     read=_read,
 )

@@ -6,21 +6,29 @@ from msgspec.structs import replace
 
 from corefbench import plugins
 from corefbench.errors import CorefbenchError, warn
+from corefbench.loaders.ancor import ANCOR
 from corefbench.loaders.assistant_chats import ASSISTANT_CHATS
 from corefbench.loaders.bolt import BOLT
+from corefbench.loaders.codi_crac import CODI_CRAC
 from corefbench.loaders.corpus import Corpus
 from corefbench.loaders.friends import FRIENDS, FRIENDS_LUMPED
 from corefbench.loaders.gum import GUM
+from corefbench.loaders.mmc import MMC, MMC_FA, MMC_ZH
 from corefbench.loaders.mudoco import MUDOCO
 from corefbench.loaders.ontonotes import ONTONOTES
 from corefbench.loaders.sample import SAMPLE
 
 BUILT_IN = {
     corpus.name: corpus
-    for corpus in (FRIENDS, FRIENDS_LUMPED, MUDOCO, ONTONOTES, BOLT, GUM, ASSISTANT_CHATS, SAMPLE)
+    for corpus in (
+        *(FRIENDS, FRIENDS_LUMPED, MUDOCO, ONTONOTES, BOLT, GUM, MMC, CODI_CRAC),
+        *(MMC_ZH, MMC_FA, ANCOR, ASSISTANT_CHATS, SAMPLE),
+    )
 }
 OPEN_CORPORA = (FRIENDS.name, MUDOCO.name, GUM.name)
 """What a benchmark runs by default. `sample` is a toy, and `friends-lumped` repeats `friends`."""
+SUITES = {"english": (*OPEN_CORPORA, MMC.name, CODI_CRAC.name)}
+SUITES["all"] = (*SUITES["english"], MMC_ZH.name, MMC_FA.name, ANCOR.name)
 
 
 class _Corpora(Mapping[str, Corpus]):

@@ -39,22 +39,18 @@ def join(groups: Sequence[Candidates]) -> Candidates:
     )
 
 
-def prune(candidates: Candidates, count: int) -> Candidates:
-    """Keep the `count` best spans, skipping any that crosses a better one. Nesting is allowed."""
-    spans, best_first = candidates.spans, candidates.scores.argsort(descending=True, stable=True)
+def prune(spans: Sequence[PieceSpan], scores: Sequence[float], count: int) -> list[int]:
+    """Index the `count` best spans, skipping any that crosses a better one. Nesting is allowed."""
     chosen: defaultdict[int, NestedSpans] = defaultdict(NestedSpans)
-    kept = (i for i in best_first.tolist() if chosen[spans[i].part].add(*spans[i][1:3]))
-    return candidates.take(sorted(islice(kept, count)))
+    best_first = sorted(range(len(spans)), key=scores.__getitem__, reverse=True)
+    kept = (i for i in best_first if chosen[spans[i].part].add(*spans[i][1:3]))
+    return sorted(islice(kept, count))
 
 
-def with_memory(
-    inside: Candidates, known: Candidates | None, window: Window, memory: int
-) -> Candidates:
-    """Put the last `memory` known mentions that have left the window before those `inside` it.
+def remembered(known: Sequence[PieceSpan], window: Window, memory: int) -> range:
+    """Index the last `memory` known mentions that have left the window.
 
-    They keep the vectors from the last window that held them.
+    They stay candidates, with the vectors from the last window that held them.
     """
-    if known is None or not memory:
-        return inside
-    outside = sum(span.part < window.parts[0].number for span in known.spans)
-    return join([known.take(range(max(0, outside - memory), outside)), inside])
+    outside = sum(span.part < window.parts[0].number for span in known)
+    return range(max(0, outside - memory), outside)

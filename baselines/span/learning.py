@@ -1,15 +1,17 @@
 """What the span model is trained on, and its three losses."""
 
 import random
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import accumulate, pairwise
+from typing import TypeAlias
 
 import torch
 from torch import Tensor
 from torch.nn.functional import embedding, logsigmoid, pad
 
 from corefbench.baselines.pieces import WordPieces
-from corefbench.baselines.span.candidates import Candidates, join, with_memory
+from corefbench.baselines.span.candidates import Candidates, join, prune, remembered
 from corefbench.baselines.span.network import Ranking, SpanNetwork
 from corefbench.baselines.span.settings import SpanSettings
 from corefbench.baselines.span.windows import DialogueReader, Part, PieceSpan, Window
@@ -18,7 +20,7 @@ from corefbench.schema import Dialogue
 
 
 @dataclass(frozen=True)
-class Batch:
+class Run:
     """Windows of one dialogue, in order: segments of a document, or one for each turn to learn."""
 
     windows: Sequence[Window]
@@ -28,10 +30,15 @@ class Batch:
     """Windows that hold the mentions which decoding would remember at the first turn to learn."""
 
 
+Batch: TypeAlias = Sequence[Run]
+
+
 def epoch_batches(
     dialogues: Sequence[Dialogue], pieces: WordPieces, settings: SpanSettings, rng: random.Random
 ) -> list[Batch]:
-    batches = []
+    # Without a memory a turn needs no other, so a batch can mix the turns of many dialogues.
+    is_mixed = settings.online_training and not settings.memory
+    size, runs = settings.windows_per_batch, []
     for dialogue in dialogues:
         reader = DialogueReader(pieces, settings)
         parts = []
@@ -49,17 +56,15 @@ def epoch_batches(
             stride = min(settings.turn_stride, len(parts))
             latest = range(rng.randrange(stride), len(parts), stride)
             windows = [reader.latest_window(parts[: index + 1]) for index in latest]
-            for run in equal_runs(windows, settings.windows_per_batch):
+            for run in equal_runs(windows, 1 if is_mixed else size):
                 left = parts[: run[0].parts[0].number]
-                batches.append(Batch(run, entities, _memory(reader, left, entities, settings)))
+                runs.append(Run(run, entities, _memory(reader, left, entities, settings)))
         else:
             # Segments break elsewhere from epoch to epoch, as online windows start anywhere.
             windows = reader.segments(parts, first_share=rng.uniform(0.4, 1))
-            batches += [
-                Batch(run, entities) for run in equal_runs(windows, settings.windows_per_batch)
-            ]
-    rng.shuffle(batches)
-    return batches
+            runs += [Run(run, entities) for run in equal_runs(windows, size)]
+    rng.shuffle(runs)
+    return [*equal_runs(runs, size if is_mixed else 1)]
 
 
 def _memory(
@@ -78,9 +83,16 @@ def _memory(
 
 
 @dataclass(frozen=True)
-class _Example:
+class _Examples:
+    """The candidates of a batch, laid end to end: those of a document, or of each turn."""
+
     candidates: Candidates
-    first_new: int
+    entities: list[int]
+    """For each candidate. It is 0 for one that is no mention."""
+    example: list[int]
+    """For each candidate."""
+    new: list[int]
+    """The candidates that are to be linked."""
     gold_scores: Tensor
     """The mention scores of the gold spans among the new text, pruned away or not."""
 
@@ -88,73 +100,92 @@ class _Example:
 class SpanModel(SpanNetwork):
     def forward(self, batch: Batch) -> Tensor:
         """Return the batch's loss (equation 5). Each term is a sum, not a mean."""
-        hidden = self.encode(batch.windows)
-        read = self._turn_examples if self.settings.online_training else self._document_examples
-        segments = () if self.settings.online_training else batch.windows
-        losses, gold_scores, other_scores = [], [], []
-        for example in read(batch, hidden):
-            candidates, first_new = example.candidates, example.first_new
-            entities = self.integers([batch.entities.get(span, 0) for span in candidates.spans])
-            ranking = self.rank(candidates, first_new, segments)
-            losses.append(_coreference_loss(ranking, entities))
-            losses.append(self.settings.speaker_weight * self._speaker_loss(example))
-            gold_scores.append(example.gold_scores)
-            other_scores.append(candidates.scores[first_new:][entities[first_new:] == 0])
-        positive, negative = torch.cat(gold_scores), torch.cat(other_scores)
+        is_online = self.settings.online_training
+        examples = self._turn_examples(batch) if is_online else self._document_example(batch[0])
+        entities, example, new = map(
+            self.integers, (examples.entities, examples.example, examples.new)
+        )
+        together = example[:, None] == example  # [candidates, candidates]
+        ranking = self.rank(
+            examples.candidates, new, () if is_online else batch[0].windows, together
+        )
+        others = [index for index in examples.new if not examples.entities[index]]
+        positive, negative = examples.gold_scores, examples.candidates.scores[self.integers(others)]
         if self.settings.negative_sampling:
             negative = _sample(negative, len(positive))
-        losses.append(self.settings.mention_weight * _binary_loss(positive, negative))
-        return torch.stack(losses).sum()
+        return (
+            _coreference_loss(ranking, entities, new)
+            + self.settings.mention_weight * _binary_loss(positive, negative)
+            + self.settings.speaker_weight * self._speaker_loss(examples.candidates, new, together)
+        )
 
-    def _document_examples(self, batch: Batch, hidden: list[Tensor]) -> Iterator[_Example]:
-        gold = [self._gold(batch, *pair) for pair in zip(batch.windows, hidden, strict=True)]
-        yield _Example(self.propose(batch.windows, hidden, latest_only=False), 0, join(gold).scores)
+    def _document_example(self, run: Run) -> _Examples:
+        hidden = self.encode(run.windows)
+        gold = self.embed(run.windows, hidden, [_gold(run, window) for window in run.windows])
+        found = self.propose(run.windows, hidden)
+        entities = [run.entities.get(span, 0) for span in found.spans]
+        return _Examples(found, entities, [0] * len(found), [*range(len(found))], gold.scores)
 
-    def _turn_examples(self, batch: Batch, hidden: list[Tensor]) -> Iterator[_Example]:
-        """The history is gold, and only the latest turn's candidates are new."""
-        known = self._remembered(batch)
-        for window, rows in zip(batch.windows, hidden, strict=True):
-            known = with_memory(
-                self._gold(batch, window, rows), known, window, self.settings.memory
-            )
-            earlier = sum(span.part < window.parts[-1].number for span in known.spans)
-            new = self.propose([window], [rows], latest_only=True)
-            yield _Example(join([known.take(range(earlier)), new]), earlier, known.scores[earlier:])
+    def _turn_examples(self, batch: Batch) -> _Examples:
+        """The history is gold, and only the latest turn's candidates are new.
 
-    def _remembered(self, batch: Batch) -> Candidates | None:
-        """The gold mentions before the run, which the encoder reads without learning from them."""
-        if not batch.earlier:
-            return None
-        with torch.no_grad():
-            hidden = self.encode(batch.earlier)
-        return join([self._gold(batch, *pair) for pair in zip(batch.earlier, hidden, strict=True)])
+        All spans get their vectors in one go, since a GPU would idle over one turn at a time.
+        """
+        turns = [(run, window) for run in batch for window in run.windows]
+        windows = [window for _, window in turns]
+        gold = [_gold(*turn) for turn in turns]
+        spans = [own + self.spans_of(w.parts[-1:]) for own, w in zip(gold, windows, strict=True)]
+        pool = self.embed(windows, self.encode(windows), spans)
+        bounds, known = pairwise(accumulate(map(len, spans), initial=0)), range(0)
+        if earlier := batch[0].earlier:  # The encoder reads them without learning from them.
+            with torch.no_grad():
+                hidden = self.encode(earlier)
+            before = self.embed(earlier, hidden, [_gold(batch[0], window) for window in earlier])
+            pool, known = join([pool, before]), range(len(pool), len(pool) + len(before))
 
-    def _gold(self, batch: Batch, window: Window, hidden: Tensor) -> Candidates:
-        return self.embed(window, hidden, [s for s in batch.entities if s.part in window.offsets])
+        scores, history = pool.scores.tolist(), [*known]
+        chosen: list[int] = []
+        entities, example, new, positive = [], [], [], []
+        for (run, window), own, (start, stop) in zip(turns, gold, bounds, strict=True):
+            kept = remembered([pool.spans[i] for i in history], window, self.settings.memory)
+            history = [*history[kept.start : kept.stop], *range(start, first := start + len(own))]
+            past = [i for i in history if pool.spans[i].part < window.parts[-1].number]
+            best = prune(pool.spans[first:stop], scores[first:stop], self.room(window.parts[-1:]))
+            indices = past + [first + i for i in best]
+            new += range(len(chosen) + len(past), len(chosen) + len(indices))
+            example += [start] * len(indices)
+            entities += [run.entities.get(pool.spans[i], 0) for i in indices]
+            positive += history[len(past) :]
+            chosen += indices
+        gold_scores = pool.scores[self.integers(positive)]
+        return _Examples(pool.take(chosen), entities, example, new, gold_scores)
 
-    def _speaker_loss(self, example: _Example) -> Tensor:
+    def _speaker_loss(self, candidates: Candidates, new: Tensor, together: Tensor) -> Tensor:
         """Equation 4, on a balanced sample of pairs of a new candidate and an earlier one."""
-        spans, vectors = example.candidates.spans, example.candidates.vectors
+        vectors = candidates.vectors
         if self.speaker_scorer is None:
             return torch.zeros((), device=vectors.device)
-        pairs = torch.tril_indices(len(spans), len(spans), -1, device=vectors.device).T
-        pairs = pairs[pairs[:, 0] >= example.first_new]  # [pairs, 2]
-        speakers = self.integers([span.speaker for span in spans])[pairs]
+        rows, earlier = together.tril(-1)[new].nonzero().unbind(1)
+        pairs = torch.stack([new[rows], earlier], 1)  # [pairs, 2]
+        speakers = self.integers([span.speaker for span in candidates.spans])[pairs]
         alike = speakers[:, 0] == speakers[:, 1]
         same, other = pairs[alike], pairs[~alike]
         # Pairs grow quadratically, and would drown the other losses if all were used.
-        count = min(len(same), len(other), len(spans) - example.first_new)
-        x, y = embedding(torch.cat([_sample(same, count), _sample(other, count)]), vectors).unbind(
-            1
-        )
+        count = min(len(same), len(other), len(new))
+        drawn = torch.cat([_sample(same, count), _sample(other, count)])
+        x, y = embedding(drawn, vectors).unbind(1)
         scores = self.speaker_scorer(torch.cat([x, y, x * y, x - y], 1)).squeeze(1).float()
         return _binary_loss(scores[:count], scores[count:])
 
 
-def _coreference_loss(ranking: Ranking, entities: Tensor) -> Tensor:
+def _gold(run: Run, window: Window) -> list[PieceSpan]:
+    return [span for span in run.entities if span.part in window.offsets]
+
+
+def _coreference_loss(ranking: Ranking, entities: Tensor, new: Tensor) -> Tensor:
     """The negative log-likelihood of any right antecedent, or of none if none is on offer."""
-    new = entities[len(entities) - len(ranking.scores) :, None]
-    right = (entities[ranking.antecedents] == new) & (new > 0) & ranking.scores.isfinite()
+    own = entities[new, None]
+    right = (entities[ranking.antecedents] == own) & (own > 0) & ranking.scores.isfinite()
     right = torch.cat([~right.any(1, keepdim=True), right], 1)
     scores = pad(ranking.scores, (1, 0))  # [new, 1 + k]
     return (scores.logsumexp(1) - scores.masked_fill(~right, -torch.inf).logsumexp(1)).sum()

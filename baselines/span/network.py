@@ -1,15 +1,16 @@
 """Coarse-to-fine span ranking (Lee et al., 2018), with the paper's additions."""
 
 from collections.abc import Sequence
+from itertools import accumulate, chain
 from typing import NamedTuple, cast
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import embedding, scaled_dot_product_attention
+from torch.nn.functional import embedding, embedding_bag, scaled_dot_product_attention
 
-from corefbench.baselines.span.candidates import Candidates, join, prune
+from corefbench.baselines.span.candidates import Candidates, prune
 from corefbench.baselines.span.settings import SpanSettings
-from corefbench.baselines.span.windows import DialogueReader, PieceSpan, Window
+from corefbench.baselines.span.windows import DialogueReader, Part, PieceSpan, Window
 from corefbench.baselines.training.batches import similar_lengths
 from corefbench.baselines.training.encoders import BERT_TYPES, Encoder
 from corefbench.baselines.training.frozen_layers import SplitEncoder
@@ -109,56 +110,74 @@ class SpanNetwork(nn.Module):
         length = max(map(len, rows))
         return self.integers([row + [filler] * (length - len(row)) for row in rows])
 
-    def embed(self, window: Window, hidden: Tensor, spans: list[PieceSpan]) -> Candidates:
-        """Give spans of a window their vectors and mention scores."""
-        rows = [(window.offsets[s.part], s.first, s.last, s.end - s.start - 1) for s in spans]
-        offset, first, last, width = self.integers(rows).reshape(-1, 4).unbind(1)
-        first, last, width = first + offset, last + offset, width.clamp(max=_WIDTHS - 1)
-        positions = torch.arange(len(hidden), device=hidden.device)
-        inside = (first[:, None] <= positions) & (positions <= last[:, None])  # [spans, pieces]
-        weights = torch.where(inside, self.piece_weight(hidden).float().T, -torch.inf).softmax(1)
-        ends = [embedding(first, hidden), embedding(last, hidden)]
-        vectors = self.projection(torch.cat([*ends, weights @ hidden, self.width(width)], 1))
+    def embed(
+        self, windows: Sequence[Window], hidden: Sequence[Tensor], spans: Sequence[list[PieceSpan]]
+    ) -> Candidates:
+        """Give the spans of each window their vectors and mention scores, all at once."""
+        bases = accumulate((len(window.pieces) for window in windows), initial=0)
+        rows = [
+            (base + window.offsets[s.part] + s.first, s.last - s.first, s.end - s.start - 1)
+            for base, window, own in zip(bases, windows, spans, strict=False)
+            for s in own
+        ]
+        first, reach, width = self.integers(rows).reshape(-1, 3).unbind(1)
+        states, width = torch.cat([*hidden]).float(), width.clamp(max=_WIDTHS - 1)
+        steps = torch.arange(max((row[1] for row in rows), default=0) + 1, device=states.device)
+        pieces = first[:, None] + steps.minimum(reach[:, None])  # [spans, longest]
+        weights = embedding(pieces, self.piece_weight(states).float()).squeeze(2)
+        weights = weights.masked_fill(steps > reach[:, None], -torch.inf).softmax(1)
+        inside = embedding_bag(pieces, states, mode="sum", per_sample_weights=weights)
+        ends = [embedding(first, states), embedding(first + reach, states)]
+        vectors = self.projection(torch.cat([*ends, inside, self.width(width)], 1))
         scores = self.mention_scorer(vectors).float() + self.width_prior(width)
-        return Candidates(spans, vectors, scores.squeeze(1))
+        return Candidates([*chain(*spans)], vectors, scores.squeeze(1))
 
     def propose(
-        self, windows: Sequence[Window], hidden: Sequence[Tensor], *, latest_only: bool
+        self, windows: Sequence[Window], hidden: Sequence[Tensor], first_part: int = 0
     ) -> Candidates:
-        """Return the likeliest mentions of all the windows' parts, or of each one's last part."""
-        groups = []
-        pieces = 0
-        for window, rows in zip(windows, hidden, strict=True):
-            parts = window.parts[-1:] if latest_only else window.parts
-            spans = [span for part in parts for span in part.spans(self.settings.max_width)]
-            groups.append(self.embed(window, rows, spans))
-            pieces += sum(len(part.pieces) for part in parts)
-        return prune(join(groups), int(self.settings.keep_ratio * pieces) + 1)
+        """Return the likeliest mentions of one dialogue's windows, from that part on."""
+        parts = [[part for part in w.parts if part.number >= first_part] for w in windows]
+        found = self.embed(windows, hidden, [*map(self.spans_of, parts)])
+        return found.take(prune(found.spans, found.scores.tolist(), self.room([*chain(*parts)])))
+
+    def spans_of(self, parts: Sequence[Part]) -> list[PieceSpan]:
+        return [span for part in parts for span in part.spans(self.settings.max_width)]
+
+    def room(self, parts: Sequence[Part]) -> int:
+        """How many of their spans become candidates."""
+        return int(self.settings.keep_ratio * sum(len(part.pieces) for part in parts)) + 1
 
     def rank(
-        self, candidates: Candidates, first_new: int, windows: Sequence[Window] = ()
+        self,
+        candidates: Candidates,
+        new: Tensor,
+        windows: Sequence[Window] = (),
+        together: Tensor | None = None,
     ) -> Ranking:
-        """Score antecedents for the candidates from `first_new` on.
+        """Score antecedents for the candidates with the indices `new`.
 
-        Pass `windows` if the candidates are from several segments of a document.
+        Pass `windows` if the candidates are from several segments of a document. If they are of
+        several examples, `together` tells for each pair whether it is of one.
         """
         vectors, mention_scores = candidates.vectors, candidates.scores
-        order = torch.arange(len(candidates), device=vectors.device)
-        distance = order[first_new:, None] - order  # [new, candidates]
+        distance = new[:, None] - torch.arange(len(candidates), device=new.device)
+        allowed = distance > 0 if together is None else (distance > 0) & together[new]
         dropped = self.dropout(vectors)
-        coarse = (
-            mention_scores[first_new:, None]
+        coarse = (  # [new, candidates]
+            mention_scores[new, None]
             + mention_scores
-            + (self.bilinear(dropped[first_new:]) @ dropped.T).float()
+            + (self.bilinear(embedding(new, dropped)) @ dropped.T).float()
             + self.distance_prior(_bucket(distance)).squeeze(2)
-        ).masked_fill(distance <= 0, -torch.inf)
+        ).masked_fill(~allowed, -torch.inf)
         coarse, antecedents = coarse.topk(min(self.settings.antecedents, len(candidates)))
 
-        features = self.pair_scorer.embed_features(candidates.spans, antecedents, windows)
-        attended = vectors if self.self_attention is None else self.self_attention(vectors)
-        fine = self.pair_scorer(attended, antecedents, features)
-        if self.self_attention is not None and self.settings.unattended_score:
-            fine = (self.pair_scorer(vectors, antecedents, features) + fine) / 2
+        pairs = new[:, None], antecedents
+        features = self.pair_scorer.embed_features(candidates.spans, *pairs, windows)
+        attention = self.self_attention
+        attended = vectors if attention is None else attention(vectors, together)
+        fine = self.pair_scorer(attended, *pairs, features)
+        if attention is not None and self.settings.unattended_score:
+            fine = (self.pair_scorer(vectors, *pairs, features) + fine) / 2
         return Ranking(antecedents, coarse + fine)
 
 
@@ -201,14 +220,13 @@ class PairScorer(nn.Module):
         )
 
     def embed_features(
-        self, spans: list[PieceSpan], antecedents: Tensor, windows: Sequence[Window]
+        self, spans: list[PieceSpan], new: Tensor, antecedents: Tensor, windows: Sequence[Window]
     ) -> Tensor:
-        """`antecedents` has a row for each of the last spans, which are the new ones."""
+        """`new` is `[new, 1]` and `antecedents` is `[new, k]`, both indices of `spans`."""
         facts = antecedents.new_tensor(
             [(s.turn, s.speaker, s.previous_speaker, s.genre) for s in spans]
         )
         turn, speaker, previous, genre = facts.unbind(1)
-        new = torch.arange(len(facts) - len(antecedents), len(facts), device=facts.device)[:, None]
         features = [
             self.genre(genre[new].expand_as(antecedents)),
             self.same_speaker((speaker[new] == speaker[antecedents]).long()),
@@ -231,12 +249,14 @@ class PairScorer(nn.Module):
         embedded: Tensor = self.features(torch.cat(features, 2))  # [new, k, hidden]
         return embedded
 
-    def forward(self, vectors: Tensor, antecedents: Tensor, features: Tensor) -> Tensor:
-        new = vectors[len(vectors) - len(antecedents) :, None]  # [new, 1, size]
+    def forward(
+        self, vectors: Tensor, new: Tensor, antecedents: Tensor, features: Tensor
+    ) -> Tensor:
+        anaphors = embedding(new, vectors)  # [new, 1, size]
         hidden = (
-            self.anaphor(new)
+            self.anaphor(anaphors)
             + embedding(antecedents, self.antecedent(vectors))
-            + self.product(new * embedding(antecedents, vectors))
+            + self.product(anaphors * embedding(antecedents, vectors))
             + features
         )
         scores: Tensor = self.output(hidden).squeeze(2).float()  # [new, k]
@@ -254,10 +274,10 @@ class SpanAttention(nn.Module):
         self.key = nn.Parameter(torch.eye(size))
         self.value = nn.Parameter(torch.eye(size))
 
-    def forward(self, vectors: Tensor) -> Tensor:
+    def forward(self, vectors: Tensor, together: Tensor | None = None) -> Tensor:
         batch = vectors[None]
         attended = scaled_dot_product_attention(
-            batch @ self.query, batch @ self.key, batch @ self.value
+            batch @ self.query, batch @ self.key, batch @ self.value, attn_mask=together
         )
         return attended[0]
 

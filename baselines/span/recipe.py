@@ -11,7 +11,11 @@ from corefbench.baselines.recipes import FAMILIES, TrainingJob
 from corefbench.baselines.settings import NonNegative, choose_settings, override
 from corefbench.baselines.span.learning import SpanModel, epoch_batches
 from corefbench.baselines.span.network import SpanNetwork
-from corefbench.baselines.span.resolvers import OfflineSpanResolver, SpanResolver
+from corefbench.baselines.span.resolvers import (
+    LookaheadSpanResolver,
+    OfflineSpanResolver,
+    SpanResolver,
+)
 from corefbench.baselines.span.settings import SpanSettings, presets
 from corefbench.baselines.training.encoders import saved_encoder, training_encoder
 from corefbench.baselines.training.processes import choose_device
@@ -63,13 +67,17 @@ def load(folder: Path, options: Mapping[str, str]) -> SpanResolver | OfflineSpan
     network = SpanNetwork(encoder, replace(settings, memory=chosen.memory))
     load_weights(network.state_dict(), read_weights(folder), folder)
     network.to(device).eval()
-    return (OfflineSpanResolver if chosen.offline else SpanResolver)(network)
+    if chosen.offline:
+        return OfflineSpanResolver(network)
+    return (SpanResolver if settings.online_training else LookaheadSpanResolver)(network)
 
 
 def _genres(job: TrainingJob) -> tuple[str, ...]:
     """Name the rows of the genre embedding. A warm start has named them already."""
     if job.warm_start is None:
-        return tuple(sorted({turn.domain for dialogue in job.train for turn in dialogue.turns}))
+        genres = {turn.domain for dialogue in job.train for turn in dialogue.turns}
+        # A lone one would be a bias that goes missing on text whose domain has another name.
+        return tuple(sorted(genres)) if len(genres) > 1 else ()
     if FAMILIES.get(recipe := read_manifest(job.warm_start).recipe) != "span":
         raise CorefbenchError(f"{job.warm_start} holds {recipe}, which is not a span model.")
     return read_settings(job.warm_start, SpanSettings).genres

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from corefbench.baselines.span.candidates import Candidates, join, with_memory
+from corefbench.baselines.span.candidates import Candidates, join, remembered
 from corefbench.baselines.span.network import SpanNetwork
 from corefbench.baselines.span.windows import DialogueReader, Part, PieceSpan, Window
 from corefbench.errors import CorefbenchError
@@ -51,6 +51,11 @@ class SpanResolver(Reloadable):
 
     @torch.inference_mode()
     def step_batch(self, turns: Mapping[int, Utterance]) -> dict[int, list[PredictedMention]]:
+        return self._step(turns, {})
+
+    def _step(
+        self, turns: Mapping[int, Utterance], following: Mapping[int, Sequence[Utterance]]
+    ) -> dict[int, list[PredictedMention]]:
         for key, turn in turns.items():
             if turn.turn == 0 or key not in self._lanes:
                 self._lanes[key] = _Lane(self._network.new_reader())
@@ -58,43 +63,54 @@ class SpanResolver(Reloadable):
         unread = {key: self._lanes[key].reader.read(turn) for key, turn in turns.items()}
         # One round, unless a turn is longer than the window.
         while unread := {key: parts for key, parts in unread.items() if parts}:
-            windows = [
-                self._lanes[key].reader.latest_window([*self._lanes[key].parts, parts.pop(0)])
-                for key, parts in unread.items()
-            ]
+            current, windows = {key: parts.pop(0) for key, parts in unread.items()}, []
+            for key, part in current.items():
+                lane = self._lanes[key]
+                ahead = following.get(key) and [*unread[key], *lane.reader.peek(following[key])]
+                windows.append(lane.reader.latest_window([*lane.parts, part], ahead or ()))
             for key, window, hidden in zip(
-                unread, windows, self._network.encode(windows), strict=True
+                current, windows, self._network.encode(windows), strict=True
             ):
-                answers[key] += self._advance(self._lanes[key], turns[key], window, hidden)
+                shown = [turns[key], *following.get(key, ())]
+                answers[key] += self._advance(self._lanes[key], shown, current[key], window, hidden)
         return answers
 
     def _advance(
-        self, lane: _Lane, turn: Utterance, window: Window, hidden: Tensor
+        self, lane: _Lane, turns: Sequence[Utterance], part: Part, window: Window, hidden: Tensor
     ) -> list[PredictedMention]:
-        network = self._network
-        inside = network.embed(
-            window, hidden, [s for s in lane.entities if s.part in window.offsets]
-        )
-        history = with_memory(inside, lane.known, window, network.settings.memory)
-        if turn.mentions is None:
-            new = network.propose([window], [hidden], latest_only=True)
+        """Answer for `part`. Any part after it in the window is linked too, and then forgotten."""
+        network, given = self._network, turns[0].mentions is not None
+        inside = [span for span in lane.entities if span.part in window.offsets]
+        history = network.embed([window], [hidden], [inside])
+        if lane.known is not None:
+            kept = remembered(lane.known.spans, window, network.settings.memory)
+            history = join([lane.known.take(kept), history])
+        if given:
+            parts = [other for other in window.parts if other.number >= part.number]
+            new = network.embed([window], [hidden], [_given_spans(parts, turns)])
         else:
-            new = network.embed(window, hidden, _given_spans(window.parts[-1], turn))
+            new = network.propose([window], [hidden], part.number)
         candidates = join([history, new])
-        entities = _link(
-            network,
-            candidates,
-            [lane.entities[span] for span in history.spans],
-            lane.unused_entities,
-            keep_all=turn.mentions is not None,
-        )
-        lane.parts = window.parts
+        known = [lane.entities[span] for span in history.spans]
+        linked = _link(network, candidates, known, lane.unused_entities, keep_all=given)
+        entities = {i: e for i, e in linked.items() if candidates.spans[i].part <= part.number}
+        lane.parts = [other for other in window.parts if other.number <= part.number]
         lane.known = candidates.take(list(entities))
         lane.entities = dict(zip(lane.known.spans, entities.values(), strict=True))
         return [
             PredictedMention(span.start, span.end, entity)
             for span, entity in list(lane.entities.items())[len(history) :]
         ]
+
+
+class LookaheadSpanResolver(SpanResolver):
+    """For a model that was trained on documents, and so has read text after a mention."""
+
+    @torch.inference_mode()
+    def step_with_lookahead(
+        self, turn: Utterance, following: Sequence[Utterance]
+    ) -> list[PredictedMention]:
+        return self._step({0: turn}, {0: following})[0]
 
 
 class OfflineSpanResolver(Reloadable):
@@ -122,16 +138,10 @@ class OfflineSpanResolver(Reloadable):
         ]
         given = turns[0].mentions is not None
         if given:
-            by_number = {turn.turn: turn for turn in turns}
-            groups = []
-            for window, rows in zip(windows, hidden, strict=True):
-                spans = [
-                    s for part in window.parts for s in _given_spans(part, by_number[part.turn])
-                ]
-                groups.append(network.embed(window, rows, spans))
-            candidates = join(groups)
+            spans = [_given_spans(window.parts, turns) for window in windows]
+            candidates = network.embed(windows, hidden, spans)
         else:
-            candidates = network.propose(windows, hidden, latest_only=False)
+            candidates = network.propose(windows, hidden)
         answers: dict[int, list[PredictedMention]] = {turn.turn: [] for turn in turns}
         entities = _link(network, candidates, [], count(), keep_all=given, segments=windows)
         for index, entity in entities.items():
@@ -140,9 +150,10 @@ class OfflineSpanResolver(Reloadable):
         return list(answers.values())
 
 
-def _given_spans(part: Part, turn: Utterance) -> list[PieceSpan]:
+def _given_spans(parts: Sequence[Part], turns: Sequence[Utterance]) -> list[PieceSpan]:
+    given = {turn.turn: turn.mentions or [] for turn in turns}
     return sorted(
-        {part.span(m.start, m.end) for m in turn.mentions or [] if m.start in part.tokens}
+        {p.span(m.start, m.end) for p in parts for m in given[p.turn] if m.start in p.tokens}
     )
 
 
@@ -163,7 +174,8 @@ def _link(
     entities = dict(enumerate(history))
     if len(candidates) == len(history):
         return entities
-    ranking = network.rank(candidates, len(history), segments)
+    new = network.integers(range(len(history), len(candidates)))
+    ranking = network.rank(candidates, new, segments)
     best = pad(ranking.scores, (1, 0)).argmax(1, keepdim=True)
     antecedents = pad(ranking.antecedents, (1, 0), value=-1).gather(1, best).squeeze(1).tolist()
     scores = candidates.scores.tolist()

@@ -104,7 +104,7 @@ def presets(recipe: str, *, short_mentions: bool = False) -> dict[str, SpanSetti
         paper = replace(paper, max_width=6, antecedents=20)
         cpu = replace(cpu, max_width=3)
     if paper.online_training:
-        paper = replace(paper, windows_per_batch=1, batches_per_step=16)
+        paper = replace(paper, windows_per_batch=16)
         cpu = replace(
             cpu,
             epochs=3,

@@ -2,7 +2,9 @@
 
 from bisect import bisect_right
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import NamedTuple
 
 from corefbench.baselines.pieces import WordPieces
@@ -115,15 +117,27 @@ class DialogueReader:
             start = stop
         return parts
 
-    def latest_window(self, parts: Sequence[Part]) -> Window:
-        """Lay out the last part, after as many whole parts before it as fit."""
+    def peek(self, turns: Sequence[Utterance]) -> list[Part]:
+        """Return the parts that the next turns will have, and leave them unread."""
+        reader = copy(self)
+        reader._speakers = dict(self._speakers)
+        return [part for turn in turns for part in reader.read(turn)]
+
+    def latest_window(self, parts: Sequence[Part], ahead: Sequence[Part] = ()) -> Window:
+        """Lay out the last part, after as many whole parts before it as fit.
+
+        Parts from `ahead` follow it, as far as they fit half the room that it leaves.
+        """
         online = self._settings.online_training
         room = self._settings.window - 2 - online
+        sizes = [0, *accumulate(len(part.pieces) for part in ahead)]
+        following = bisect_right(sizes, (room - len(parts[-1].pieces)) // 2) - 1
+        room -= sizes[following]
         first = len(parts)
         while first and room >= len(parts[first - 1].pieces) + online:
             first -= 1
             room -= len(parts[first].pieces) + online
-        return self._lay_out(parts[first:])
+        return self._lay_out([*parts[first:], *ahead[:following]])
 
     def segments(self, parts: Sequence[Part], first_share: float = 1.0) -> list[Window]:
         """Lay out a dialogue as windows that do not overlap. The first is filled to a share."""

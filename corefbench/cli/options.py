@@ -159,6 +159,13 @@ concurrency = together(
         "--cluster", metavar="ADDRESS", help="share them among a Dask scheduler's workers"
     ),
 )
+lookahead = click.option(
+    "--lookahead",
+    type=click.IntRange(0),
+    default=0,
+    metavar="K",
+    help="take each answer K turns late, from a system that can wait (default: 0, online)",
+)
 max_dialogues = click.option(
     "--max-dialogues", type=COUNT, metavar="N", help="run only the first N dialogues, as a trial"
 )

@@ -36,6 +36,7 @@ from corefbench.terminal import print_json, printable
 @options.rules
 @options.task
 @options.flag("--gold-mentions", help="give the system the gold spans")
+@options.lookahead
 @click.option(
     "--batch-size",
     type=options.COUNT,

@@ -23,6 +23,7 @@ _CONDITIONS = (
     "gold_plurals",
     "input_fingerprint",
     "online",
+    "lookahead",
     "max_dialogues",
     "replay_skipped",
     "rules",
@@ -64,6 +65,8 @@ class Header(Struct, frozen=True, kw_only=True, omit_defaults=True):
     gold_plurals: bool | None = None
     """Set if plural mentions were among the given ones, as under a rule that scores them."""
     online: bool | None = None
+    lookahead: Count | None = None
+    """Set if each answer was taken so many turns late. `online` is then false."""
     rules: dict[str, str] | None = None
     """The scoring rules that the run was given, which are then those of `eval`."""
     batch_size: int | None = None

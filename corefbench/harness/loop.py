@@ -1,6 +1,7 @@
 """Puts a task's questions to one system, and makes a row of each answer with its time and usage."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from copy import deepcopy
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Literal, TypeAlias, get_args, get_origin
@@ -14,7 +15,7 @@ from corefbench.schema import Dialogue, Utterance
 from corefbench.systems.command import CommandResolver
 from corefbench.systems.coroutines import await_if_needed
 from corefbench.systems.faults import InvalidAnswer, SystemFault, faults_at
-from corefbench.systems.protocols import BatchResolver, Resolver
+from corefbench.systems.protocols import BatchResolver, LookaheadResolver, Resolver
 from corefbench.systems.usage import INVALID_ANSWERS, NEARLY_ALL, Meter, total_usage
 from corefbench.tasks.protocol import Question, Task
 
@@ -30,6 +31,7 @@ class Plan:
 
     task: Task
     gold_mentions: bool = False
+    lookahead: int = 0
     batch_size: int = 1
     concurrency: int = 1
     workers: int = 1
@@ -47,6 +49,12 @@ class Plan:
         ways = ("concurrency", "batch_size", "workers", "cluster")
         if len(asked := [name for name in ways if getattr(self, name) not in (1, None)]) > 1:
             raise CorefbenchError(f"{' and '.join(map(argument, asked))} cannot go together.")
+        if not isinstance(self.lookahead, int) or self.lookahead < 0:
+            raise CorefbenchError(f"{argument('lookahead')} counts turns, from 0.")
+        if self.lookahead and self.batch_size > 1:
+            raise CorefbenchError(
+                f"{argument('lookahead')} and {argument('batch_size')} cannot go together."
+            )
         if self.on_invalid not in get_args(OnInvalid):
             raise CorefbenchError(
                 f"{argument('on_invalid')} is 'stop' or 'empty', not {self.on_invalid!r}."
@@ -94,6 +102,11 @@ class Loop(Stepper):
                 f"the system has no `step_batch` for {argument('task', plan.task.name)}, which "
                 f"{argument('batch_size')} needs."
             )
+        if plan.lookahead and not isinstance(self.resolver, LookaheadResolver):
+            raise CorefbenchError(
+                f"the system cannot wait for later turns, as {argument('lookahead')} needs: it has "
+                "no `step_with_lookahead`. span-bl, span-sr and a `PrefixResolver` can."
+            )
 
     @property
     def _goes_on(self) -> bool:
@@ -103,11 +116,15 @@ class Loop(Stepper):
         if not self.is_online:
             return dialogue, self._at_once(dialogue)
         rows: list[Row] = []
-        for question in self.plan.questions(dialogue):
+        questions = [*self.plan.questions(dialogue)]
+        for done, question in enumerate(questions, 1):
             if not rows:
                 self.reset(_place(question))
                 self._meter.allow_fall()
             ask = partial(self.resolver.step, question.shown)
+            if ahead := self.plan.lookahead:
+                following = [deepcopy(later.shown) for later in questions[done : done + ahead]]
+                ask = partial(self.resolver.step_with_lookahead, question.shown, following)
             step = partial(self.step, ask, question.to_row, _place(question))
             rows.append(self._row(question, step, is_first=not rows))
         if isinstance(self.system, CommandResolver):

@@ -29,7 +29,7 @@ def check_by_replay(
     is_known = journal.is_same_code and executor.spec.is_known
     if is_known or (journal.is_same_code and not is_complete):
         dialogue, rows = max(stored, key=lambda answered: len(answered[1]))
-        if executor.is_online:
+        if executor.is_online and not executor.plan.lookahead:
             dialogue = replace(dialogue, turns=[*islice(dialogue.turns, _SAMPLE_TURNS)])
         stored = [(dialogue, rows)]
     waiting: dict[str, Answered] = {}

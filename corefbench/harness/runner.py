@@ -95,6 +95,7 @@ def run(
     options: Mapping[str, str] | None = None,
     task: Task | None = None,
     gold_mentions: bool = False,
+    lookahead: int = 0,
     batch_size: int = 1,
     concurrency: int = 1,
     workers: int = 1,
@@ -125,6 +126,7 @@ def run(
     its own. `workers` shares them among so many processes, and `cluster` among those of the Dask
     scheduler at that address. `max_dialogues` runs only the first so many, under another signature.
     With `on_invalid="empty"`, an answer that is not valid counts in `usage` and is scored as empty.
+    `lookahead` takes each answer so many turns late, under another signature.
     `keywords` are the scoring rules, as for `evaluate`, and say how files are read.
 
     >>> run("rules", load_gold("sample", "test")).evaluation.scores.dialogues
@@ -144,6 +146,7 @@ def run(
     plan = Plan(
         task=task,
         gold_mentions=gold_mentions or task.gives_mentions,
+        lookahead=lookahead,
         batch_size=batch_size,
         concurrency=concurrency,
         workers=workers,
@@ -162,7 +165,7 @@ def run(
         refuse_input(Path(output), [*gold.inputs, *spec_of(system).files])
     executor = Executor(system, plan, gold, progress=progress)
     fields = executor.spec.header_fields() | {
-        "online": executor.is_online,
+        "online": executor.is_online and not lookahead,
         "max_dialogues": None if gold is whole else max_dialogues,
         **({"system": name} if name else {}),
         **(provenance or {}),
@@ -290,6 +293,7 @@ def make_header(plan: Plan, gold: Gold, fields: Mapping[str, Any]) -> Header:
         ),
         gold_mentions=plan.gold_mentions,
         gold_plurals=plurals or None,
+        lookahead=plan.lookahead or None,
         batch_size=None if at_once > 1 or plan.cluster else plan.batch_size,
         concurrency=at_once if at_once > 1 else None,
         hardware=None if plan.cluster else describe_hardware(),

@@ -32,6 +32,14 @@ class BatchResolver(Resolver, Protocol):
 
 
 @runtime_checkable
+class LookaheadResolver(Resolver, Protocol):
+    """A resolver that can wait, and so be run with a lookahead."""
+
+    def step_with_lookahead(self, turn: Utterance, following: Sequence[Utterance]) -> Answer:
+        """Answer for `turn` alone, in place of `step`. Near the end, fewer turns follow."""
+
+
+@runtime_checkable
 class OfflineResolver(Protocol):
     """Sees a whole dialogue before it answers. Its predictions are marked as offline."""
 

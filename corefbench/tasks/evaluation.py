@@ -36,6 +36,7 @@ class Signature:
     zeros: Zeros | None = None
     plurals: Plurals | None = None
     """These three are None for exact matching, no rule for zeros, and plurals dropped."""
+    lookahead: int | None = None
     skipped: int = 0
     """How many of the gold's mentions were left out as unsupported."""
     skipped_predicted: int = field(default=0, compare=False)
@@ -69,6 +70,7 @@ class Signature:
             "zeros": self.zeros,
             "plurals": self.plurals,
             "mentions": "given" if self.gold_mentions else "predicted",
+            "lookahead": self.lookahead,
             "skipped": self.skipped,
             "skipped-predicted": self.skipped_predicted,
             "predicted-heads": "from-gold" if self.takes_heads else None,

@@ -8,7 +8,7 @@ from corefbench.baselines.model_folder import read_manifest
 from corefbench.baselines.recipes import load_model, train_model
 from corefbench.baselines.settings import choose_settings
 from corefbench.baselines.span import learning
-from corefbench.baselines.span.candidates import Candidates, prune
+from corefbench.baselines.span.candidates import prune
 from corefbench.baselines.span.network import Ranking, SpanAttention
 from corefbench.baselines.span.resolvers import SpanResolver
 from corefbench.baselines.span.settings import presets
@@ -92,18 +92,36 @@ def test_coreference_loss_is_the_marginal_likelihood():
         torch.tensor([[0, 2], [0, 1], [0, 1]]),
         torch.tensor([[3.0, 0.0], [1.0, 2.0], [1.0, 1.0]]).log(),
     )
-    loss = learning._coreference_loss(ranking, torch.tensor([1, 1, 1, 0]))
+    loss = learning._coreference_loss(ranking, torch.tensor([1, 1, 1, 0]), torch.tensor([1, 2, 3]))
     assert torch.exp(-loss).item() == pytest.approx(3 / 4 * 3 / 4 * 1 / 3)
 
 
 def test_online_examples_have_gold_history_and_learn_the_latest_turn_only(bert):
     lines = ["A: Kim=k called .", *["B: no no no no no ."] * 3, "A: I=a saw her=k ."]
     model, [batch], _ = build("span-or", bert, [tiny.dialogue(lines)], window=16)
-    last = list(model._turn_examples(batch, model.encode(batch.windows)))[-1]
-    assert 0 not in batch.windows[-1].offsets
-    assert [span.turn for span in last.candidates.spans[: last.first_new]] == [0]
-    assert {span.turn for span in last.candidates.spans[last.first_new :]} == {4}
-    assert len(last.gold_scores) == 2
+    past, new = examples_of(model, batch)[-1]
+    assert 0 not in batch[0].windows[-1].offsets
+    assert [span.turn for span in past] == [0]
+    assert {span.turn for span in new} == {4}
+    assert len(model._turn_examples(batch).gold_scores) == 3
+
+
+def examples_of(model, batch):
+    """Each turn's history, and its new candidates."""
+    examples, found = model._turn_examples(batch), {}
+    for index, span in enumerate(examples.candidates.spans):
+        found.setdefault(examples.example[index], ([], []))[index in examples.new].append(span)
+    return [*found.values()]
+
+
+def test_the_turns_of_a_batch_do_not_see_each_other(bert):
+    settings = {"memory": 0, "negative_sampling": False, "speaker_weight": 0.0, "feature_std": 1}
+    model, batches, _ = build("span-or-sg-sa", bert, **settings)
+    torch.nn.init.normal_(model.self_attention.query, std=0.02)  # So that attention spreads.
+    batch = batches[0]
+    assert len({id(run.entities) for run in batch}) > 1
+    alone = sum(model.eval()([run]) for run in batch)
+    torch.testing.assert_close(model(batch), alone, rtol=1e-4, atol=0)
 
 
 @pytest.mark.parametrize("memory", [0, 3, 50])
@@ -112,11 +130,7 @@ def test_every_training_turn_has_the_history_that_decoding_offers(bert, memory):
     model, batches, _ = build(
         "span-or", bert, [dialogue], window=24, windows_per_batch=3, memory=memory
     )
-    taught = {}
-    for batch in batches:
-        for example in model._turn_examples(batch, model.encode(batch.windows)):
-            spans = example.candidates.spans
-            taught[spans[-1].turn] = spans[: example.first_new]
+    taught = {new[0].turn: past for batch in batches for past, new in examples_of(model, batch)}
     resolver = SpanResolver(model)
     for turn in dialogue.turns:
         resolver.step(Utterance.of(turn, gold_mentions=True))
@@ -130,7 +144,7 @@ def test_a_split_encoder_gives_the_vectors_of_a_whole_one(save, tmp_path):
     folder = save(tmp_path)
     whole, batches, _ = build("span-or", folder, frozen_layers=1, split_encoder=False, window=64)
     split, _, _ = build("span-or", folder, frozen_layers=1, window=64)
-    windows = [window for batch in batches for window in batch.windows]
+    windows = [window for batch in batches for run in batch for window in run.windows]
     wanted = whole.eval().encode(windows)
     torch.testing.assert_close(split.eval().encode(windows), wanted)
     split.train().encoder.encoder.layer[1].eval()
@@ -202,8 +216,8 @@ def test_a_long_turn_is_cut_at_sentences_and_spans_stay_inside_them(bert):
 def test_pruning_keeps_nested_spans_and_skips_crossing_ones():
     scored = {(0, 2): 5, (0, 4): 7, (1, 4): 9, (2, 3): 6, (3, 5): 8, (4, 5): 4, (5, 6): 3}
     spans = [PieceSpan(0, start, end, start, end - 1, 0, 0, -1, 0) for start, end in scored]
-    kept = prune(Candidates(spans, torch.zeros(7, 1), torch.tensor([*scored.values()])), 4)
-    assert [(s.start, s.end) for s in kept.spans] == [(0, 4), (1, 4), (2, 3), (4, 5)]
+    kept = prune(spans, [*scored.values()], 4)
+    assert [spans[index][1:3] for index in kept] == [(0, 4), (1, 4), (2, 3), (4, 5)]
 
 
 def test_fresh_self_attention_leaves_span_vectors_alone():
@@ -267,10 +281,13 @@ def test_spans_are_short_on_a_corpus_that_declares_so(bert, tmp_path, scheme, sp
     assert train_model(job).settings["max_width"] == width
 
 
-def test_a_warm_start_keeps_the_genres_it_was_trained_with(bert, trained, tmp_path):
+def test_genres_are_those_of_the_first_training_if_it_had_several(bert, trained, tmp_path):
     other = [replace(d, turns=[replace(t, domain="news") for t in d.turns]) for d in tiny.DIALOGUES]
-    train_model(tiny.job("span-or", bert, tmp_path, train=other, warm_start=trained("span-sr")))
-    assert read_manifest(tmp_path).settings["genres"] == ["chat"]
+    both = tiny.job("span-sr", bert, tmp_path / "a", train=[*tiny.DIALOGUES, *other], epochs=1)
+    train_model(both)
+    train_model(tiny.job("span-or", bert, tmp_path / "b", train=other, warm_start=both.output))
+    assert read_manifest(tmp_path / "b").settings["genres"] == ["chat", "news"]
+    assert read_manifest(trained("span-sr")).settings["genres"] == []
 
 
 def test_long_and_nested_mentions_are_learnt(bert, tmp_path):

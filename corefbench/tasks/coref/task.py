@@ -168,6 +168,7 @@ class CorefTask:
                 match=None if rules.match == "exact" else rules.match,
                 zeros=rules.zeros,
                 plurals=None if rules.plurals == "drop" else rules.plurals,
+                lookahead=header.lookahead if header else None,
                 takes_heads=aligned.predicted.took_heads,
                 skipped=sum(document.skipped for document in documents),
                 skipped_predicted=sum(d.skipped for file in files for d in file.documents),
