@@ -21,6 +21,7 @@ from .loaders import load_gold as load_gold
 from .loaders import prepare as prepare
 from .loaders.inventory import corpus_stats as corpus_stats
 from .loaders.inventory import list_corpora as list_corpora
+from .loaders.leaks import overlap as overlap
 from .metrics import Scorer as Scorer
 from .metrics import Scores as Scores
 from .metrics import score as score

@@ -114,6 +114,20 @@ def load_splits(
     return golds
 
 
+def load_at_hand(
+    corpus: str, split: str | None, domains: Sequence[str] = ()
+) -> tuple[Gold | None, str, MissingDataError | None]:
+    """Load those domains of a built-in corpus that can be had. Return what is absent, and why."""
+    try:
+        return load_gold(corpus, split, domains=domains), "", None
+    except MissingDataError as error:
+        wanted = domains or CORPORA[corpus].domains
+        if not (present := [d for d in wanted if is_on_disk(corpus, split or "test", domains=[d])]):
+            return None, corpus, error
+        absent = ", ".join(domain for domain in wanted if domain not in present)
+        return load_gold(corpus, split, domains=present), f"{corpus}'s domains {absent}", error
+
+
 def is_on_disk(
     corpus: str,
     split: str = "test",

@@ -30,6 +30,7 @@ COMMANDS = {
     "serve": "answer requests to resolve over HTTP",
     "chat": "type turns and see a system's links",
     "train": "train a baseline",
+    "overlap": "list the validation and test dialogues that training data holds",
     "compare": "compare systems, with intervals and significance tests",
     "report": "write an HTML page of a system's errors",
     "submission": "start or validate a leaderboard submission",
