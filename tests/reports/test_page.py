@@ -31,10 +31,10 @@ def test_sorting_filtering_and_two_systems(cli, files, gold, tmp_path):
     with opened(tmp_path / "r.html") as page:
         scores = [evaluate(files[name], gold).scores for name in ("good", "poor")]
         assert texts(page, ".headline") == [f"{100 * s.conll_f1:.2f}" for s in scores]
-        assert texts(page, ".heading div") == ["Speaker", "Gold", "good", "poor"]
+        assert texts(page, ".heading div") == [texts(page, "[open] .id")[0], "Gold", "good", "poor"]
 
         page.select_option("#system", label="poor")
-        assert texts(page, ".heading div") == ["Speaker", "Gold", "poor"]
+        assert texts(page, ".heading div")[1:] == ["Gold", "poor"]
         counts = error_counts(page)
         assert counts == sorted(counts, reverse=True)
         totals = [int(text) for text in texts(page, ".card:last-child .counts strong")]

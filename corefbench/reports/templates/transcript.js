@@ -106,7 +106,7 @@ function drawTranscript(dialogue, view) {
     const speaker = element("div", "speaker", element("span", "note", turn), ...name);
     return element("div", spans.flat().length && cells.length > 1 ? "turn" : "turn plain", speaker, ...cells);
   });
-  const titles = ["Speaker", ...view.columns.map((column) => columnNames[column])];
+  const titles = [dialogue.id, ...view.columns.map((column) => columnNames[column])];
   const remark = dialogue.unscored
     ? [element("p", "remark", "The gold has nothing to score here, so whatever a system links is spurious.")]
     : [];
