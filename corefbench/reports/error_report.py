@@ -18,7 +18,7 @@ from corefbench.formats.output import refuse_existing, refuse_input, write_chunk
 from corefbench.metrics import Singletons
 from corefbench.reports.charts import Axes
 from corefbench.reports.pages import render_page
-from corefbench.reports.transcripts import DialogueView, dialogue_view
+from corefbench.reports.transcripts import DialogueView, dialogue_view, with_names
 from corefbench.schema import Gold
 from corefbench.tasks.coref.alignment import Alignment
 from corefbench.tasks.coref.task import CorefTask
@@ -114,10 +114,11 @@ def _unscored(
     whole = CorefTask(singletons="keep", plurals="zhou-choi")  # These rules leave nothing out.
     task = cast(CorefTask, with_corpus_rules(whole, gold))
     alignments = [task.align(f.shards, gold, allow_missing=allow_missing) for f in files.values()]
-    views = [
-        dialogue_view(own, None, is_key=gold.is_key)
-        for own in zip(*map(analyse, alignments), strict=True)
-    ]
+    views = []
+    for together in zip(*map(analyse, alignments), strict=True):
+        views.append(view := dialogue_view(together, None, is_key=gold.is_key))
+        rows = (alignment.costs for alignment in alignments)
+        view.columns[1:] = map(with_names, view.columns[1:], together, rows)
     return views, {
         "comparison": None,
         "errors": [],

@@ -2,13 +2,18 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import chain, pairwise
+from itertools import accumulate, chain, pairwise
 from textwrap import shorten
+from typing import cast
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from corefbench.comparison.analysis import KINDS, Analysis, Verdict
-from corefbench.schema import Place, Span, Turn, join_tokens
+from corefbench.conversation.discourse import Discourse
+from corefbench.formats.predictions import Row, TurnPrediction
+from corefbench.schema import Place, PredictedMention, Span, Turn, Utterance, join_tokens
+from corefbench.systems.answers import chance
 from corefbench.tasks.coref.aligned_dialogue import AlignedDialogue, Key, Side
 from corefbench.tasks.coref.links import Link
 
@@ -31,6 +36,9 @@ class Mark(Struct, frozen=True, kw_only=True, omit_defaults=True, rename="camel"
     """Whether it has an error, and yet the gold's label."""
     antecedent: int | None = None
     """The position, in the same column, of the nearest earlier mention of its entity."""
+    name: str | None = None
+    """Only without labels: what `resolve` calls its entity, if anything."""
+    confidence: float | None = None
 
 
 class DialogueView(Struct, frozen=True, kw_only=True):
@@ -101,6 +109,31 @@ def dialogue_view(
         columns=columns,
         scores=[round(s, 6) for s in scores] if scores and gold.scored else [None] * len(analyses),
     )
+
+
+def with_names(
+    marks: Sequence[Mark], analysis: Analysis, rows: Mapping[tuple[int, int], Row]
+) -> list[Mark]:
+    """Give a system's column its names and confidences. `rows` are by dialogue and turn."""
+    aligned, turns = analysis.aligned, analysis.aligned.dialogue.turns
+    confidences = {
+        (offset + mention.start, offset + mention.end): chance(mention.confidence)
+        for turn, offset in enumerate(aligned.turn_offsets)
+        if (row := rows.get((aligned.index, turn)))
+        for mention in cast(TurnPrediction, row).mentions
+    }
+    keyed = [((key[0], key[1]), mark) for key, mark in zip(analysis.verdicts, marks, strict=True)]
+    discourse, names = Discourse(), dict[Span, str | None]()
+    bounds = pairwise(accumulate((len(turn.tokens) for turn in turns), initial=0))
+    for turn, (first, last) in zip(turns, bounds, strict=True):
+        own = {span: mark.entities for span, mark in keyed if first <= span[0] < span[1] <= last}
+        answer = [
+            PredictedMention(a - first, b - first, None, entities, confidences.get((a, b)))
+            for (a, b), entities in own.items()
+        ]
+        discourse.add(Utterance.of(turn), answer)
+        names |= {span: discourse.name_of(*entities) for span, entities in own.items()}
+    return [replace(m, name=names.get(span), confidence=confidences.get(span)) for span, m in keyed]
 
 
 def _turns(turns: Sequence[Turn]) -> tuple[Sequence[list[str]], list[list[str]]]:

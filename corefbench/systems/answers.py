@@ -36,8 +36,8 @@ def _mention(item: Any) -> PredictedMention:
     try:
         mention = partial(PredictedMention, integer(start), integer(end))
         if entity is not None or entities is None or isinstance(entities, str | bytes | Mapping):
-            return mention(_entity(entity), confidence=_chance(confidence))
-        return mention(entities=[*map(_entity, entities)], confidence=_chance(confidence))
+            return mention(_entity(entity), confidence=chance(confidence))
+        return mention(entities=[*map(_entity, entities)], confidence=chance(confidence))
     except (TypeError, UnicodeError):
         raise InvalidAnswer(
             f"{excerpt(item, 100)} is not a mention, which has an integer `start` and `end`, and "
@@ -49,7 +49,7 @@ def _entity(value: Any) -> str | int:
     return value.encode().decode() if isinstance(value, str) else integer(value)
 
 
-def _chance(value: Any) -> float | None:
+def chance(value: Any) -> float | None:
     """A `confidence` that is no chance, such as a raw score, is the system's own business."""
     return float(value) if isinstance(value, Real) and 0 <= float(value) <= 1 else None
 

@@ -21,15 +21,30 @@ function located(mark) {
 
 const named = ({ dialogue, entities }) => listed.format(entities.map((label) => dialogue.names[label]));
 
+// Of a mention that has no antecedent, this is all that tells it from a singleton.
+function sequel(mark) {
+  const later = mark.dialogue.columns[mark.column].find((other) => antecedentOf(other) === mark);
+  return later ? `, and its next mention is ${located(later)}` : "";
+}
+
 function claim(mark) {
-  const [system, earlier] = [columnNames[mark.column], antecedentOf(mark)];
-  if (!mark.entities.length) return `${system} does not mark ${wordsOf(mark)}.`;
-  if (mark.entities.length > 1) return `${system} takes ${wordsOf(mark)} for entities ${listed.format(mark.entities)}.`;
-  if (mark.leftOut === "zero") return `${system} puts ${wordsOf(mark)} in entity ${mark.entities[0]}.`;
-  if (!earlier) return `${system} starts an entity with ${wordsOf(mark)}.`;
+  const [system, words, earlier] = [columnNames[mark.column], wordsOf(mark), antecedentOf(mark)];
+  if (!mark.entities.length) return `${system} does not mark ${words}.`;
+  if (mark.entities.length > 1) return `${system} takes ${words} for entities ${listed.format(mark.entities)}.`;
+  if (mark.leftOut === "zero") return `${system} puts ${words} in entity ${mark.entities[0]}.`;
+  if (mark.leftOut === "singleton") return `${system} leaves ${words} alone in its entity.`;
+  if (!earlier) return `${system} starts an entity with ${words}${sequel(mark)}.`;
   const gold = counterpart(earlier, GOLD);
-  const truth = gold ? `, which is ${named(gold)} in the gold` : ", which is no mention in the gold";
-  return `${system} links ${wordsOf(mark)} to ${located(earlier)}${labelled ? truth : ""}.`;
+  return `${system} links ${words} to ${located(earlier)}, which is ${gold ? named(gold) : "no mention"} in the gold.`;
+}
+
+function resolution(mark) {
+  const [words, earlier] = [wordsOf(mark), antecedentOf(mark)];
+  const name = `${mark.name} (${mark.entities.join("+")})`;
+  const outcome = mark.name ? `resolves ${words} to ${name}` : `leaves ${words} unresolved: nothing has named it so far`;
+  const link = earlier ? ` It is linked to ${located(earlier)}.` : mark.entities.length > 1 ? "" : " It starts its entity.";
+  const confidence = "confidence" in mark ? ` Confidence: ${mark.confidence.toFixed(3)}.` : "";
+  return `${columnNames[mark.column]} ${outcome}.${link}${confidence}`;
 }
 
 function truth(mark) {
@@ -44,11 +59,15 @@ function truth(mark) {
   if (gold.leftOut) return `${is}: a ${gold.leftOut}, which is not scored.`;
   if (gold.entities.length > 1) return `${is}.`;
   const earlier = antecedentOf(gold);
-  return earlier ? `${is}, and its antecedent is ${located(earlier)}.` : `${is}, with no antecedent.`;
+  return earlier ? `${is}, and its antecedent is ${located(earlier)}.` : `${is}, with no antecedent${sequel(gold)}.`;
 }
 
 function explanation(mark) {
-  const sentences = [mark.column !== GOLD && claim(mark), labelled && truth(mark)];
+  if (!labelled) return [resolution(mark)];
+  const sentences = [mark.column !== GOLD && claim(mark), truth(mark)];
+  if (mark.error === "missed" && mark.leftOut) {
+    sentences.push(`The rules drop a predicted ${mark.leftOut}, so it counts as missed.`);
+  }
   if (mark.rightEntity) {
     sentences.push("The number still agrees, because the predicted entity as a whole matches that one best.");
   }
