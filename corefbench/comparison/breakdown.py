@@ -1,6 +1,5 @@
 """A system's link scores by kind of mention and by distance, and its score as dialogues grow."""
 
-from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 
@@ -24,13 +23,12 @@ def links_by_kind(analyses: Sequence[Analysis]) -> dict[str, Scores]:
 
 def links_by_distance(analyses: Sequence[Analysis]) -> dict[str, Scores]:
     """Recall goes by the distance of the gold's link, precision by that of the predicted one."""
-    labels, limits = [*_DISTANCES, _FARTHER], [*_DISTANCES.values()]
+    return _link_scores(analyses, [*_DISTANCES, _FARTHER], distance_label)
 
-    def label(analysis: Analysis, anaphor: Key, link: Link) -> str:
-        turns = analysis.aligned.turn_of(anaphor) - analysis.aligned.turn_of(link.antecedent)
-        return labels[bisect_left(limits, turns)]
 
-    return _link_scores(analyses, labels, label)
+def distance_label(analysis: Analysis, anaphor: Key, link: Link) -> str:
+    turns = analysis.aligned.turn_of(anaphor) - analysis.aligned.turn_of(link.antecedent)
+    return next((label for label, limit in _DISTANCES.items() if turns <= limit), _FARTHER)
 
 
 def _link_scores(

@@ -3,13 +3,17 @@
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, cast, get_args
+from urllib.parse import urlencode
+
+from msgspec.structs import replace
 
 from corefbench.comparison import breakdown
-from corefbench.comparison.analysis import KINDS, Error, analyse
-from corefbench.comparison.groups import group_table, score_groups
+from corefbench.comparison.analysis import Error, analyse
+from corefbench.comparison.groups import Group, group_table, score_groups
 from corefbench.comparison.naming import named, system_names
 from corefbench.comparison.result import metric_table
 from corefbench.comparison.significance import compare
+from corefbench.comparison.tables import Table
 from corefbench.comparison.titles import conditions
 from corefbench.errors import CorefbenchError, argument, counted
 from corefbench.formats import Document, PredictionFile, documents_of
@@ -67,7 +71,6 @@ def report(
         names=[*files],
         sources=[printable(f.path.name) if f.path.suffix else "" for f in files.values()],
         gold=gold,
-        kinds=KINDS,
         labels={"right entity", *used},
         data={"dialogues": views, "columnNames": ["Gold", *files], "labelled": labelled},
         **context,
@@ -90,7 +93,6 @@ def _scored(
         for index, together in enumerate(zip(*analyses.values(), strict=True))
     ]
     links = score_groups({name: [run] for name, run in evaluations.items()}, "mention")
-    are_two = len(systems) > 1
     curves = [*map(breakdown.growth, alignments.values())]
     heights = [value for curve in curves for value in curve.values()]
     return views, {
@@ -101,11 +103,23 @@ def _scored(
             e for e in get_args(Error) if e != "wrong referents" or comparison.signature.plurals
         ],
         "error_counts": {name: breakdown.error_counts(own) for name, own in analyses.items()},
-        "metric_table": metric_table(systems, name_systems=are_two),
-        "link_tables": {n: group_table(n, own, name_systems=are_two) for n, own in links.items()},
+        "metric_table": metric_table(systems, name_systems=len(systems) > 1),
+        "link_tables": {name: _link_table(name, own, len(files)) for name, own in links.items()},
+        "groups": links,
         "curves": dict(zip(files, curves, strict=True)),
         "axes": Axes.around(curves[0], heights) if heights else None,
     }
+
+
+def _link_table(name: str, groups: Mapping[str, Group], systems: int) -> Table:
+    """Each row links to the address of its errors."""
+    table = group_table(name, groups, name_systems=systems > 1)
+    links = [
+        "#" + urlencode({name: "" if label == "all" else label, "system": system})
+        for label in groups
+        for system in range(1, systems + 1)
+    ]
+    return replace(table, columns=[replace(table.columns[0], links=links), *table.columns[1:]])
 
 
 def _unscored(
@@ -122,6 +136,7 @@ def _unscored(
     return views, {
         "comparison": None,
         "errors": [],
+        "groups": {},
         "conditions": [counted(len(views), "dialogue")],
     }
 

@@ -9,7 +9,8 @@ from typing import cast
 from msgspec import Struct
 from msgspec.structs import replace
 
-from corefbench.comparison.analysis import KINDS, Analysis, Verdict
+from corefbench.comparison.analysis import Analysis, Verdict
+from corefbench.comparison.breakdown import distance_label
 from corefbench.conversation.discourse import Discourse
 from corefbench.formats.predictions import Row, TurnPrediction
 from corefbench.schema import Place, PredictedMention, Span, Turn, Utterance, join_tokens
@@ -26,11 +27,11 @@ class Mark(Struct, frozen=True, kw_only=True, omit_defaults=True, rename="camel"
     place: int
     """The same in each column for what scoring takes as one mention. It rises with the text."""
     parts: list[Place]
-    kind: int
-    """A position in KINDS."""
     entities: list[str]
     """Their labels. Empty for a mention that the system did not predict."""
     error: str | None = None
+    groups: list[str] = []
+    """The rows of the link tables that its error falls under."""
     left_out: str | None = None
     right_entity: bool = False
     """Whether it has an error, and yet the gold's label."""
@@ -77,9 +78,9 @@ def dialogue_view(
             Mark(
                 place=places[key],
                 parts=_parts(analysis.aligned, own_words.get(key, key)),
-                kind=KINDS.index(analysis.kind_of(key)),
                 entities=labels.get(key, []),
                 error=verdicts[key].error if scores else None,
+                groups=_groups(analysis, key) if scores and verdicts[key].error else [],
                 left_out=verdicts[key].left_out,
                 right_entity=verdicts[key].error in ("wrong link", "wrongly new")
                 and labels[key] == truth[key],
@@ -134,6 +135,12 @@ def with_names(
         discourse.add(Utterance.of(turn), answer)
         names |= {span: discourse.name_of(*entities) for span, entities in own.items()}
     return [replace(m, name=names.get(span), confidence=confidences.get(span)) for span, m in keyed]
+
+
+def _groups(analysis: Analysis, key: Key) -> list[str]:
+    distances = [distance_label(analysis, key, own[key]) for own in analysis.links if key in own]
+    is_plural = key in analysis.aligned.gold.plurals or key in analysis.aligned.predicted.plurals
+    return [analysis.kind_of(key), *distances, *["plurals"] * is_plural]
 
 
 def _turns(turns: Sequence[Turn]) -> tuple[Sequence[list[str]], list[list[str]]]:

@@ -1,22 +1,23 @@
 // The list of dialogues, its filters, and their copy in the page's address.
 
-const CONTROLS = ["sort", "error", "kind", "system", "search", "only-errors"].map(byId);
+const CONTROLS = ["sort", "error", "kind", "distance", "system", "search", "only-errors"].map(byId);
 const SYSTEMS = [...columnNames.keys()].slice(1);
 let view = null;
 let listing = [];
 
 function readControls() {
-  const [error, kind, system] = ["error", "kind", "system"].map((id) => byId(id).value);
+  const [error, system, ...rest] = ["error", "system", "kind", "distance"].map((id) => byId(id).value);
+  const groups = rest.filter(Boolean);
   const systems = system ? [Number(system)] : SYSTEMS;
   return {
     sort: byId("sort").value,
     pattern: searchPattern(byId("search").value),
     onlyErrors: byId("only-errors").checked,
-    filtered: Boolean(error || kind),
+    filtered: Boolean(error || groups.length),
     systems,
     columns: labelled ? [GOLD, ...systems] : systems,
     counts: (mark) =>
-      Boolean(mark.error) && (!error || mark.error === error) && (!kind || mark.kind === Number(kind)),
+      Boolean(mark.error) && (!error || mark.error === error) && groups.every((group) => mark.groups.includes(group)),
   };
 }
 
@@ -159,9 +160,12 @@ for (const [id, step] of [["previous", -1], ["next", 1]]) {
   byId(id).addEventListener("click", () => (view.byMatch ? stepMatch(step) : stepError(step, { focus: false })));
 }
 byId("reset").addEventListener("click", () => applyAddress(""));
-// The address holds the filters, which following this link would replace.
-byId("skip").addEventListener("click", (event) => {
+// A count or a table's row sets the filters. The link that skips to the dialogues must keep them.
+document.addEventListener("click", (event) => {
+  const link = event.target.closest("a") ?? event.target.closest("tr")?.querySelector("a");
+  if (!link || event.ctrlKey || event.metaKey) return;
   event.preventDefault();
+  if (link.id !== "skip") applyAddress(link.hash);
   byId("dialogues").focus();
   byId("dialogues").scrollIntoView();
 });
