@@ -1,6 +1,7 @@
 """The dialogues as the page's script draws them. Keys are camelCase, and defaults are left out."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import accumulate, chain, pairwise
 from textwrap import shorten
@@ -123,18 +124,22 @@ def with_names(
         if (row := rows.get((aligned.index, turn)))
         for mention in cast(TurnPrediction, row).mentions
     }
-    keyed = [((key[0], key[1]), mark) for key, mark in zip(analysis.verdicts, marks, strict=True)]
+    spans = [(key[0], key[1]) for key in analysis.verdicts]
     discourse, names = Discourse(), dict[Span, str | None]()
     bounds = pairwise(accumulate((len(turn.tokens) for turn in turns), initial=0))
     for turn, (first, last) in zip(turns, bounds, strict=True):
-        own = {span: mark.entities for span, mark in keyed if first <= span[0] < span[1] <= last}
+        starting = range(bisect_left(spans, (first,)), bisect_left(spans, (last,)))
+        own = {spans[i]: marks[i].entities for i in starting if spans[i][0] < spans[i][1] <= last}
         answer = [
             PredictedMention(a - first, b - first, None, entities, confidences.get((a, b)))
             for (a, b), entities in own.items()
         ]
         discourse.add(Utterance.of(turn), answer)
         names |= {span: discourse.name_of(*entities) for span, entities in own.items()}
-    return [replace(m, name=names.get(span), confidence=confidences.get(span)) for span, m in keyed]
+    return [
+        replace(mark, name=names.get(span), confidence=confidences.get(span))
+        for span, mark in zip(spans, marks, strict=True)
+    ]
 
 
 def _groups(analysis: Analysis, key: Key) -> list[str]:

@@ -35,7 +35,7 @@ def _browser():
 
 
 @contextmanager
-def opened(path, width=1280):
+def opened(path, width=1280, fragment=""):
     """Yield the page. Afterwards it must have logged nothing, fetched nothing and run no markup."""
     page = _browser().new_page(viewport={"width": width, "height": 800}, offline=True)
     complaints, requests = [], []
@@ -43,7 +43,7 @@ def opened(path, width=1280):
     page.on("pageerror", lambda error: complaints.append(str(error)))
     page.on("request", lambda request: requests.append(request.url))
     try:
-        page.goto(path.as_uri())
+        page.goto(path.as_uri() + fragment)
         yield page
         assert page.evaluate("window.ran") is None
         assert page.evaluate("document.documentElement.scrollWidth") <= width

@@ -180,7 +180,9 @@ def test_a_chat_without_labels_shows_its_links(cli, tmp_path):
         assert page.locator(".error, .headline, [data-column=Gold]").count() == 0
         assert texts(page, "summary .errors") == ["2 links"]
         page.get_by_text("her2").click()
-        assert page.inner_text("#explanation") == "rules links “her” to “Mia” in turn 0."
+        assert page.inner_text("#explanation") == (
+            "rules resolves “her” to Mia (2). It is linked to “Mia” in turn 0."
+        )
         assert texts(page, ".antecedent") == ["Mia2"]
 
 

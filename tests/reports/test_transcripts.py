@@ -28,6 +28,8 @@ GOLD, SYSTEM = ".cell[data-column=Gold]", ".cell[data-column=mine]"
 UNCOVERED = """node => [...node.getClientRects()].every(({x, y, width, height}) =>
     [y + 1, y + height - 1].every(at => node.contains(document.elementFromPoint(x + width / 2, at)))
 )"""
+ON_SCREEN = """all => all.map(node => [node.textContent, node.getBoundingClientRect().top])
+    .filter(([, top]) => top > 0 && top < innerHeight)"""
 
 
 @pytest.fixture(scope="module")
@@ -48,8 +50,12 @@ def words(page, selector):
     return page.locator(selector).evaluate_all("all => all.map(n => n.firstChild.textContent)")
 
 
-def in_sight(page, selector):
+def settle(page):
     page.evaluate("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
+
+
+def in_sight(page, selector):
+    settle(page)
     return page.locator(selector).first.evaluate(UNCOVERED)
 
 
@@ -140,9 +146,10 @@ def test_filters_and_the_chosen_mention_outlive_a_reload_until_they_are_reset(pa
     page.get_by_role("button", name="Next error").click()
     page.click("#skip")
     before = page.inner_text("main")
-    page.reload()
+    assert_reload_keeps_the_screen(page)
     assert page.inner_text("main") == before
-    assert in_sight(page, "[aria-pressed=true]")
+    with in_new_tab(page, path) as other:
+        assert in_sight(other, "[aria-pressed=true]")
     page.click("#reset")
     assert page.url == path.as_uri()
     assert page.inner_text("#shown").startswith("3 of 3")
@@ -174,6 +181,120 @@ def test_one_key_visits_every_error_and_none_hides(page):
             assert in_sight(page, ":focus")
             visited.add(page.url)
         assert len(visited) == total
+
+
+def screen(page):
+    """The turns and dialogues on the screen, each with its height on it."""
+    settle(page)
+    return page.locator(".speaker, summary").evaluate_all(ON_SCREEN)
+
+
+def assert_reload_keeps_the_screen(page):
+    before = screen(page)
+    page.reload()
+    assert screen(page) == [[text, pytest.approx(top, abs=2)] for text, top in before] != []
+
+
+def tap(page, selector):
+    """Playwright's own click may first scroll the page."""
+    box = page.locator(selector).bounding_box()
+    page.mouse.click(box["x"] + 5, box["y"] + 5)
+
+
+def scroll_to(page, dialogue, turn):
+    row = page.locator(".dialogue", has_text=dialogue).locator(".turn:not(.heading)").nth(turn)
+    row.evaluate("node => node.scrollIntoView()")
+
+
+def in_new_tab(page, path):
+    return opened(path, page.viewport_size["width"], page.url.removeprefix(path.as_uri()))
+
+
+def test_a_reload_and_a_link_keep_the_match(page, path):
+    page.keyboard.press("/")
+    page.keyboard.type("weather")
+    for _ in range(2):
+        page.keyboard.press("Shift+Enter")
+    assert_reload_keeps_the_screen(page)
+    assert page.inner_text("#position") == "119 of 120"
+    with in_new_tab(page, path) as other:
+        assert other.inner_text("#position") == "119 of 120"
+        assert in_sight(other, "mark.current")
+
+
+def test_a_reload_keeps_the_open_dialogues_and_a_link_leads_to_the_last(page, path):
+    page.click(".legend summary")
+    assert_reload_keeps_the_screen(page)
+    page.locator("summary", has_text="walk").press("Enter")
+    page.wait_for_url("**#dialogue=walk")
+    scroll_to(page, "walk", 20)
+    assert_reload_keeps_the_screen(page)
+    assert texts(page, "[open] .id") == ["party", "walk"]
+    with in_new_tab(page, path) as other:
+        assert in_sight(other, "[open] .id")
+        assert texts(other, "[open] .id") == ["walk"]
+
+
+def test_steps_go_on_from_the_screen(page):
+    def chosen():
+        return words(page, "[aria-pressed=true]")
+
+    for button, expected in ("#next", "me"), ("#previous", "I"):
+        scroll_to(page, "party", 15)
+        tap(page, button)
+        assert chosen() == [expected]
+    scroll_to(page, "party", 60)
+    page.keyboard.press("n")
+    assert chosen() == ["he"]
+    # A look at an antecedent is no move.
+    for look in lambda: page.keyboard.press("a"), lambda: page.click("#to-right"):
+        look()
+        page.keyboard.press("p")
+        assert chosen() == ["me"]
+        page.keyboard.press("n")
+    page.get_by_text("unmarked").click()
+    page.keyboard.press("n")
+    assert chosen() == ["a"]
+
+
+def test_matches_go_on_from_the_screen_and_errors_from_the_match(page):
+    page.fill("#search", "weather")
+    scroll_to(page, "party", 20)
+    page.keyboard.press("Enter")
+    assert texts(page, ".turn:has(mark.current) .note") == ["20"]
+    page.keyboard.press("Escape")
+    page.keyboard.press("n")
+    assert words(page, ":focus") == ["me"]
+    assert page.input_value("#search") == "weather"
+
+
+def test_reaching_the_toolbar_by_keyboard_keeps_the_screen(page):
+    scroll_to(page, "party", 60)
+    before = screen(page)
+    for key in "/", "Tab", "Tab":
+        page.keyboard.press(key)
+        assert screen(page) == before
+    page.keyboard.press("Enter")
+    assert words(page, "[aria-pressed=true]") == ["he"]
+
+
+def test_the_dialogue_is_named_in_the_middle_of_it(page):
+    scroll_to(page, "party", 60)
+    assert not in_sight(page, ".id")
+    assert in_sight(page, ".heading :text-is('party')")
+
+
+def test_the_keys_work_while_a_filter_has_the_focus(page):
+    for control in "#sort", "#error", "#kind", "#distance", "#only-errors":
+        page.press(control, "n")
+        assert page.locator(".mention:focus .error").count() == 1
+        page.press(control, "/")
+        assert page.locator("#search:focus").count() == 1
+        assert in_sight(page, "#search")
+    page.press("#error", "ArrowDown")
+    page.keyboard.press("ArrowDown")
+    page.keyboard.press("p")
+    assert texts(page, ":focus > .error") == ["spurious"]
 
 
 def test_focus_does_not_look_like_selection(page):

@@ -40,9 +40,10 @@ function claim(mark) {
 
 function resolution(mark) {
   const [words, earlier] = [wordsOf(mark), antecedentOf(mark)];
-  const name = `${mark.name} (${mark.entities.join("+")})`;
-  const outcome = mark.name ? `resolves ${words} to ${name}` : `leaves ${words} unresolved: nothing has named it so far`;
-  const link = earlier ? ` It is linked to ${located(earlier)}.` : mark.entities.length > 1 ? "" : " It starts its entity.";
+  let outcome = `resolves ${words} to ${mark.name} (${mark.entities.join("+")})`;
+  if (!mark.name) outcome = `leaves ${words} unresolved: nothing has named it so far`;
+  else if (!earlier && words === `“${mark.name}”`) outcome = `starts an entity with ${words}`;
+  const link = earlier ? ` It is linked to ${located(earlier)}.` : "";
   const confidence = "confidence" in mark ? ` Confidence: ${mark.confidence.toFixed(3)}.` : "";
   return `${columnNames[mark.column]} ${outcome}.${link}${confidence}`;
 }

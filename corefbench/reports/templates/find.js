@@ -36,20 +36,25 @@ function findMatches(dialogue, pattern) {
   ];
 }
 
+const allMatches = () => listing.flatMap((dialogue) => dialogue.matches);
+
 function stepMatch(step) {
-  const matches = listing.flatMap((dialogue) => dialogue.matches);
-  const at = matches.indexOf(currentMatch);
-  currentMatch = matches.at(at < 0 ? Math.min(step, 0) : (at + step) % matches.length);
+  const matches = allMatches();
+  const next = (matches.indexOf(currentMatch) + step) % matches.length;
+  showMatch(isInSight(document.querySelector("mark.current")) ? next : matches.indexOf(nearest(matches, step)));
+}
+
+function showMatch(index) {
+  const matches = allMatches();
+  currentMatch = matches.at(index) ?? matches[0];
   if (!currentMatch) return;
   const { dialogue } = currentMatch;
   if (openedByFind && openedByFind !== dialogue) openedByFind.node.open = false;
   if (openedByFind !== dialogue) openedByFind = dialogue.node.open ? null : dialogue;
   show(dialogue);
   for (const node of document.querySelectorAll("mark")) node.classList.toggle("current", node.match === currentMatch);
-  document.querySelector("mark.current").scrollIntoView({ block: "center" });
+  cursor = document.querySelector("mark.current");
+  cursor.scrollIntoView({ block: "center" });
   byId("position").textContent = `${matches.indexOf(currentMatch) + 1} of ${matches.length}`;
+  writeAddress();
 }
-
-byId("search").addEventListener("keydown", (event) => {
-  if (event.key === "Enter") stepMatch(event.shiftKey ? -1 : 1);
-});

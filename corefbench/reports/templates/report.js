@@ -29,11 +29,10 @@ function writeAddress() {
     }
   }
   byId("reset").ariaDisabled = String(!state.size);
-  if (chosen) {
-    state.set("dialogue", chosen.dialogue.id);
-    state.set("mention", `${chosen.column}.${chosen.place}`);
-  }
-  history.scrollRestoration = chosen ? "manual" : "auto";
+  const dialogue = chosen?.dialogue ?? cursor?.closest(".dialogue[open]")?.dialogue;
+  if (dialogue) state.set("dialogue", dialogue.id);
+  if (chosen) state.set("mention", `${chosen.column}.${chosen.place}`);
+  if (currentMatch) state.set("match", allMatches().indexOf(currentMatch) + 1);
   // Safari throws after a hundred calls in a few seconds, as when a key is held down.
   try {
     history.replaceState(null, "", state.size ? `#${state}` : location.href.split("#")[0]);
@@ -52,9 +51,32 @@ function applyAddress(hash) {
   const [column, place] = (state.get("mention") ?? "").split(".").map(Number);
   const dialogue = listing.find(({ id }) => id === state.get("dialogue"));
   const mark = view.columns.includes(column) && dialogue?.places[column].get(place);
-  stepMatch(1);
+  showMatch((state.get("match") ?? 1) - 1);
   if (mark) reveal(mark);
-  else if (listing.length) show(listing[0]);
+  else if (dialogue && dialogue !== currentMatch?.dialogue) {
+    show(dialogue);
+    dialogue.node.firstChild.focus();
+    dialogue.node.scrollIntoView();
+  } else if (listing.length && !currentMatch) show(listing[0]);
+}
+
+// The browser would restore a number of pixels, but the heights of dialogues out of sight are guesses.
+const landmarks = () => [...document.querySelectorAll("h1, h2, .dialogue:not([open]), [open] .turn:not(.heading), footer")];
+const allDetails = () => [...document.querySelectorAll("details")];
+
+function saveScreen() {
+  const [nodes, line] = [landmarks(), screenTop()];
+  const at = nodes.findIndex((node) => node.getBoundingClientRect().bottom > line);
+  const screen = { open: allDetails().map((node) => node.open), at, top: nodes[at]?.getBoundingClientRect().top };
+  sessionStorage.setItem(location.href, JSON.stringify(screen));
+}
+
+function restoreScreen({ open, at, top }) {
+  allDetails().forEach((node, index) => {
+    node.open = open[index];
+    if (node.open && node.dialogue) show(node.dialogue);
+  });
+  scrollBy(0, landmarks()[at].getBoundingClientRect().top - top);
 }
 
 // A transcript is drawn only while it is open, which keeps a whole test set quick.
@@ -71,13 +93,14 @@ function show(dialogue) {
 
 function erase(dialogue) {
   if (chosen?.dialogue === dialogue) choose(null);
+  for (const mark of dialogue.columns.flat()) mark.nodes = [];
   dialogue.rows = null;
   dialogue.body.replaceChildren();
 }
 
 function prepare(dialogue) {
   dialogue.columns.forEach((marks, column) => {
-    for (const mark of marks) Object.assign(mark, { dialogue, column, turn: mark.parts[0][0], nodes: [] });
+    for (const mark of marks) Object.assign(mark, { dialogue, column, turn: mark.parts[0][0] });
   });
   dialogue.places = dialogue.columns.map((marks) => new Map(marks.map((mark) => [mark.place, mark])));
   dialogue.unscored = labelled && dialogue.scores[0] === null;
@@ -88,7 +111,10 @@ function prepare(dialogue) {
   const note = element("span", "note", counted(dialogue.pieces.length, "turn"), dialogue.unscored ? lack : "");
   dialogue.node = element("details", "dialogue", element("summary", "", dialogue.title, note, dialogue.tallies), dialogue.body);
   dialogue.node.dialogue = dialogue;
-  dialogue.node.addEventListener("toggle", () => (dialogue.node.open ? show : erase)(dialogue));
+  dialogue.node.addEventListener("toggle", () => {
+    (dialogue.node.open ? show : erase)(dialogue);
+    writeAddress();
+  });
 }
 
 function tally(dialogue, column) {
@@ -116,6 +142,7 @@ const SORT_KEYS = {
 
 function update() {
   const before = chosen;
+  cursor = currentMatch = null;
   choose(null);
   view = readControls();
   for (const dialogue of dialogues) {
@@ -138,7 +165,6 @@ function update() {
     list.append(dialogue.node);
   }
   byId("list").replaceChildren(list);
-  cursor = null;
   if (listing.includes(before?.dialogue) && view.columns.includes(before.column)) choose(before);
 
   const errors = labelled ? `, with ${counted(sum(listing.map(errorsShown)), "error")}` : "";
@@ -154,7 +180,7 @@ dialogues.forEach(prepare);
 byId("controls").addEventListener("input", update);
 byId("search").addEventListener("input", () => {
   update();
-  stepMatch(1);
+  showMatch(0);
 });
 for (const [id, step] of [["previous", -1], ["next", 1]]) {
   byId(id).addEventListener("click", () => (view.byMatch ? stepMatch(step) : stepError(step, { focus: false })));
@@ -170,4 +196,12 @@ document.addEventListener("click", (event) => {
   byId("dialogues").scrollIntoView();
 });
 addEventListener("hashchange", () => applyAddress(location.hash));
+const address = location.href;
 applyAddress(location.hash);
+history.scrollRestoration = "manual";
+// Storage may be forbidden, or the report rewritten since. The address alone then gives the place.
+try {
+  const saved = sessionStorage.getItem(address);
+  document.addEventListener("visibilitychange", saveScreen);
+  if (saved) restoreScreen(JSON.parse(saved));
+} catch {}

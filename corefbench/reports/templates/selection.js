@@ -1,7 +1,7 @@
 // The chosen mention, and the ways to get from one mention to another.
 
 let chosen = null;
-let cursor = null; // The mention or the dialogue that the next error is counted from.
+let cursor = null; // The node last chosen, found or focused. Steps go on from it while it is in sight.
 
 function marksChosen(on) {
   const { dialogue } = chosen;
@@ -37,7 +37,7 @@ function choose(mark) {
     marksChosen(true);
     for (const [id, target] of Object.entries(stops())) byId(id).hidden = !target;
     makeTabStop(mark.nodes[0]);
-    cursor = mark;
+    cursor = mark.nodes[0];
   }
   document.documentElement.style.setProperty("--dock", `${byId("dock").offsetHeight}px`);
   writeAddress();
@@ -77,18 +77,36 @@ function neighbour(mark, key) {
   }[key];
 }
 
+// Above this line, the toolbar and the columns' heading cover the text.
+const screenTop = () => parseFloat(getComputedStyle(document.documentElement).scrollPaddingTop);
+
+function isInSight(node) {
+  const box = node?.getBoundingClientRect();
+  return box?.bottom > screenTop() && box.top < innerHeight;
+}
+
+// The first of these errors or matches after the cursor or the top of the screen, or the last before.
+function nearest(items, step) {
+  const line = isInSight(cursor) ? cursor.getBoundingClientRect().top : screenTop();
+  const nodeOf = ({ dialogue: { rows, node }, nodes, turn }) => nodes?.[0] ?? rows?.[turn] ?? node;
+  const at = items.findIndex((item) => nodeOf(item).getBoundingClientRect().bottom > line + 1);
+  return items.at(Math.max(at, 0) + Math.min(step, 0));
+}
+
 function stepError(step, { focus }) {
-  const order = (mark) => [listing.indexOf(mark.dialogue), mark.place ?? -1, mark.column];
-  const compare = (a, b) => a[0] - b[0] || a[1] - b[1] || a[2] - b[2];
-  const errors = listing
-    .flatMap((dialogue) => view.systems.flatMap((column) => dialogue.columns[column].filter(view.counts)))
-    .map((mark) => ({ mark, at: order(mark) }))
-    .sort((a, b) => step * compare(a.at, b.at));
-  const from = cursor && order(cursor);
-  const next = errors.find(({ at }) => from && step * compare(at, from) > 0) ?? errors[0];
-  if (!next) return;
-  reveal(next.mark);
-  if (focus) focusMark(next.mark);
+  // A look at an antecedent does not lose one's place.
+  const isNearChosen = chosen && Object.values(stops()).some((stop) => isInSight(stop?.nodes?.[0]));
+  const from = isInSight(cursor) ? cursor.mark : isNearChosen && chosen;
+  const marks = listing.flatMap(({ columns }) =>
+    columns
+      .flat()
+      .filter((mark) => mark === from || (view.systems.includes(mark.column) && view.counts(mark)))
+      .sort((a, b) => a.place - b.place),
+  );
+  const next = from ? marks.at((marks.indexOf(from) + step) % marks.length) : nearest(marks, step);
+  if (!next || !view.counts(next)) return;
+  reveal(next);
+  if (focus) focusMark(next);
 }
 
 function reveal(mark) {
@@ -97,9 +115,10 @@ function reveal(mark) {
   mark.nodes[0].scrollIntoView({ block: "center" });
 }
 
-function nextStop() {
+function visitNextStop() {
   const targets = Object.values(stops()).filter(Boolean);
-  return targets[(targets.indexOf(document.activeElement.mark) + 1) % targets.length];
+  focusMark(targets[(targets.indexOf(document.activeElement.mark) + 1) % targets.length]);
+  cursor = chosen.nodes[0];
 }
 
 function pressed(mark) {
@@ -113,17 +132,21 @@ byId("list").addEventListener("click", ({ target }) => {
 });
 
 byId("list").addEventListener("focusin", ({ target }) => {
-  cursor = target.mark ?? { dialogue: target.closest(".dialogue").dialogue };
+  cursor = target;
   if (target.mark) makeTabStop(target);
 });
 
 document.addEventListener("keydown", (event) => {
   const { key, target } = event;
-  if (event.ctrlKey || event.metaKey || event.altKey || target.matches("select, [type=search]")) return;
-  if (key === "n" || key === "p") stepError(key === "n" ? 1 : -1, { focus: true });
-  else if (key === "a" && chosen) focusMark(nextStop());
+  if (event.ctrlKey || event.metaKey || event.altKey) return;
+  if (target.id === "search") {
+    if (key === "Enter") stepMatch(event.shiftKey ? -1 : 1);
+    else if (key === "Escape") target.blur();
+    else return;
+  } else if (key === "n" || key === "p") stepError(key === "n" ? 1 : -1, { focus: true });
+  else if (key === "a" && chosen) visitNextStop();
   else if (key === "Escape") dismiss();
-  else if (key === "/") byId("search").focus();
+  else if (key === "/") byId("search").focus({ preventScroll: byId("toolbar").getBoundingClientRect().bottom < innerHeight });
   else if (target.mark && (key === "Enter" || key === " ")) pressed(target.mark);
   else if (target.mark && key.startsWith("Arrow")) focusMark(neighbour(target.mark, key) ?? target.mark);
   else return;

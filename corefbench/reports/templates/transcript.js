@@ -89,7 +89,6 @@ function markedText(pieces, spans, matches, view) {
 
 function drawTranscript(dialogue, view) {
   const spansOfTurn = dialogue.pieces.map(() => view.columns.map(() => []));
-  for (const mark of dialogue.columns.flat()) mark.nodes = [];
   view.columns.forEach((column, place) => {
     for (const mark of dialogue.columns[column]) {
       for (const [turn, start, end] of mark.parts) spansOfTurn[turn][place].push({ mark, start, end });
