@@ -1,14 +1,21 @@
 """The dialogues as the page's script draws them. Keys are camelCase, and defaults are left out."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import chain, pairwise
+from itertools import accumulate, chain, pairwise
 from textwrap import shorten
+from typing import cast
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from corefbench.comparison.analysis import KINDS, Analysis, Verdict
-from corefbench.schema import Place, Span, Turn, join_tokens
+from corefbench.comparison.analysis import Analysis, Verdict
+from corefbench.comparison.breakdown import distance_label
+from corefbench.conversation.discourse import Discourse
+from corefbench.formats.predictions import Row, TurnPrediction
+from corefbench.schema import Place, PredictedMention, Span, Turn, Utterance, join_tokens
+from corefbench.systems.answers import chance
 from corefbench.tasks.coref.aligned_dialogue import AlignedDialogue, Key, Side
 from corefbench.tasks.coref.links import Link
 
@@ -21,16 +28,19 @@ class Mark(Struct, frozen=True, kw_only=True, omit_defaults=True, rename="camel"
     place: int
     """The same in each column for what scoring takes as one mention. It rises with the text."""
     parts: list[Place]
-    kind: int
-    """A position in KINDS."""
     entities: list[str]
     """Their labels. Empty for a mention that the system did not predict."""
     error: str | None = None
+    groups: list[str] = []
+    """The rows of the link tables that its error falls under."""
     left_out: str | None = None
     right_entity: bool = False
     """Whether it has an error, and yet the gold's label."""
     antecedent: int | None = None
     """The position, in the same column, of the nearest earlier mention of its entity."""
+    name: str | None = None
+    """Only without labels: what `resolve` calls its entity, if anything."""
+    confidence: float | None = None
 
 
 class DialogueView(Struct, frozen=True, kw_only=True):
@@ -69,9 +79,9 @@ def dialogue_view(
             Mark(
                 place=places[key],
                 parts=_parts(analysis.aligned, own_words.get(key, key)),
-                kind=KINDS.index(analysis.kind_of(key)),
                 entities=labels.get(key, []),
                 error=verdicts[key].error if scores else None,
+                groups=_groups(analysis, key) if scores and verdicts[key].error else [],
                 left_out=verdicts[key].left_out,
                 right_entity=verdicts[key].error in ("wrong link", "wrongly new")
                 and labels[key] == truth[key],
@@ -101,6 +111,41 @@ def dialogue_view(
         columns=columns,
         scores=[round(s, 6) for s in scores] if scores and gold.scored else [None] * len(analyses),
     )
+
+
+def with_names(
+    marks: Sequence[Mark], analysis: Analysis, rows: Mapping[tuple[int, int], Row]
+) -> list[Mark]:
+    """Give a system's column its names and confidences. `rows` are by dialogue and turn."""
+    aligned, turns = analysis.aligned, analysis.aligned.dialogue.turns
+    confidences = {
+        (offset + mention.start, offset + mention.end): chance(mention.confidence)
+        for turn, offset in enumerate(aligned.turn_offsets)
+        if (row := rows.get((aligned.index, turn)))
+        for mention in cast(TurnPrediction, row).mentions
+    }
+    spans = [(key[0], key[1]) for key in analysis.verdicts]
+    discourse, names = Discourse(), dict[Span, str | None]()
+    bounds = pairwise(accumulate((len(turn.tokens) for turn in turns), initial=0))
+    for turn, (first, last) in zip(turns, bounds, strict=True):
+        starting = range(bisect_left(spans, (first,)), bisect_left(spans, (last,)))
+        own = {spans[i]: marks[i].entities for i in starting if spans[i][0] < spans[i][1] <= last}
+        answer = [
+            PredictedMention(a - first, b - first, None, entities, confidences.get((a, b)))
+            for (a, b), entities in own.items()
+        ]
+        discourse.add(Utterance.of(turn), answer)
+        names |= {span: discourse.name_of(*entities) for span, entities in own.items()}
+    return [
+        replace(mark, name=names.get(span), confidence=confidences.get(span))
+        for span, mark in zip(spans, marks, strict=True)
+    ]
+
+
+def _groups(analysis: Analysis, key: Key) -> list[str]:
+    distances = [distance_label(analysis, key, own[key]) for own in analysis.links if key in own]
+    is_plural = key in analysis.aligned.gold.plurals or key in analysis.aligned.predicted.plurals
+    return [analysis.kind_of(key), *distances, *["plurals"] * is_plural]
 
 
 def _turns(turns: Sequence[Turn]) -> tuple[Sequence[list[str]], list[list[str]]]:

@@ -89,7 +89,6 @@ function markedText(pieces, spans, matches, view) {
 
 function drawTranscript(dialogue, view) {
   const spansOfTurn = dialogue.pieces.map(() => view.columns.map(() => []));
-  for (const mark of dialogue.columns.flat()) mark.nodes = [];
   view.columns.forEach((column, place) => {
     for (const mark of dialogue.columns[column]) {
       for (const [turn, start, end] of mark.parts) spansOfTurn[turn][place].push({ mark, start, end });
@@ -106,7 +105,7 @@ function drawTranscript(dialogue, view) {
     const speaker = element("div", "speaker", element("span", "note", turn), ...name);
     return element("div", spans.flat().length && cells.length > 1 ? "turn" : "turn plain", speaker, ...cells);
   });
-  const titles = ["Speaker", ...view.columns.map((column) => columnNames[column])];
+  const titles = [dialogue.id, ...view.columns.map((column) => columnNames[column])];
   const remark = dialogue.unscored
     ? [element("p", "remark", "The gold has nothing to score here, so whatever a system links is spurious.")]
     : [];
