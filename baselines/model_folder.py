@@ -39,6 +39,7 @@ class TrainingJob:
     resume: bool = False
     settings: Mapping[str, str] = field(default_factory=dict)
     """Overrides of single settings, as typed after `--set`."""
+    overlap: dict[str, list[str]] = field(default_factory=dict)
 
 
 class Manifest(msgspec.Struct, frozen=True, kw_only=True):
@@ -47,6 +48,8 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     settings: dict[str, Any]
     training_data: str
     """The fingerprint of the training dialogues."""
+    overlap: dict[str, list[str]] = {}
+    """By corpus, the validation and test dialogues whose text it is known to have trained on."""
     training: dict[str, Any] = {}
     """How training went (epochs, validation scores, time). Loading never depends on it."""
 
@@ -68,6 +71,7 @@ def saving_model(
         recipe=job.recipe,
         settings=settings,
         training_data=data_fingerprint(job.train),
+        overlap=job.overlap,
         training={"seed": job.seed, **training},
     )
     write_chunks(path, [msgspec.json.format(msgspec.json.encode(manifest)), b"\n"])

@@ -1,6 +1,7 @@
 """The trainable recipes: training one into a model folder, and loading that folder."""
 
 import importlib
+import tomllib
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from types import ModuleType
@@ -13,6 +14,8 @@ from corefbench.formats.format import take_reading
 from corefbench.formats.output import refuse_unwritable
 from corefbench.formats.unlabelled import refuse_unlabelled
 from corefbench.loaders import MissingDataError, load_gold
+from corefbench.loaders.gold import built_in
+from corefbench.loaders.leaks import seen_in_training
 from corefbench.loaders.overlap import without_shared
 from corefbench.schema import Dialogue, Gold
 
@@ -77,10 +80,13 @@ def train(
     test split are left out. `job` has the other fields of a `TrainingJob`.
     """
     reading = take_reading(job)
+    sources = dict.fromkeys([train] if isinstance(train, str | Path) else train or [corpus])
+    has_files = not all(map(built_in, [corpus, *sources]))
 
     def load(source: str | Path, split: str) -> Gold:
         own: dict[str, Any] = {"data_dir": data_dir, "domains": domains} if source == corpus else {}
-        refuse_unlabelled(gold := load_gold(source, split, **own, **reading))
+        own |= {} if built_in(source) and has_files else reading
+        refuse_unlabelled(gold := load_gold(source, split, **own))
         return gold
 
     _check_output(Path(output), resume=resume, overwrite=overwrite)
@@ -91,7 +97,6 @@ def train(
             f"validation file with {argument('corpus')} and the training file with "
             f"{argument('train')}."
         )
-    sources = dict.fromkeys([train] if isinstance(train, str | Path) else train or [corpus])
     dialogues = []
     held_out = None
     for source in sources:
@@ -103,9 +108,27 @@ def train(
         dialogues += own
     job |= {key: Path(job[key]) for key in ("warm_start", "vectors") if job.get(key) is not None}
     job |= {"recipe": recipe, "output": Path(output), "resume": resume}
+    job["overlap"] = _overlap(dialogues, job.get("warm_start"))
     return train_model(
         TrainingJob(train=dialogues, validation=validation, **job), overwrite=overwrite
     )
+
+
+def _overlap(dialogues: list[Dialogue], warm_start: Path | None) -> dict[str, list[str]]:
+    seen = seen_in_training(dialogues)
+    for corpus, names in known_overlap(warm_start).items() if warm_start else ():
+        seen[corpus] = sorted({*names, *seen.get(corpus, ())})
+    return seen
+
+
+def known_overlap(model: str | Path) -> dict[str, list[str]]:
+    """By corpus, the held-out dialogues that a model's folder, or `stream`, has trained on."""
+    if Path(model, MANIFEST).is_file():
+        return read_manifest(Path(model)).overlap
+    if str(model) == "stream":
+        path = Path(__file__).with_name("stream") / "data" / "overlap.toml"
+        return tomllib.loads(path.read_text(encoding="utf-8"))
+    return {}
 
 
 def train_model(job: TrainingJob, *, overwrite: bool = False) -> Manifest:

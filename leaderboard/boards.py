@@ -3,41 +3,41 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from itertools import chain
-from math import comb
 from statistics import fmean
 from typing import NamedTuple, TypeAlias
 
+import msgspec
 from msgspec import Struct
 
 from corefbench.comparison.benchmark_corpora import column_title
-from corefbench.comparison.benchmark_table import Benchmark, tabulate
-from corefbench.comparison.bootstrap import SAMPLES, Interval
+from corefbench.comparison.benchmark_table import Benchmark, BenchmarkFigures, tabulate
+from corefbench.comparison.bootstrap import Interval
 from corefbench.comparison.figures import Figures
 from corefbench.comparison.result import SystemResult
 from corefbench.comparison.significance import compare
-from corefbench.comparison.titles import conditions
-from corefbench.harness.runner import latency_summary
+from corefbench.comparison.titles import conditions, overlap_remark
+from corefbench.errors import counted
+from corefbench.formats import Header
+from corefbench.leaderboard.explanations import OVERALL
+from corefbench.leaderboard.latency import Latency, Plot, latency_of, latency_plots
 from corefbench.leaderboard.reported import Reported, reported_figures
 from corefbench.leaderboard.submission import Metadata
 from corefbench.leaderboard.validation import CheckedResult, Validation
 from corefbench.loaders import CORPORA
-from corefbench.loaders.registry import OPEN_CORPORA
+from corefbench.loaders.registry import OPEN_CORPORA, SUITES
 from corefbench.systems.usage import CACHED_REPLIES
 from corefbench.tasks import TASKS, get_task
 from corefbench.tasks.evaluation import Evaluation
 from corefbench.tasks.registry import DEFAULT_TASK
 
+_OVERALL = {
+    "Overall: the English suite": SUITES["english"],
+    "Overall: all languages": SUITES["all"],
+    "Overall: three corpora": OPEN_CORPORA,
+}
+"""The last is shown only for systems that the others lack."""
 _Runs: TypeAlias = Mapping[str, Sequence[CheckedResult]]
 """Each system's results on one board, one for each seed."""
-
-
-class Latency(Struct, frozen=True):
-    """Self-reported milliseconds for each answer, at batch size 1."""
-
-    hardware: str
-    p50: float
-    p95: float
 
 
 class Entry(Struct, frozen=True, kw_only=True):
@@ -46,10 +46,15 @@ class Entry(Struct, frozen=True, kw_only=True):
     scores: dict[str, float]
     interval: Interval | None = None
     rank: int | None = None
-    """The best place that the paired tests allow it."""
+    """As `compare` gives it."""
     tied_with: list[str] = []
     """The submissions that the paired test cannot separate from it."""
     latency: Latency | None = None
+    untimed: str = ""
+    """Why there is no latency."""
+    links_without_i_you: float | None = None
+    remarks: list[str] = []
+    """Where its training data holds dialogues that it is scored on."""
     runs: list[float] = []
     """The headline of each seed. `scores` are their means."""
     deviation: float | None = None
@@ -62,27 +67,28 @@ class Entry(Struct, frozen=True, kw_only=True):
         interval, deviation = self.interval, self.deviation
         return Figures(score=score, interval=interval, parts=dict(parts), deviation=deviation)
 
-    @property
-    def places(self) -> str:
-        if self.rank is None:
-            return ""
-        last = self.rank + len(self.tied_with)
-        return f"{self.rank}\N{EN DASH}{last}" if self.tied_with else str(self.rank)
-
 
 class Board(Struct, frozen=True, kw_only=True):
     title: str
     note: str
-    signature: str
-    online: bool
-    gold_mentions: bool
-    domains: list[str]
+    signature: str = ""
+    """Empty for the table of a suite, whose `columns` after the mean are its corpora."""
+    online: bool = True
+    gold_mentions: bool = False
+    domains: list[str] = []
     """Empty for the whole corpus."""
-    verified: bool
-    ranked: bool
+    verified: bool = True
+    ranked: bool = False
     columns: list[str]
     """The names of the scores, the headline first."""
     entries: list[Entry]
+
+    @property
+    def is_overall(self) -> bool:
+        return self.verified and not self.signature
+
+    def plots(self) -> list[Plot]:
+        return latency_plots((e.submission, e.figures.score, e.latency) for e in self.entries)
 
 
 class Section(Struct, frozen=True, kw_only=True):
@@ -104,8 +110,10 @@ class Leaderboard(Struct, frozen=True, kw_only=True):
     format_version: int = 1
     sections: list[Section]
     submissions: dict[str, Metadata]
+    suites: list[Board] = []
+    """The overall tables."""
     overall: Benchmark | None = None
-    """The systems that have a result on each open corpus, by the names of their folders."""
+    """The first of them as `benchmark` gives it, by the names of the systems' folders."""
 
 
 class _BoardKey(NamedTuple):
@@ -131,8 +139,8 @@ def arrange(validations: Sequence[Validation]) -> Leaderboard:
     # A row has the latency and usage of its first result, which must not be a further seed's.
     for validation in sorted(validations, key=lambda v: bool(v.metadata and v.metadata.seed_of)):
         system = (validation.metadata and validation.metadata.seed_of) or validation.folder.name
-        in_earnest = [result for result in validation.results if not result.claim.is_practice]
-        for result in in_earnest or validation.results:
+        results = [_with_overlap(result, validation.metadata) for result in validation.results]
+        for result in [r for r in results if not r.claim.is_practice] or results:
             groups[result.claim.task, result.claim.corpus][_key(result)][system].append(result)
     figures = reported_figures()
     sections = [
@@ -146,19 +154,32 @@ def arrange(validations: Sequence[Validation]) -> Leaderboard:
         for task in TASKS
     ]
     shown = [section for section in sections if section.boards or section.reported]
+    submissions = {v.folder.name: v.metadata for v in validations if v.metadata}
+    suites = _suites({corpus: groups[DEFAULT_TASK, corpus] for corpus in SUITES["all"]})
     return Leaderboard(
         sections=sorted(shown, key=lambda section: not section.boards),
-        submissions={v.folder.name: v.metadata for v in validations if v.metadata},
-        overall=_overall([groups[DEFAULT_TASK, corpus] for corpus in OPEN_CORPORA]),
+        submissions=submissions,
+        suites=[board for board, _ in suites],
+        overall=suites[0][1] if suites else None,
     )
+
+
+def _with_overlap(result: CheckedResult, metadata: Metadata | None) -> CheckedResult:
+    """Put what the authors declare where a run of our own models states it: in the header."""
+    corpus, run = CORPORA[result.claim.corpus], result.evaluation
+    if not (run and metadata and (count := metadata.overlap.get(corpus.turns_of or corpus.name))):
+        return result
+    header = msgspec.structs.replace(run.header or Header(), training_overlap=count)
+    return replace(result, evaluation=replace(run, header=header))
 
 
 def _key(result: CheckedResult) -> _BoardKey:
     claim, evaluation, rules = result.claim, result.evaluation, result.claim.other_rules()
     subset, domains = evaluation.signature.subset if evaluation else claim.subset, _domains(result)
     is_given = claim.gold_mentions and not get_task(claim.task).gives_mentions
+    lookahead = evaluation and evaluation.signature.lookahead
     title = [
-        "online" if claim.online else "offline",
+        f"lookahead {lookahead}" if lookahead else "online" if claim.online else "offline",
         "gold mentions given" if is_given else "",
         f"subset {subset}" if subset else "",
         *(f"{rule} {value}" for rule, value in rules.items()),
@@ -185,26 +206,61 @@ def _evaluations(results: _Runs) -> dict[str, list[Evaluation]]:
     return {name: [r.evaluation for r in runs if r.evaluation] for name, runs in results.items()}
 
 
-def _overall(corpora: Sequence[Mapping[_BoardKey, _Runs]]) -> Benchmark | None:
+def _suites(corpora: Mapping[str, Mapping[_BoardKey, _Runs]]) -> list[tuple[Board, Benchmark]]:
     """Each corpus brings its best-filled board of online systems under its own rules."""
-    columns = {}
-    for boards in corpora:
-        standard = [results for key, results in boards.items() if key.is_standard]
-        if not standard:
-            return None
-        systems = _evaluations(max(standard, key=len))
-        columns[column_title(next(iter(systems.values()))[0].signature)] = systems
-    everywhere = sorted(set.intersection(*map(set, columns.values())))
-    cells = {name: {title: columns[title][name] for title in columns} for name in everywhere}
-    for row in cells.values():
-        if any(map(_is_cached, chain(*row.values()))):  # Latency and usage are read from `aligned`.
-            row |= {title: [replace(run, aligned=None) for run in row[title]] for title in row}
-    return tabulate(cells) if cells else None
+    standard = {
+        corpus: _evaluations(max(filled, key=len))
+        for corpus, boards in corpora.items()
+        if (filled := [results for key, results in boards.items() if key.is_standard])
+    }
+    suites: list[tuple[Board, Benchmark]] = []
+    for title, names in _OVERALL.items():
+        columns = [standard.get(corpus, {}) for corpus in names]
+        systems = sorted(set.intersection(*map(set, columns)))
+        shown = {entry.submission for board, _ in suites for entry in board.entries}
+        if systems and not (names is OPEN_CORPORA and shown.issuperset(systems)):
+            cells = {n: {column_title(c[n][0].signature): c[n] for c in columns} for n in systems}
+            suites.append(_suite(title, cells))
+    return suites
 
 
-def _is_cached(run: Evaluation) -> bool:
-    """Then it has the latency and the cost of its cache, so neither is published."""
-    return bool(run.usage.get(CACHED_REPLIES))
+def _suite(title: str, cells: dict[str, dict[str, list[Evaluation]]]) -> tuple[Board, Benchmark]:
+    timings = {name: latency_of([runs[0] for runs in row.values()]) for name, row in cells.items()}
+    table = tabulate(cells, [*next(iter(cells.values()))])
+    for index, row in enumerate(table.systems):
+        if timings[row.name][1] == "cached":
+            corpora = {name: _without_cost(figures) for name, figures in row.corpora.items()}
+            table.systems[index] = replace(
+                row, corpora=corpora, mean=row.mean and _without_cost(row.mean)
+            )
+    names = {column.title: column.title.partition(" ")[0] for column in table.corpora}
+    entries = [
+        Entry(
+            submission=row.name,
+            scores={
+                table.headline: row.mean.score,
+                **{names[t]: c.score for t, c in row.corpora.items()},
+            },
+            interval=row.mean.interval,
+            latency=timings[row.name][0],
+            untimed=timings[row.name][1],
+            links_without_i_you=row.mean.links_without_i_you,
+            remarks=[
+                f"Trained on {counted(own.training_overlap, 'dialogue')} of {names[corpus]}"
+                for corpus, own in row.corpora.items()
+                if own.training_overlap
+            ],
+        )
+        for row in table.systems
+        if row.mean
+    ]
+    partial = "; ".join(title for title, name in names.items() if title != name)
+    note = OVERALL + (partial and f" Only some domains are scored: {partial}.")
+    return Board(title=title, note=note, columns=[*entries[0].scores], entries=entries), table
+
+
+def _without_cost(figures: BenchmarkFigures) -> BenchmarkFigures:
+    return replace(figures, latency_ms=None, usage={})
 
 
 def _board(key: _BoardKey, results: _Runs) -> Board:
@@ -219,8 +275,7 @@ def _board(key: _BoardKey, results: _Runs) -> Board:
         ]
     else:
         evaluations = _evaluations(results)
-        # Holm's correction asks for a p-value below 0.05 / pairs, which takes enough samples.
-        comparison = compare(evaluations, samples=max(SAMPLES, 50 * comb(len(results), 2)))
+        comparison = compare(evaluations)
         caveat = comparison.caveat if ranked else "This corpus is a toy, and never ranked."
         note = f"{'; '.join(conditions(comparison.signature, comparison.dialogues))}. {caveat}"
         entries = [
@@ -243,7 +298,7 @@ def _board(key: _BoardKey, results: _Runs) -> Board:
 
 def _entry(system: SystemResult, first_run: Evaluation, ranking: Sequence[SystemResult]) -> Entry:
     """`ranking` is empty where the board is not ranked."""
-    usage, is_cached = first_run.usage, _is_cached(first_run)
+    usage, (latency, untimed) = first_run.usage, latency_of([first_run])
     usage.pop(CACHED_REPLIES, None)
     not_better = (other.name for other in ranking if system.name not in other.better_than)
     return Entry(
@@ -252,17 +307,11 @@ def _entry(system: SystemResult, first_run: Evaluation, ranking: Sequence[System
         interval=system.interval,
         rank=system.rank if ranking else None,
         tied_with=[name for name in not_better if name not in (system.name, *system.better_than)],
-        latency=None if is_cached else _latency(first_run),
+        latency=latency,
+        untimed=untimed,
+        links_without_i_you=system.links_without_i_you,
+        remarks=[*filter(None, [overlap_remark(system.training_overlap).capitalize()])],
         runs=system.runs,
         deviation=system.deviation,
-        usage={} if is_cached else usage,
+        usage={} if untimed == "cached" else usage,
     )
-
-
-def _latency(run: Evaluation) -> Latency | None:
-    header, rows = run.header, [*run.aligned.answered] if run.aligned else []
-    is_timed = all(row.ms is not None for row in rows)
-    if not (header and header.is_timed_alone and header.hardware and is_timed):
-        return None
-    summary = latency_summary(rows)
-    return Latency(header.hardware, summary["p50"], summary["p95"]) if summary else None

@@ -188,7 +188,8 @@ def _copy_of(
         conditions.split,
         "given" if signature.gold_mentions and not task.gives_mentions else "",
         *conditions.other_rules().values(),
-        "" if conditions.online else "offline",
+        f"lookahead-{signature.lookahead}" if signature.lookahead else "",
+        "" if conditions.online or signature.lookahead else "offline",
     ]
     # The copy is for publication, and a command line or an option may hold a path or a key.
     header = file.header or Header()

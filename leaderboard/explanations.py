@@ -1,34 +1,26 @@
 """What the page and the Markdown tell a newcomer."""
 
-import re
-
-HOW_TO_READ = (
-    "Every ranked score was computed again from its prediction file. Only scores in one table can "
-    "be compared. A range of ranks is a tie: the paired bootstrap cannot separate those systems "
-    "at 5%, after Holm's correction. That a system was online, its training data and its latency "
-    "are its authors' word."
-)
 TERMS = {
+    "Scores": "Every ranked score was computed again from its prediction file. Only scores in one "
+    "table can be compared. That a system was online, its training data and its latency are its "
+    "authors' word.",
+    "Rank": "One more than the number of systems that are significantly better, as `corefbench "
+    "compare` finds it for the table's files: a paired bootstrap at 5%, with Holm's correction. "
+    "Systems that it cannot separate are tied.",
     "Online": "The system sees one turn at a time, says at once what each mention refers to, and "
-    "may not take it back. An offline system reads the whole dialogue first, and is ranked apart.",
+    "may not take it back. One that reads ahead is ranked apart.",
     "CoNLL F1": "The mean F1 of three metrics: MUC, B-cubed and CEAF-e. 100 is perfect. A ± gives "
     "the standard deviation over several trainings with other seeds, whose mean is shown.",
-    "Lumped": "Friends labels some mentions #GENERAL# or #OTHER#, which name no character. In "
-    "friends each is an entity of its own, as the corpus's authors intend. In friends-lumped each "
-    "label is one entity for the whole scene. The same predictions are scored on both.",
+    "Links without I/you": "The F1 of links to an earlier mention, without those of first- and "
+    "second-person pronouns, which mostly follow from who speaks.",
+    "Comes trained": "Yes if the system runs as it is installed. No if you must train it first.",
+    "Latency": "The median and the 95th percentile (p95) of the time for one turn.",
     "Speaker names": "Yes if the system reads who is speaking by name, which tells it whom "
     '"Ross!" addresses. No if it only tells speakers apart, as Xu and Choi\'s models do.',
-    "Plurals": 'Mentions such as "we", which refer to several entities. They are left out, except '
-    "in a table whose title names a rule for them.",
+    "Plurals": 'Mentions such as "we", which refer to several entities. They are left out, unless '
+    "the note under a table names a rule for them.",
 }
 OVERALL = (
-    "CoNLL F1 of the online systems that have a test result on each of these corpora. The mean "
-    "weighs the corpora alike. A system may use another model for each: see its training data."
+    "CoNLL F1 of the online systems with a test result on each corpus, under that corpus's own "
+    "rules. The mean weighs the corpora alike."
 )
-_PARTIAL_FILE = re.compile(r"(?<=--train )\S*friends-partial-train\.json")
-
-
-def public_command(command: str) -> str | None:
-    """The same recipe on the official Friends split, if `command` needs the partial set."""
-    public, count = _PARTIAL_FILE.subn("friends", command)
-    return public if count else None

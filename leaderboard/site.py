@@ -1,19 +1,20 @@
 """Builds the static site from a folder of submissions."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 import msgspec
 
 from corefbench.comparison.tables import markdown_text
-from corefbench.errors import CorefbenchError, counted, warn
+from corefbench.errors import CorefbenchError, argument, counted, warn
 from corefbench.formats.output import refuse_existing, write_chunks
-from corefbench.leaderboard import explanations
 from corefbench.leaderboard.boards import Leaderboard, arrange
-from corefbench.leaderboard.latency_plots import latency_plots
+from corefbench.leaderboard.explanations import TERMS
 from corefbench.leaderboard.submission import SUBMISSION_FILE
-from corefbench.leaderboard.tables import board_table, overall_table, reported_table
+from corefbench.leaderboard.tables import board_table, reported_table
 from corefbench.leaderboard.validation import Validation, validate_submissions
+from corefbench.loaders import CORPORA
 from corefbench.reports.pages import render_page
 
 
@@ -24,14 +25,24 @@ def build_leaderboard(
     data_dirs: Mapping[str, str | Path] | None = None,
     overwrite: bool = False,
     manual: str | None = None,
+    repository: str | None = None,
 ) -> Leaderboard:
     """Validate each folder in `submissions`, and write the page, JSON and Markdown in `output`.
 
     One invalid submission stops the build, since leaving it out would change the others' ranks.
-    `manual` is the address of the built manual, for the page to link to.
+
+    Args:
+        submissions: The folder that holds a folder for each submission.
+        output: The folder of the site.
+        data_dirs: By corpus, the folder with its source files.
+        overwrite: Replace the site's files.
+        manual: The address of the built manual, for the page to link to.
+        repository: The address that the code is cloned from.
     """
+    if repository and not re.fullmatch(r"https?://[\w.:/~%+-]+", repository):
+        raise CorefbenchError(f"{argument('repository')} must be a plain http or https address.")
     writers: dict[Path, Callable[[Leaderboard], bytes]] = {
-        Path(output, "index.html"): lambda b: leaderboard_page(b, manual),
+        Path(output, "index.html"): lambda b: leaderboard_page(b, manual, repository),
         Path(output, "leaderboard.json"): lambda b: msgspec.json.format(msgspec.json.encode(b)),
         Path(output, "leaderboard.md"): lambda b: leaderboard_markdown(b).encode(),
     }
@@ -49,26 +60,27 @@ def build_leaderboard(
     return leaderboard
 
 
-def leaderboard_page(leaderboard: Leaderboard, manual: str | None = None) -> bytes:
+def leaderboard_page(
+    leaderboard: Leaderboard, manual: str | None = None, repository: str | None = None
+) -> bytes:
     return render_page(
         "corefbench.leaderboard",
         "leaderboard",
         **msgspec.structs.asdict(leaderboard),
         manual=manual and manual.rstrip("/") + "/",
-        explanations=explanations,
-        overall_table=overall_table,
+        repository=repository,
+        terms=TERMS,
+        summaries={s.corpus: CORPORA[s.corpus].summary for s in leaderboard.sections},
+        counted=counted,
         board_table=board_table,
         reported_table=reported_table,
-        latency_plots=latency_plots,
     )
 
 
 def leaderboard_markdown(leaderboard: Leaderboard) -> str:
-    terms = [f"- **{term}.** {markdown_text(text)}" for term, text in explanations.TERMS.items()]
-    blocks = ["# corefbench leaderboard", explanations.HOW_TO_READ, "\n".join(terms)]
-    submissions = leaderboard.submissions
-    if leaderboard.overall:
-        blocks += ["## Overall", overall_table(leaderboard.overall, submissions).to_markdown()]
+    blocks, submissions = ["# corefbench leaderboard"], leaderboard.submissions
+    for board in leaderboard.suites:
+        blocks += [f"## {board.title}", board_table(board, submissions).to_markdown()]
     for section in leaderboard.sections:
         blocks.append(f"## {section.title}")
         for board in section.boards:
@@ -77,6 +89,8 @@ def leaderboard_markdown(leaderboard: Leaderboard) -> str:
         for reported in section.reported:
             blocks.append("### Reported in the paper; not ranked")
             blocks.append(reported_table(reported).to_markdown())
+    terms = [f"- **{term}.** {markdown_text(text)}" for term, text in TERMS.items()]
+    blocks += ["## Terms", "\n".join(terms)]
     return "\n\n".join(block.strip() for block in blocks) + "\n"
 
 

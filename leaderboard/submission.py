@@ -38,6 +38,11 @@ class Metadata(Struct, frozen=True, kw_only=True):
     training_data: _Text
     speaker_names: bool
     command: _Text
+    comes_trained: bool | None = None
+    quick_start: _Text | None = None
+    """Commands that try it on a chat, after the install."""
+    overlap: dict[Name, Annotated[int, Meta(ge=1, le=10**9)]] = {}
+    """By corpus, how many of the scored dialogues have text that it trained on."""
     links: dict[Name, _WebAddress] = {}
     seed_of: Name | None = None
     """The folder of the system of which this is one more training run."""

@@ -129,10 +129,11 @@ def _listed_split(
 
 
 def _listed_name(line: str, files: dict[str, Path]) -> str:
-    """Accept a name as it is, with folders, with its suffix, or with a part number."""
+    """Accept a name with or without folders, its suffix, a part number, and the `.xml` of SMS."""
     name = COREF_SUFFIX.sub("", re.split(r"[/\\]", line.strip())[-1])
-    without_part = re.sub(r"_\d{1,3}$", "", name)
-    return without_part if name not in files and without_part in files else name
+    stems = (stem.removesuffix(".xml") for stem in (name, re.sub(r"_\d{1,3}$", "", name)))
+    spellings = [name, *(stem + suffix for stem in stems for suffix in ("", ".xml"))]
+    return next((spelling for spelling in spellings if spelling in files), name)
 
 
 BOLT = Corpus(

@@ -115,11 +115,11 @@ def load_splits(
 
 
 def load_at_hand(
-    corpus: str, split: str | None, domains: Sequence[str] = ()
+    corpus: str, split: str | None, domains: Sequence[str] = (), **reading: Any
 ) -> tuple[Gold | None, str, MissingDataError | None]:
     """Load those domains of a built-in corpus that can be had. Return what is absent, and why."""
     try:
-        return load_gold(corpus, split, domains=domains), "", None
+        return load_gold(corpus, split, domains=domains, **reading), "", None
     except MissingDataError as error:
         wanted = domains or CORPORA[corpus].domains
         if not (present := [d for d in wanted if is_on_disk(corpus, split or "test", domains=[d])]):

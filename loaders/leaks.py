@@ -1,6 +1,7 @@
 """Which validation and test dialogues of the corpora a user's training data holds."""
 
 from collections.abc import Sequence
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -9,10 +10,12 @@ from msgspec import Struct
 from corefbench.errors import warn
 from corefbench.formats import export
 from corefbench.formats.output import refuse_existing, refuse_input
-from corefbench.loaders.gold import built_in, load_at_hand, load_gold, load_splits
+from corefbench.loaders.gold import built_in, is_on_disk, load_at_hand, load_gold, load_splits
 from corefbench.loaders.overlap import shared_dialogues
-from corefbench.loaders.registry import SUITES
-from corefbench.schema import Gold
+from corefbench.loaders.registry import CORPORA, SUITES
+from corefbench.schema import Dialogue, Gold
+
+_HELD_OUT = ("validation", "test")
 
 
 class Overlap(Struct, frozen=True):
@@ -42,7 +45,7 @@ def overlap(
         corpora: Built-in names, or files. By default, those of the suite `all` that can be had.
         output: A file for `data` without the dialogues that were found.
         overwrite: Replace `output` if it exists.
-        **reading: How the files are read.
+        **reading: How your own files are read: see [reading options](#reading-options).
 
     >>> [len(found.shared) for found in overlap("sample", ["sample"])]
     [0, 0]
@@ -66,13 +69,29 @@ def overlap(
     return found
 
 
+def seen_in_training(dialogues: Sequence[Dialogue]) -> dict[str, list[str]]:
+    """Name the held-out dialogues with their text, of each corpus of the suite that is on disk.
+
+    A corpus's own train split does not count against it.
+    """
+    seen: dict[str, list[str]] = {}
+    for corpus, split in product(SUITES["all"], _HELD_OUT):
+        others = [dialogue for dialogue in dialogues if dialogue.corpus != corpus]
+        domains = [d for d in CORPORA[corpus].domains if is_on_disk(corpus, split, domains=[d])]
+        if others and domains:
+            pairs = shared_dialogues(others, load_gold(corpus, split, domains=domains).dialogues)
+            for name in sorted({pair.held_out.dialogue_id for pair in pairs}):
+                seen.setdefault(corpus, []).append(name)
+    return seen
+
+
 def _held_out(corpora: Sequence[str | Path], reading: dict[str, Any]) -> list[Gold]:
     golds, errors = [], []
     for corpus in corpora or SUITES["all"]:
         if not built_in(corpus):
             golds += [g for g in load_splits(corpus, **reading) if g.split != "train"]
             continue
-        for split in ("validation", "test"):
+        for split in _HELD_OUT:
             gold, absent, error = load_at_hand(str(corpus), split)
             if error and corpora and not gold:
                 raise error

@@ -27,7 +27,7 @@ BUILT_IN = {
 }
 OPEN_CORPORA = (FRIENDS.name, MUDOCO.name, GUM.name)
 """What a benchmark runs by default. `sample` is a toy, and `friends-lumped` repeats `friends`."""
-SUITES = {"english": (*OPEN_CORPORA, MMC.name, CODI_CRAC.name)}
+SUITES: dict[str, tuple[str, ...]] = {"english": (*OPEN_CORPORA, MMC.name, CODI_CRAC.name)}
 SUITES["all"] = (*SUITES["english"], MMC_ZH.name, MMC_FA.name, ANCOR.name)
 
 

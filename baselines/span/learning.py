@@ -145,7 +145,8 @@ class SpanModel(SpanNetwork):
 
         scores, history = pool.scores.tolist(), [*known]
         chosen: list[int] = []
-        entities, example, new, positive = [], [], [], []
+        new: list[int] = []
+        entities, example, positive = [], [], []
         for (run, window), own, (start, stop) in zip(turns, gold, bounds, strict=True):
             kept = remembered([pool.spans[i] for i in history], window, self.settings.memory)
             history = [*history[kept.start : kept.stop], *range(start, first := start + len(own))]

@@ -66,8 +66,9 @@ class SpanResolver(Reloadable):
             current, windows = {key: parts.pop(0) for key, parts in unread.items()}, []
             for key, part in current.items():
                 lane = self._lanes[key]
-                ahead = following.get(key) and [*unread[key], *lane.reader.peek(following[key])]
-                windows.append(lane.reader.latest_window([*lane.parts, part], ahead or ()))
+                later = following.get(key)
+                ahead = [*unread[key], *lane.reader.peek(later)] if later else []
+                windows.append(lane.reader.latest_window([*lane.parts, part], ahead))
             for key, window, hidden in zip(
                 current, windows, self._network.encode(windows), strict=True
             ):

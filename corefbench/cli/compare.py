@@ -33,7 +33,9 @@ from corefbench.terminal import printable
 @options.by
 @options.flag("--metrics", help="add precision, recall and F1 of every metric, LEA too")
 @click.option(
-    "--samples", type=options.COUNT, default=SAMPLES, show_default=True, help="of the bootstrap"
+    "--samples",
+    type=options.COUNT,
+    help=f"of the bootstrap (default: {SAMPLES:,}, and more for over 20 systems)",
 )
 @click.option("--seed", default=SEED, show_default=True, help="of the bootstrap")
 @click.option(

@@ -21,6 +21,13 @@ command = click.Group()
 @click.argument("submissions", type=options.FILE, default="leaderboard/submissions")
 @options.output("DIR", "the folder of the site", required=True)
 @click.option("--manual", metavar="URL", help="the address of the built manual, to link to")
+@click.option(
+    "--repository",
+    metavar="URL",
+    envvar="COREFBENCH_REPOSITORY",
+    show_envvar=True,
+    help="the address that the code is cloned from",
+)
 @options.data_dirs
 @options.overwrite
 def build(submissions: Path, output: Path, **arguments: Any) -> None:

@@ -27,6 +27,7 @@ from corefbench.formats.source import STANDARD_STREAM
 from corefbench.harness.resolved_output import WRITERS
 from corefbench.harness.resolving import DEFAULT_SYSTEM
 from corefbench.harness.runner import rescue_path
+from corefbench.loaders.registry import SUITES
 from corefbench.terminal import print_json, printable
 
 
@@ -107,6 +108,11 @@ def _print(result: corefbench.Run, as_json: bool) -> None:
     type=options.NAME,
     help=f"{options.CORPUS_HELP}; may be repeated (default: friends, mudoco and gum)",
 )
+@click.option(
+    "--suite",
+    type=click.Choice([*SUITES]),
+    help="in place of --corpus: the five English corpora, or those and three in other languages",
+)
 @click.option("--split", help="train, validation or test (the default)")
 @options.data_dirs
 @options.domains
@@ -114,6 +120,7 @@ def _print(result: corefbench.Run, as_json: bool) -> None:
 @options.rules
 @options.task
 @options.flag("--gold-mentions", help="give the systems the gold spans")
+@options.lookahead
 @options.concurrency
 @options.max_dialogues
 @options.on_invalid

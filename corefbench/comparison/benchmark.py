@@ -21,7 +21,7 @@ from corefbench.harness.journal import AnswersVary, Journal, OtherRun, exclusive
 from corefbench.harness.loop import OnInvalid, Plan
 from corefbench.harness.runner import Run, make_header, run
 from corefbench.schema import Gold
-from corefbench.systems.faults import SystemFault
+from corefbench.systems.faults import OtherLanguage, SystemFault
 from corefbench.systems.loading import check_system
 from corefbench.systems.spec import SystemSpec, spec_of
 from corefbench.systems.usage import total_usage
@@ -37,12 +37,14 @@ def benchmark(
     corpora: Sequence[CorpusLike] | None = None,
     *,
     output: str | Path,
+    suite: str | None = None,
     options: Mapping[str, str] | None = None,
     split: str | None = None,
     domains: Sequence[str] = (),
     data_dirs: Mapping[str, str | Path] | None = None,
     task: Task | None = None,
     gold_mentions: bool = False,
+    lookahead: int = 0,
     concurrency: int = 1,
     workers: int = 1,
     cluster: str | None = None,
@@ -71,6 +73,7 @@ def benchmark(
     plan = Plan(
         task=task,
         gold_mentions=gold_mentions or task.gives_mentions,
+        lookahead=lookahead,
         concurrency=concurrency,
         workers=workers,
         cluster=cluster,
@@ -80,7 +83,7 @@ def benchmark(
     )
     chosen = labelled_systems(systems, options or {})
     named = [corpora] if isinstance(corpora, CorpusLike) else corpora or []
-    golds, left_out = load_corpora(named, split, domains, data_dirs or {}, keywords)
+    golds, left_out = load_corpora(named, suite, split, domains, data_dirs or {}, keywords)
     golds = [find_gold(gold, keep_unlabelled=keywords.get("keep_unlabelled")) for gold in golds]
     cells = _cells(chosen, golds, Path(output), plan, max_dialogues)
 
@@ -100,10 +103,18 @@ def benchmark(
     for cell in cells:
         evaluation = None
         if cell in waiting:
-            evaluation = cell.run(progress=progress, overwrite=overwrite)
+            try:
+                evaluation = cell.run(progress=progress, overwrite=overwrite)
+            except OtherLanguage:
+                continue
         evaluation = evaluation or cell.plan.task.evaluate([read_predictions(cell.path)], cell.gold)
         results[cell.label][column_title(cell.gold)] = evaluation
-    return tabulate(results, left_out=left_out)
+    if unrun := [label for label, row in results.items() if not row]:
+        raise OtherLanguage(f"{unrun[0]} knows only English, and none of the corpora is English.")
+    titles = {column_title(gold): gold.corpus for gold in golds}
+    foreign = [title for title in titles if not any(title in row for row in results.values())]
+    left_out += [f"{titles[title]} (not English)" for title in foreign]
+    return tabulate(results, [title for title in titles if title not in foreign], left_out=left_out)
 
 
 @dataclass(eq=False)
@@ -213,6 +224,7 @@ def _file_name(gold: Gold, plan: Plan) -> str:
     given = "gold-mentions-plurals" if plan.gives_plurals(gold.dialogues) else given
     kind = None if task.name == DEFAULT_TASK else task.name
     parts = [gold.corpus, kind, task.subset, gold.split, *gold.domains, gold.variant, given]
+    parts.append(f"lookahead-{plan.lookahead}" if plan.lookahead else None)
     return _safe("-".join(filter(None, parts))) + ".jsonl"
 
 

@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from corefbench.errors import CorefbenchError, argument, excerpt, warn
-from corefbench.loaders import CORPORA, MissingDataError, is_on_disk, load_gold
-from corefbench.loaders.registry import OPEN_CORPORA
+from corefbench.loaders import CORPORA, load_gold
+from corefbench.loaders.gold import load_at_hand
+from corefbench.loaders.registry import OPEN_CORPORA, SUITES
 from corefbench.schema import Gold
 from corefbench.tasks.evaluation import Signature
 
@@ -15,13 +16,20 @@ CorpusLike: TypeAlias = str | Path | Gold
 
 def load_corpora(
     corpora: Sequence[CorpusLike],
+    suite: str | None,
     split: str | None,
     domains: Sequence[str],
     data_dirs: Mapping[str, str | Path],
     reading: Mapping[str, Any],
 ) -> tuple[list[Gold], list[str]]:
-    """Return the golds, and what is left out. Only the default corpora may lack anything."""
-    if unused := [name for name in data_dirs if name not in (corpora or OPEN_CORPORA)]:
+    """Return the golds, and what is left out. Only those of a suite may lack anything."""
+    if suite is not None and (corpora or suite not in SUITES):
+        raise CorefbenchError(
+            f"{argument('suite')} is {' or '.join(SUITES)}, and stands in place of "
+            f"{argument('corpora')}."
+        )
+    wanted = corpora or (SUITES[suite] if suite else OPEN_CORPORA)
+    if unused := [name for name in data_dirs if name not in wanted]:
         raise CorefbenchError(f"{argument('data_dirs')} names {unused[0]}, which is not run.")
 
     has_files = any(not isinstance(c, Gold) and c not in CORPORA for c in corpora)
@@ -33,7 +41,7 @@ def load_corpora(
         return load_gold(corpus, split, data_dir=folder, domains=chosen or None, **own)
 
     golds, left_out, errors, unmatched = [], [], [], {*domains}
-    for corpus in corpora or OPEN_CORPORA:
+    for corpus in wanted:
         if isinstance(corpus, Gold):
             golds.append(corpus)
             continue
@@ -41,17 +49,14 @@ def load_corpora(
         known = _domains_in(whole) if whole else CORPORA[str(corpus)].domains
         chosen = [domain for domain in known if domain in domains]
         unmatched -= {*chosen}
-        try:
+        if corpora or corpus in data_dirs:
             golds.append(whole if whole and not chosen else load(corpus, chosen))
-        except MissingDataError as error:
-            if corpora or corpus in data_dirs:
-                raise
+            continue
+        gold, absent, error = load_at_hand(str(corpus), split, chosen, **reading)
+        golds += [gold] if gold else []
+        if error:
             errors.append(error)
-            name, wanted = str(corpus), chosen or known
-            present = [d for d in wanted if is_on_disk(name, split or "test", domains=[d])]
-            golds += [load(name, present)] if present else []
-            absent = ", ".join(domain for domain in wanted if domain not in present)
-            left_out.append(f"{name}'s domains {absent}" if present else name)
+            left_out.append(absent)
     if unmatched:
         raise CorefbenchError(f"none of the corpora has the domain {excerpt(min(unmatched))}.")
     if not golds:

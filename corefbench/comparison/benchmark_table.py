@@ -8,15 +8,23 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from corefbench.comparison import bootstrap
-from corefbench.comparison.figures import Figures, usage_columns
+from corefbench.comparison.breakdown import links_without_i_you
+from corefbench.comparison.figures import Figures, link_columns, usage_columns
 from corefbench.comparison.tables import CaptionedTables, Column, Table, to_csv
 from corefbench.comparison.titles import conditions, metric_title, percent
+from corefbench.errors import counted
+from corefbench.formats import Header
 from corefbench.harness.runner import latency_summary
 from corefbench.systems.usage import total_usage
 from corefbench.tasks.evaluation import Evaluation
 
 if TYPE_CHECKING:
     import pandas
+
+LINKS_NOTE = (
+    "Links without I/you is the F1 of the links of all mentions but first- and second-person "
+    "pronouns, as a mean over the English corpora"
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,6 +43,10 @@ class BenchmarkFigures(Figures):
     timed_alone: bool
     """False if some turns shared the system with others, in batches or concurrently."""
     usage: dict[str, int]
+    links_without_i_you: float | None
+    """Of all corpora together, it is the mean over the English ones."""
+    training_overlap: int
+    """How many of the dialogues the system is known to have trained on."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,9 +55,9 @@ class BenchmarkRow:
     options: dict[str, str]
     remarks: list[str]
     corpora: dict[str, BenchmarkFigures]
-    """By the columns' titles."""
-    mean: BenchmarkFigures
-    """The mean of the scores, the latency over all turns, and the total usage."""
+    """By the columns' titles. A system that knows only English lacks those of other languages."""
+    mean: BenchmarkFigures | None
+    """The mean of the scores, the latency over all turns and the total usage, if it lacks none."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,7 +69,7 @@ class Benchmark:
     systems: list[BenchmarkRow]
     """The highest mean first."""
     left_out: list[str]
-    """The open corpora, and their domains, that could not be had."""
+    """The corpora of a suite, and their domains, that could not be had or run."""
     hardware: list[str]
     samples: int
     seed: int
@@ -66,7 +78,8 @@ class Benchmark:
     def caption(self) -> str:
         """The conditions and the method, which belong under the table."""
         machines = " and ".join(self.hardware)
-        shared = any(s.mean.latency_ms and not s.mean.timed_alone for s in self.systems)
+        means = [system.mean for system in self.systems if system.mean]
+        shared = any(mean.latency_ms and not mean.timed_alone for mean in means)
         sentences = [
             f"{metric_title(self.headline)}, with 95% intervals from {self.samples:,} bootstrap "
             f"samples of dialogues (seed {self.seed})",
@@ -74,9 +87,10 @@ class Benchmark:
             "The mean weighs these corpora alike, and compares only with a mean over the same"
             if len(self.corpora) > 1
             else "",
-            f"Not at hand, and left out: {'; '.join(self.left_out)}" if self.left_out else "",
+            f"Left out: {'; '.join(self.left_out)}" if self.left_out else "",
+            LINKS_NOTE if any(mean.links_without_i_you is not None for mean in means) else "",
             f"Latency is for a turn{machines and f', on {machines}'}",
-            "Counts are totals over the corpora" if any(s.mean.usage for s in self.systems) else "",
+            "Counts are totals over the corpora" if any(mean.usage for mean in means) else "",
             "Shared: timed with other dialogues under way" if shared else "",
         ]
         return ". ".join(filter(None, sentences)) + "."
@@ -87,15 +101,18 @@ class Benchmark:
 
     def table(self) -> Table:
         systems, means = self.systems, [system.mean for system in self.systems]
-        scores = {c.title: [system.corpora[c.title] for system in systems] for c in self.corpora}
+        scores = {
+            c.title: [system.corpora.get(c.title) for system in systems] for c in self.corpora
+        }
         if len(scores) > 1:
             scores[f"Mean of {len(scores)}"] = means
         names = [f"{s.name} ({', '.join(s.remarks)})" if s.remarks else s.name for s in systems]
         columns = [
             Column("System", names, is_text=True),
             *(Column(title, [*map(_score_text, cells)]) for title, cells in scores.items()),
+            *link_columns([mean.links_without_i_you if mean else None for mean in means]),
             Column("ms, p50 / p95", [*map(_latency_text, means)]),
-            *usage_columns([mean.usage for mean in means]),
+            *usage_columns([mean.usage if mean else {} for mean in means]),
         ]
         return Table(columns)
 
@@ -129,7 +146,7 @@ class Benchmark:
         return CaptionedTables([self.table()], self.caption, self.signatures)
 
     def _records(self) -> list[dict[str, object]]:
-        counts = total_usage(system.mean.usage for system in self.systems)
+        counts = total_usage(system.mean.usage for system in self.systems if system.mean)
         titles = [column.title for column in self.corpora]
         places = [
             *zip(titles, self.signatures, strict=True),
@@ -141,6 +158,8 @@ class Benchmark:
                 "corpus": corpus,
                 **figures.to_record(self.headline),
                 **{f"{p}_ms": (figures.latency_ms or {}).get(p) for p in ("p50", "p95")},
+                "links_without_i_you": figures.links_without_i_you,
+                "training_overlap": figures.training_overlap,
                 "timed_alone": figures.timed_alone,
                 **{f"usage_{name}": figures.usage.get(name) for name in counts},
                 "remarks": ", ".join(system.remarks),
@@ -148,17 +167,19 @@ class Benchmark:
             }
             for system in self.systems
             for (corpus, signature), figures in zip(
-                places, [*system.corpora.values(), system.mean], strict=True
+                places, [*map(system.corpora.get, titles), system.mean], strict=True
             )
+            if figures
         ]
 
 
 def tabulate(
     cells: Mapping[str, Mapping[str, Evaluation | Sequence[Evaluation]]],
+    titles: Sequence[str],
     *,
     left_out: Sequence[str] = (),
 ) -> Benchmark:
-    """`cells` has each system's evaluation on each corpus, by the title of its column.
+    """`cells` has each system's evaluation on each corpus, by its title among `titles`.
 
     Several in one cell are seeds. They give its score, and the first its latency and usage.
     """
@@ -166,14 +187,20 @@ def tabulate(
         name: {title: [c] if isinstance(c, Evaluation) else c for title, c in row.items()}
         for name, row in cells.items()
     }
-    first = {title: runs[0] for title, runs in next(iter(seeds.values())).items()}
-    estimates = {title: bootstrap.resample({n: seeds[n][title] for n in seeds}) for title in first}
-    rows = [_row(name, row, {t: estimates[t][name] for t in first}) for name, row in seeds.items()]
+    columns = {
+        title: {n: row[title] for n, row in seeds.items() if title in row} for title in titles
+    }
+    first = {title: next(iter(column.values()))[0] for title, column in columns.items()}
+    estimates = {title: bootstrap.resample(column) for title, column in columns.items()}
+    rows = [
+        _row(name, row, {t: estimates[t][name] for t in titles if t in row}, len(titles))
+        for name, row in seeds.items()
+    ]
     headers = [runs[0].header for row in seeds.values() for runs in row.values()]
     return Benchmark(
         headline=next(iter(first.values())).scores.headline_name,
         corpora=[_scored_corpus(title, evaluation) for title, evaluation in first.items()],
-        systems=sorted(rows, key=lambda row: -row.mean.score),
+        systems=sorted(rows, key=lambda row: -row.mean.score if row.mean else 1),
         left_out=[*left_out],
         hardware=sorted({header.hardware for header in headers if header and header.hardware}),
         samples=bootstrap.SAMPLES,
@@ -191,42 +218,54 @@ def _row(
     name: str,
     seeds: Mapping[str, Sequence[Evaluation]],
     estimates: Mapping[str, bootstrap.Estimate],
+    columns: int,
 ) -> BenchmarkRow:
-    firsts = [runs[0] for runs in seeds.values()]
-    headers = [evaluation.header for evaluation in firsts if evaluation.header]
+    headers = {title: runs[0].header or Header() for title, runs in seeds.items()}
     mean = Figures(
         score=fmean(estimate.value for estimate in estimates.values()),
         interval=bootstrap.interval_of_mean([*estimates.values()]),
     )
+    remarks = [
+        "offline" * any(h.online is False and not h.lookahead for h in headers.values()),
+        "replay skipped" * any(header.replay_skipped for header in headers.values()),
+        *(
+            f"trained on {counted(header.training_overlap, 'dialogue')} of {title}"
+            for title, header in headers.items()
+            if header.training_overlap
+        ),
+    ]
     return BenchmarkRow(
         name=name,
-        options=next((header.options for header in headers if header.options), {}),
-        remarks=["offline"] * any(header.online is False for header in headers)
-        + ["replay skipped"] * any(header.replay_skipped for header in headers),
-        corpora={
-            t: _with_cost(Figures.of(seeds[t], estimates[t]), seeds[t][:1]) for t in estimates
-        },
-        mean=_with_cost(mean, firsts),
+        options=next((header.options for header in headers.values() if header.options), {}),
+        remarks=[*filter(None, remarks)],
+        corpora={t: _with_cost(Figures.of(seeds[t], estimates[t]), [seeds[t]]) for t in estimates},
+        mean=_with_cost(mean, [*seeds.values()]) if len(estimates) == columns else None,
     )
 
 
-def _with_cost(figures: Figures, evaluations: Sequence[Evaluation]) -> BenchmarkFigures:
-    rows = [row for e in evaluations if e.aligned for row in e.aligned.answered]
+def _with_cost(figures: Figures, corpora: Sequence[Sequence[Evaluation]]) -> BenchmarkFigures:
+    headers = [runs[0].header or Header() for runs in corpora]
+    rows = [row for first, *_ in corpora if first.aligned for row in first.aligned.answered]
+    links = [score for score in map(links_without_i_you, corpora) if score is not None]
     return BenchmarkFigures(
         **vars(figures),
         latency_ms=latency_summary(rows),
-        timed_alone=all(e.header is not None and e.header.is_timed_alone for e in evaluations),
+        timed_alone=all(header.is_timed_alone for header in headers),
         usage=total_usage(row.usage for row in rows),
+        links_without_i_you=fmean(links) if links else None,
+        training_overlap=sum(header.training_overlap or 0 for header in headers),
     )
 
 
-def _score_text(figures: Figures) -> str:
+def _score_text(figures: Figures | None) -> str:
+    if figures is None:
+        return "English only"
     if (interval := figures.interval) is None:
         return percent(figures.score)
     return f"{percent(figures.score)} ({100 * interval.low:.1f} to {100 * interval.high:.1f})"
 
 
-def _latency_text(figures: BenchmarkFigures) -> str:
-    if (latency := figures.latency_ms) is None:
+def _latency_text(figures: BenchmarkFigures | None) -> str:
+    if figures is None or (latency := figures.latency_ms) is None:
         return ""
     return f"{latency['p50']:.2f} / {latency['p95']:.2f}{'' if figures.timed_alone else ' shared'}"

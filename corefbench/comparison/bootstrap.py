@@ -3,7 +3,7 @@
 import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from statistics import fmean
+from statistics import fmean, variance
 
 import numpy as np
 
@@ -36,13 +36,13 @@ class Estimate:
 
     value: float
     deviations: Floats
-    """Empty for one dialogue, which gives no resamples."""
+    """Those that the choice of dialogues makes. Empty for one, which gives no resamples."""
     runs: Sequence[Scores]
     dialogues: Sequence[str]
     """Their names, sorted. The counts of `runs` are in this order."""
 
     def interval(self) -> Interval | None:
-        return _interval(self.value, self.deviations)
+        return _interval(self.value, _with_seeds(self.deviations, [self]))
 
 
 def _interval(value: float, deviations: Floats, *, lowest: float = 0.0) -> Interval | None:
@@ -110,11 +110,8 @@ def _deviations(systems: Sequence[Sequence[Scores]], samples: int, seed: int) ->
         weights = _times_drawn(rng, min(step, samples - start), dialogues)
         for row, runs in zip(resampled, systems, strict=True):
             row[start : start + step] = sum(r.weighted_headline(weights) for r in runs) / len(runs)
-    headlines = [np.sort([run.headline for run in runs]) for runs in systems]
-    return [
-        widening * (row - values.mean()) + _error_between_seeds(values, samples, seed)
-        for values, row in zip(headlines, resampled, strict=True)
-    ]
+    means = [fmean(run.headline for run in runs) for runs in systems]
+    return [widening * (row - mean) for mean, row in zip(means, resampled, strict=True)]
 
 
 def _times_drawn(rng: np.random.Generator, samples: int, dialogues: int) -> Floats:
@@ -124,14 +121,24 @@ def _times_drawn(rng: np.random.Generator, samples: int, dialogues: int) -> Floa
     return counts.reshape(drawn.shape).astype(np.float64)
 
 
-def _error_between_seeds(headlines: Floats, samples: int, seed: int) -> Floats | float:
-    """Draw the error of a mean over so few runs, from Student's t."""
-    runs = len(headlines)
-    if runs == 1:
-        return 0.0
-    # Seeded by the scores, so that no system's draws depend on its place among the others.
-    rng = np.random.default_rng([seed, zlib.crc32(headlines.round(9).tobytes())])
-    return rng.standard_t(runs - 1, samples) * float(headlines.std(ddof=1) / np.sqrt(runs))
+def _with_seeds(deviations: Floats, estimates: Sequence[Estimate], weight: float = 1.0) -> Floats:
+    """Add the error of each estimate's mean over its seeds, times `weight`.
+
+    The sum is widened as Student's t is, by Satterthwaite's degrees of freedom. So few seeds cost
+    much where their spread is most of the error, and little where the dialogues' is.
+    """
+    groups = [[run.headline for run in e.runs] for e in estimates if len(e.runs) > 1]
+    errors = np.array([weight**2 * variance(group) / len(group) for group in groups])
+    if not (len(deviations) and errors.any()):
+        return deviations
+    freedom = (deviations.var() + errors.sum()) ** 2 / (
+        errors**2 / [len(g) - 1 for g in groups]
+    ).sum()
+    # Seeded by the draws, so that no system's result depends on its place among the others.
+    rng = np.random.default_rng(zlib.crc32(np.abs(deviations[:8]).round(9).tobytes()))
+    drawn = deviations + rng.normal(0, np.sqrt(errors.sum()), len(deviations))
+    widened: Floats = drawn * np.sqrt(freedom / rng.chisquare(freedom, len(deviations)))
+    return widened
 
 
 def interval_of_mean(corpora: Sequence[Estimate]) -> Interval | None:
@@ -145,16 +152,21 @@ def interval_of_mean(corpora: Sequence[Estimate]) -> Interval | None:
     for estimate in corpora:
         seed = zlib.crc32("\n".join(estimate.dialogues).encode(errors="replace"))
         deviations.append(np.random.default_rng(seed).permutation(estimate.deviations))
-    return _interval(fmean(estimate.value for estimate in corpora), np.mean(deviations, axis=0))
+    mean = _with_seeds(np.mean(deviations, axis=0), corpora, 1 / len(corpora))
+    return _interval(fmean(estimate.value for estimate in corpora), mean)
 
 
 def interval_of_difference(one: Estimate, other: Estimate) -> Interval | None:
-    return _interval(one.value - other.value, one.deviations - other.deviations, lowest=-1.0)
+    return _interval(one.value - other.value, _differences(one, other), lowest=-1.0)
+
+
+def _differences(one: Estimate, other: Estimate) -> Floats:
+    return _with_seeds(one.deviations - other.deviations, [one, other])
 
 
 def p_value(one: Estimate, other: Estimate, seed: int) -> float:
     """How often chance alone moves the difference as far, either way, as it lies from zero."""
-    as_far = int((np.abs(one.deviations - other.deviations) >= abs(one.value - other.value)).sum())
+    as_far = int((np.abs(_differences(one, other)) >= abs(one.value - other.value)).sum())
     samples = len(one.deviations)
     return max((as_far + 1) / (samples + 1), _swap_test(one.runs, other.runs, samples, seed))
 

@@ -2,23 +2,48 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from statistics import fmean
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from corefbench.comparison.analysis import KINDS, Analysis
+from corefbench.comparison.analysis import KINDS, Analysis, analyse
 from corefbench.metrics import Counts, Scores
 from corefbench.tasks.coref.aligned_dialogue import Key
 from corefbench.tasks.coref.alignment import Alignment
 from corefbench.tasks.coref.links import Link
+from corefbench.tasks.evaluation import Evaluation
 
 _DISTANCES = {"same turn": 0, "1 turn": 1, "2 turns": 2, "3 to 5": 5, "6 to 10": 10}
 _FARTHER = "11 or more"
+_WITHOUT_I_YOU: WeakKeyDictionary[Evaluation, Scores] = WeakKeyDictionary()
+"""A leaderboard shows one run in several tables."""
 
 
 def links_by_kind(analyses: Sequence[Analysis]) -> dict[str, Scores]:
     every = _link_scores(analyses, ["all"], lambda *_: "all")
     kinds = _link_scores(analyses, KINDS, lambda a, anaphor, _: a.kind_of(anaphor)) | every
     return kinds | ({} if analyses[0].rules.plurals == "drop" else {"plurals": _plurals(analyses)})
+
+
+def links_without_i_you(runs: Sequence[Evaluation]) -> float | None:
+    """The mean F1 of the links of all mentions but first- and second-person pronouns.
+
+    Those follow from who speaks, and in a dialogue outnumber the rest. None where they cannot be
+    told apart: on a key, on a corpus in another language than English, or in another task.
+    """
+    scores = []
+    for run in runs:
+        is_english = run.gold and not run.gold.is_key and run.gold.language in (None, "en")
+        if not (is_english and isinstance(run.aligned, Alignment)):
+            return None
+        if run not in _WITHOUT_I_YOU:
+            kinds = _link_scores(analyse(run.aligned), KINDS, lambda a, key, _: a.kind_of(key))
+            table = sum(kinds[kind].counts["links"].table for kind in KINDS[2:])
+            _WITHOUT_I_YOU[run] = Scores({"links": Counts.from_table(np.asarray(table))})
+        scores.append(_WITHOUT_I_YOU[run])
+    has_gold = scores[0].counts["links"].recall.denominator.any()
+    return fmean(score.headline for score in scores) if has_gold else None
 
 
 def links_by_distance(analyses: Sequence[Analysis]) -> dict[str, Scores]:

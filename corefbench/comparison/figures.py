@@ -1,6 +1,6 @@
 """A system's figures, and their columns in any table of scores."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from statistics import fmean, stdev
 
@@ -72,13 +72,26 @@ def interval_column(rows: Sequence[Figures | None]) -> Column:
     return Column("95% interval", cells, style="note", values=lows, higher_is_better=True)
 
 
-def part_columns(rows: Sequence[Figures | None]) -> list[Column]:
+def part_columns(
+    rows: Sequence[Figures | None], title: Callable[[str], str] = metric_title
+) -> list[Column]:
     columns = []
     for name in next((row.parts for row in rows if row), {}):
         values = [row.parts[name] if row else None for row in rows]
         cells = ["" if value is None else percent(value) for value in values]
-        columns.append(Column(metric_title(name), cells, values=values, higher_is_better=True))
+        columns.append(
+            Column(title(name), cells, style="wrapped", values=values, higher_is_better=True)
+        )
     return columns
+
+
+def link_columns(scores: Sequence[float | None]) -> list[Column]:
+    """That of `breakdown.links_without_i_you`, if any row has such a score."""
+    cells = ["" if score is None else percent(score) for score in scores]
+    title = metric_title("links_without_i_you")
+    return [Column(title, cells, style="wrapped", values=scores, higher_is_better=True)] * any(
+        cells
+    )
 
 
 def usage_columns(rows: Sequence[Mapping[str, float]]) -> list[Column]:

@@ -11,6 +11,7 @@ from corefbench.comparison.figures import (
     Figures,
     interval_column,
     interval_text,
+    link_columns,
     mean_text,
     part_columns,
     score_column,
@@ -18,7 +19,7 @@ from corefbench.comparison.figures import (
 )
 from corefbench.comparison.groups import Group, as_json, group_table
 from corefbench.comparison.tables import CaptionedTables, Column, Table, to_csv
-from corefbench.comparison.titles import conditions, metric_title, percent
+from corefbench.comparison.titles import conditions, metric_title, overlap_remark, percent
 from corefbench.errors import counted
 from corefbench.metrics import Score
 from corefbench.tasks.evaluation import Signature
@@ -38,6 +39,9 @@ class SystemResult(Figures):
     online: bool | None
     """None if a file does not say."""
     missing_turns: int
+    links_without_i_you: float | None = None
+    training_overlap: int = 0
+    """How many of the dialogues it is known to have trained on."""
     skipped_mentions: int = 0
     """Of its predictions, as unsupported."""
     metrics: dict[str, Score] = field(default_factory=dict)
@@ -140,10 +144,11 @@ class Comparison:
         numbers = {system.name: str(n) for n, system in enumerate(systems, 1)}
         columns = [
             Column("#", [*numbers.values()], is_text=True),
-            Column("System", [*map(_with_remarks, systems)], is_text=True),
+            Column("System", [_with_remarks(s, self.signature) for s in systems], is_text=True),
             *part_columns(systems),
             score_column(metric_title(self.headline), systems),
             interval_column(systems),
+            *link_columns([system.links_without_i_you for system in systems]),
             Column("Better than", [", ".join(numbers[n] for n in s.better_than) for s in systems]),
             *usage_columns([system.usage for system in systems]),
         ]
@@ -171,11 +176,13 @@ class Comparison:
                 "rank": system.rank,
                 **system.parts,
                 **system.to_record(self.headline),
+                "links_without_i_you": system.links_without_i_you,
                 "runs": len(system.runs),
                 "deviation": system.deviation,
                 "better_than": ", ".join(system.better_than),
                 "online": system.online,
                 "missing_turns": system.missing_turns,
+                "training_overlap": system.training_overlap,
                 **signature,
                 **{f"usage_{name}": total for name, total in system.usage.items()},
                 **(_metric_record(system) if metrics else {}),
@@ -217,11 +224,12 @@ def _metric_record(system: SystemResult) -> dict[str, float]:
     }
 
 
-def _with_remarks(system: SystemResult) -> str:
+def _with_remarks(system: SystemResult, signature: Signature) -> str:
     invalid = round(system.usage.get("invalid_answers", 0) * len(system.runs))
     remarks = [
         counted(len(system.runs), "run") if len(system.runs) > 1 else "",
-        "offline" if system.online is False else "",
+        "offline" if system.online is False and not signature.lookahead else "",
+        overlap_remark(system.training_overlap),
         counted(system.missing_turns, "missing turn") if system.missing_turns else "",
         counted(invalid, "invalid answer") if invalid else "",
         counted(system.skipped_mentions, "skipped mention") if system.skipped_mentions else "",

@@ -1,7 +1,13 @@
 """The score table of `run` and `eval`."""
 
 from corefbench.comparison.tables import CaptionedTables, Table
-from corefbench.comparison.titles import conditions, metric_title, percent, usage_title
+from corefbench.comparison.titles import (
+    conditions,
+    metric_title,
+    overlap_remark,
+    percent,
+    usage_title,
+)
 from corefbench.errors import counted
 from corefbench.tasks.evaluation import Evaluation
 
@@ -21,9 +27,11 @@ def print_evaluation(evaluation: Evaluation) -> None:
         Table.from_rows(["Usage", "Total"], totals),
     ]
     missing, invalid = evaluation.missing_turns, usage.get("invalid_answers")
+    is_offline = header and header.online is False and not header.lookahead
     notes = [
         *conditions(signature, scores.dialogues),
-        "OFFLINE: the system saw later turns" if header and header.online is False else "",
+        "OFFLINE: the system saw later turns" if is_offline else "",
+        overlap_remark(header.training_overlap if header else None),
         "resumed without a replay" if header and header.replay_skipped else "",
         f"{counted(missing, 'missing turn')} scored as empty" if missing else "",
         f"{counted(invalid, 'invalid answer')} scored as empty" if invalid else "",

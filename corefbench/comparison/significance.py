@@ -3,11 +3,13 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import astuple, replace
 from itertools import combinations
+from math import comb
 from pathlib import Path
 from statistics import fmean, mean, stdev
 from typing import Any, TypeAlias
 
 from corefbench.comparison import bootstrap, groups
+from corefbench.comparison.breakdown import links_without_i_you
 from corefbench.comparison.figures import Figures
 from corefbench.comparison.naming import named
 from corefbench.comparison.result import Comparison, Difference, SystemResult
@@ -31,7 +33,7 @@ def compare(
     singletons: Singletons | None = None,
     gold_mentions: bool | None = None,
     allow_missing: bool = False,
-    samples: int = bootstrap.SAMPLES,
+    samples: int | None = None,
     seed: int = bootstrap.SEED,
     alpha: float = bootstrap.ALPHA,
     by: groups.Groupings = (),
@@ -69,6 +71,8 @@ def compare(
         name: [r if isinstance(r, Evaluation) else evaluate(r, gold, **options) for r in runs]
         for name, runs in read.items()
     }
+    if samples is None:  # Holm's correction asks for p below alpha / pairs, which takes enough.
+        samples = max(bootstrap.SAMPLES, 50 * comb(len(evaluations), 2))
     estimates = bootstrap.resample(evaluations, samples=samples, seed=seed)
     ranked = dict(sorted(evaluations.items(), key=lambda item: -estimates[item[0]].value))
     differences = _test_pairs({name: estimates[name] for name in ranked}, seed, alpha)
@@ -132,6 +136,8 @@ def _result(
         better_than=[loser for winner, loser in wins if winner == name],
         online=False if False in online else None if None in online else True,
         missing_turns=sum(run.missing_turns for run in runs),
+        links_without_i_you=links_without_i_you(runs),
+        training_overlap=max((run.header and run.header.training_overlap) or 0 for run in runs),
         skipped_mentions=sum(run.signature.skipped_predicted for run in runs),
         metrics={m: _over_runs(fmean, runs, m) for m in metrics},
         metric_deviations={m: _over_runs(stdev, runs, m) for m in metrics}

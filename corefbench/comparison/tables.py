@@ -42,7 +42,6 @@ class Column(Struct, frozen=True):
     """What the cells sort by, if not their text."""
     higher_is_better: bool = False
     links: Sequence[str] = ()
-    tooltips: Sequence[str] = ()
 
 
 class Table(Struct, frozen=True):

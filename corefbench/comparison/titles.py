@@ -10,6 +10,7 @@ _TITLES = {
     "conll_f1": "CoNLL F1",
     "mean_f1": "Mean F1",
     "links": "Gold links",
+    "links_without_i_you": "Links without I/you",
     **{name: metric.title for name, metric in METRICS.items()},
 }
 _GROUPS = {"kind": "Links of", "distance": "Turns back"}
@@ -45,6 +46,10 @@ def percent(fraction: float) -> str:
     return f"{100 * fraction:.2f}"
 
 
+def overlap_remark(dialogues: int | None) -> str:
+    return f"trained on {dialogues:,} of these dialogues" if dialogues else ""
+
+
 def conditions(signature: Signature, dialogues: int) -> list[str]:
     """What a reader must know of any score with this signature."""
     rules = {name: words.get(getattr(signature, name), "") for name, words in _RULES.items()}
@@ -57,6 +62,7 @@ def conditions(signature: Signature, dialogues: int) -> list[str]:
         counted(dialogues, "dialogue") + (" of a TRIAL, not the whole split" if is_trial else ""),
         *rules.values(),
         "gold mentions given" if signature.gold_mentions else "",
+        f"a lookahead of {counted(signature.lookahead, 'turn')}" if signature.lookahead else "",
         *(f"{counted(n, f'{side} mention')} skipped" for side, n in skipped.items() if n),
     ]
     return list(filter(None, parts))

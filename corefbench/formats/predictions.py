@@ -27,6 +27,7 @@ _CONDITIONS = (
     "max_dialogues",
     "replay_skipped",
     "rules",
+    "training_overlap",
 )
 HEADER_COMMENT = re.compile(rb"^#\s*corefbench\s*=\s*(\{.*\})\s*$", re.MULTILINE)
 
@@ -69,6 +70,8 @@ class Header(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """Set if each answer was taken so many turns late. `online` is then false."""
     rules: dict[str, str] | None = None
     """The scoring rules that the run was given, which are then those of `eval`."""
+    training_overlap: Count | None = None
+    """How many of these dialogues the system is known to have trained on."""
     batch_size: int | None = None
     concurrency: Count | None = None
     """Set, in place of `batch_size`, if several dialogues were under way, each at its own pace."""
@@ -83,7 +86,7 @@ class Header(Struct, frozen=True, kw_only=True, omit_defaults=True):
     def conditions(self) -> "Header | None":
         """What an export must keep, if the run was not an ordinary one."""
         marks = self.gold_mentions, self.max_dialogues, self.replay_skipped, self.rules
-        if self.online is not False and not any(marks):
+        if self.online is not False and not any(marks) and not self.training_overlap:
             return None
         return Header(**{name: getattr(self, name) for name in _CONDITIONS})
 

@@ -34,6 +34,7 @@ _MAY_CHANGE = {
     "reading",
     "gold_plurals",
     "rules",
+    "training_overlap",
 }
 """A run may go on elsewhere, on another gold over the same turns, and once a crash is mended.
 

@@ -23,10 +23,12 @@ from corefbench.harness.hardware import describe_hardware
 from corefbench.harness.journal import Journal, refuse_unfinished
 from corefbench.harness.loop import OnInvalid, Plan
 from corefbench.harness.replay import check_by_replay
+from corefbench.loaders import CORPORA
 from corefbench.schema import Dialogue, Gold
-from corefbench.systems.faults import OutOfStep
-from corefbench.systems.loading import find_system
-from corefbench.systems.spec import spec_of
+from corefbench.systems.faults import OtherLanguage, OutOfStep
+from corefbench.systems.loading import find_system, trained_on
+from corefbench.systems.protocols import ENGLISH_ONLY
+from corefbench.systems.spec import SystemSpec, spec_of
 from corefbench.systems.usage import CACHED_REPLIES, total_usage
 from corefbench.tasks.evaluation import Evaluation
 from corefbench.tasks.gold import CorpusSpec, find_gold
@@ -164,13 +166,15 @@ def run(
     if output is not None:
         refuse_input(Path(output), [*gold.inputs, *spec_of(system).files])
     executor = Executor(system, plan, gold, progress=progress)
+    if executor.is_english_only and gold.language not in (None, "en"):
+        raise OtherLanguage(f"{gold.corpus} is not in English. {ENGLISH_ONLY}")
     fields = executor.spec.header_fields() | {
         "online": executor.is_online and not lookahead,
         "max_dialogues": None if gold is whole else max_dialogues,
         **({"system": name} if name else {}),
         **(provenance or {}),
     }
-    header = make_header(plan, gold, fields)
+    header = make_header(plan, gold, fields | {"training_overlap": _overlap(executor.spec, gold)})
 
     if path is None:
         finished = {d.dialogue_id: rows for d, rows in executor.answer([*gold.dialogues])}
@@ -192,6 +196,13 @@ def run(
     if path is not None and not is_kept:
         path.unlink()
     return Run(header, rows, evaluation)
+
+
+def _overlap(spec: SystemSpec, gold: Gold) -> int | None:
+    if gold.path or not (corpus := CORPORA.get(gold.corpus)):
+        return None
+    seen = trained_on(spec, corpus.turns_of or corpus.name)
+    return sum(dialogue.dialogue_id in seen for dialogue in gold.dialogues) or None
 
 
 def rescue_path() -> Path:

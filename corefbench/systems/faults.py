@@ -21,6 +21,10 @@ class OutOfStep(SystemFault):
     """The system answered more often than it was asked, so any answer may be another turn's."""
 
 
+class OtherLanguage(CorefbenchError):
+    """The system knows only English, and the corpus is in another language."""
+
+
 class InvalidAnswer(SystemFault):
     """The system answered, but not in the task's form. It can be asked the next question."""
 

@@ -32,6 +32,7 @@ TRAINED = {
     "load": "corefbench.baselines.recipes:load_model",
     "check": "corefbench.baselines.model_folder:read_manifest",
     "manifest": "corefbench.baselines.model_folder:MANIFEST",
+    "overlap": "corefbench.baselines.recipes:known_overlap",
     "recipes": "corefbench.baselines.recipes:FAMILIES",
 }
 """Likewise for the folder of a trained model."""
@@ -147,6 +148,13 @@ def _named(system: str | Path, options: Mapping[str, str], *, times: bool = True
         is_known=is_ours,
         files=files,
     )
+
+
+def trained_on(spec: SystemSpec, corpus: str) -> set[str]:
+    """Name the held-out dialogues of a corpus that one of our models is known to have learnt."""
+    if not (spec.model or spec.reference == "stream"):
+        return set()
+    return {*resolve_name(TRAINED["overlap"])(spec.reference).get(corpus, ())}
 
 
 def check_system(system: str | Path, options: Mapping[str, str]) -> None:

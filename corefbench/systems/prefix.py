@@ -75,6 +75,12 @@ class PrefixResolver(Reloadable):
             self.candidates.reset()
 
     def step(self, turn: Utterance) -> list[PredictedMention]:
+        return self.step_with_lookahead(turn, ())
+
+    def step_with_lookahead(
+        self, turn: Utterance, following: Sequence[Utterance]
+    ) -> list[PredictedMention]:
+        """The model sees `following` too, on top of any `window`."""
         offset = self._size
         self._size += len(turn.tokens)
         self._turns.append(turn)
@@ -82,7 +88,7 @@ class PrefixResolver(Reloadable):
             self._first += len(self._turns.pop(0).tokens)
 
         found: list[Span] = []
-        for cluster in checked_clusters(self.model, self._turns):
+        for cluster in checked_clusters(self.model, [*self._turns, *following]):
             entity = candidate = None
             for start, end in cluster:
                 span = (start + self._first, end + self._first)
@@ -91,7 +97,7 @@ class PrefixResolver(Reloadable):
                     candidate = self._entity_of[span]
                 elif span in self._entity_of:
                     entity = self._entity_of[span]
-                elif span[0] >= offset:
+                elif offset <= span[0] < span[1] <= self._size:
                     if entity is None:
                         entity = len(self._entity_of) if candidate is None else candidate
                     self._entity_of[span] = entity

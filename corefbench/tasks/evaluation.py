@@ -134,6 +134,8 @@ class Evaluation:
         result = {"signature": str(self.signature), **self.scores.to_dict()}
         if self.header and self.header.online is not None:
             result["online"] = self.header.online
+        if self.header and self.header.training_overlap:
+            result["training_overlap"] = self.header.training_overlap
         if self.missing_turns:
             result["missing_turns"] = self.missing_turns
         if usage := self.usage:
