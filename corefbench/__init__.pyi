@@ -37,6 +37,7 @@ from .systems.inventory import list_systems as list_systems
 from .systems.loading import load_system as load_system
 from .systems.prefix import PrefixResolver as PrefixResolver
 from .systems.protocols import BatchResolver as BatchResolver
+from .systems.protocols import LookaheadResolver as LookaheadResolver
 from .systems.protocols import OfflineResolver as OfflineResolver
 from .systems.protocols import Resolver as Resolver
 from .tasks import evaluate as evaluate

@@ -111,7 +111,7 @@ def benchmark(
         results[cell.label][column_title(cell.gold)] = evaluation
     if unrun := [label for label, row in results.items() if not row]:
         raise OtherLanguage(f"{unrun[0]} knows only English, and none of the corpora is English.")
-    titles = {column_title(gold): gold.corpus for gold in golds}
+    titles = {column_title(cell.gold): cell.gold.corpus for cell in cells}
     foreign = [title for title in titles if not any(title in row for row in results.values())]
     left_out += [f"{titles[title]} (not English)" for title in foreign]
     return tabulate(results, [title for title in titles if title not in foreign], left_out=left_out)

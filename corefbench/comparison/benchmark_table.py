@@ -158,12 +158,12 @@ class Benchmark:
                 "corpus": corpus,
                 **figures.to_record(self.headline),
                 **{f"{p}_ms": (figures.latency_ms or {}).get(p) for p in ("p50", "p95")},
-                "links_without_i_you": figures.links_without_i_you,
-                "training_overlap": figures.training_overlap,
                 "timed_alone": figures.timed_alone,
                 **{f"usage_{name}": figures.usage.get(name) for name in counts},
                 "remarks": ", ".join(system.remarks),
                 "signature": signature,
+                "links_without_i_you": figures.links_without_i_you,
+                "training_overlap": figures.training_overlap,
             }
             for system in self.systems
             for (corpus, signature), figures in zip(

@@ -176,17 +176,17 @@ class Comparison:
                 "rank": system.rank,
                 **system.parts,
                 **system.to_record(self.headline),
-                "links_without_i_you": system.links_without_i_you,
                 "runs": len(system.runs),
                 "deviation": system.deviation,
                 "better_than": ", ".join(system.better_than),
                 "online": system.online,
                 "missing_turns": system.missing_turns,
-                "training_overlap": system.training_overlap,
                 **signature,
                 **{f"usage_{name}": total for name, total in system.usage.items()},
                 **(_metric_record(system) if metrics else {}),
                 **whole,
+                "links_without_i_you": system.links_without_i_you,
+                "training_overlap": system.training_overlap,
             }
             for system in self.systems
         ]

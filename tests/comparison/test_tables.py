@@ -12,8 +12,8 @@ from corefbench.comparison.tables import CaptionedTables, Column, Table, to_csv
 
 
 def everywhere(text):
-    """As a table's title, a heading, a cell, a link, a tooltip, the caption and the signature."""
-    column = Column(text, [text], is_text=True, links=[text], tooltips=[text])
+    """As a table's title, a heading, a cell, a link, the caption and the signature."""
+    column = Column(text, [text], is_text=True, links=[text])
     return CaptionedTables([Table([column, Column("F1", ["1.00"])], text)], text, [text])
 
 
