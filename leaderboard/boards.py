@@ -30,12 +30,6 @@ from corefbench.tasks import TASKS, get_task
 from corefbench.tasks.evaluation import Evaluation
 from corefbench.tasks.registry import DEFAULT_TASK
 
-_OVERALL = {
-    "Overall: the English suite": SUITES["english"],
-    "Overall: all languages": SUITES["all"],
-    "Overall: three corpora": OPEN_CORPORA,
-}
-"""The last is shown only for systems that the others lack."""
 _Runs: TypeAlias = Mapping[str, Sequence[CheckedResult]]
 """Each system's results on one board, one for each seed."""
 
@@ -155,7 +149,7 @@ def arrange(validations: Sequence[Validation]) -> Leaderboard:
     ]
     shown = [section for section in sections if section.boards or section.reported]
     submissions = {v.folder.name: v.metadata for v in validations if v.metadata}
-    suites = _suites({corpus: groups[DEFAULT_TASK, corpus] for corpus in SUITES["all"]})
+    suites = _suites({corpus: groups[DEFAULT_TASK, corpus] for corpus in CORPORA})
     return Leaderboard(
         sections=sorted(shown, key=lambda section: not section.boards),
         submissions=submissions,
@@ -214,7 +208,11 @@ def _suites(corpora: Mapping[str, Mapping[_BoardKey, _Runs]]) -> list[tuple[Boar
         if (filled := [results for key, results in boards.items() if key.is_standard])
     }
     suites: list[tuple[Board, Benchmark]] = []
-    for title, names in _OVERALL.items():
+    for title, names in [
+        ("Overall: the English suite", SUITES["english"]),
+        ("Overall: all languages", SUITES["all"]),
+        ("Overall: three corpora", OPEN_CORPORA),  # Only for a system that the others lack.
+    ]:
         columns = [standard.get(corpus, {}) for corpus in names]
         systems = sorted(set.intersection(*map(set, columns)))
         shown = {entry.submission for board, _ in suites for entry in board.entries}

@@ -51,6 +51,7 @@ def load_dataset(
         raise CorefbenchError(f'rows is {excerpt(rows)}. Use "turns" or "dialogues".')
     if split is None and name and name.split("[")[0].split("+")[0] in (*SPLITS, "dev", "eval"):
         name, split = None, name
+    name = None if name in ("default", corpus) else name
     if name and domains:
         raise CorefbenchError(f"{excerpt(name)} names a domain, and so does {argument('domains')}.")
     reading["domains"] = [name] if name else domains

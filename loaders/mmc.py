@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
+from corefbench.errors import CorefbenchError
 from corefbench.formats import Document, dialogue_of
 from corefbench.formats.conll.brackets import CLOSE, OPEN
 from corefbench.formats.conll.cells import is_cell, parse_cell
@@ -71,7 +72,10 @@ def _rows(scene: str, turn: str, warnings: ParseWarnings) -> Iterator[tuple[str,
 
 def _read(corpus: str, language: str, paths: list[Path], request: Request) -> Loaded:
     warnings, dialogues = ParseWarnings(corpus), []
-    for name, text in _SCENE.findall(read_text(paths[0])):
+    scenes = _SCENE.findall(whole := read_text(paths[0]))
+    if len(scenes) != whole.count("#begin document"):
+        raise CorefbenchError(f"{paths[0]} has a scene without `#end document`. Is it cut off?")
+    for name, text in scenes:
         if (domain := "big-bang" if name.endswith("t") else "friends") in request.domains:
             scene = _scene(name, text, warnings, has_known_fault=(name, language) in _NEVER_CLOSED)
             dialogues.append(dialogue_of(scene, corpus, domain))

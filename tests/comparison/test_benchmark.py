@@ -186,7 +186,7 @@ def test_a_default_corpus_that_is_not_whole_says_so(cli, monkeypatch, real_data)
     assert result.err.count("the table and its mean leave out") == 2
     assert "mudoco (news)" in result.out, result.err
     assert "Mean of 2" in result.out
-    assert "left out: friends; mudoco's domains calling, messaging, music," in result.out
+    assert "Left out: friends; mudoco's domains calling, messaging, music," in result.out
     assert "lacks 5 source files" in cli("benchmark", "rules", "--corpus", "mudoco", "-o", "o").err
 
 

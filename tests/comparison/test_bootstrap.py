@@ -124,3 +124,11 @@ def test_holm_steps_down_and_never_reverses_the_order():
     assert holm([0.01, 0.04, 0.03, 0.005]) == pytest.approx([0.03, 0.06, 0.06, 0.02])
     assert holm([0.9, 0.8]) == [1, 1]
     assert holm([]) == []
+
+
+@pytest.mark.parametrize("seeds", [1, 2, 3])
+def test_more_seeds_that_agree_do_not_lose_a_clear_win(seeds):
+    world = World(np.random.default_rng(0), 192)
+    others = {f"other {n}": world.run() for n in range(14)}
+    best = compare({"best": [world.run(0.08) for _ in range(seeds)], **others}).systems[0]
+    assert (best.name, len(best.better_than)) == ("best", 14)

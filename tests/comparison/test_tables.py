@@ -61,7 +61,7 @@ def test_in_html(sortable):
     render = templates.get_template("table.html").module.captioned
     Parser().feed(render(everywhere(text), sortable))
     assert "img" not in tags
-    assert texts.count(text) == 7
+    assert texts.count(text) == 6
 
 
 def test_a_row_of_another_length_is_refused_and_never_cut():

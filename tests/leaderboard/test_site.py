@@ -6,7 +6,6 @@ from msgspec.structs import replace
 from corefbench import run
 from corefbench.cli import main
 from corefbench.leaderboard import build_leaderboard
-from corefbench.leaderboard.latency_plots import latency_plots
 from corefbench.leaderboard.reported import reported_figures
 from corefbench.leaderboard.site import leaderboard_page
 from corefbench.loaders import load_gold
@@ -63,7 +62,7 @@ def test_only_comparable_scores_share_a_table(leaderboard):
 
 def test_systems_that_the_test_cannot_separate_tie(leaderboard):
     crowded, _, given = boards(leaderboard)
-    assert [e.places for e in given.entries] == ["1", "2\N{EN DASH}3", "2\N{EN DASH}3"]
+    assert [e.rank for e in given.entries] == [1, 2, 2]
     assert given.entries[1].tied_with == ["given-b"]
     assert "so few dialogues" in crowded.note
     assert "so few dialogues" not in given.note
@@ -76,9 +75,18 @@ def test_an_unverified_claim_is_not_ranked(leaderboard):
 
 
 def test_latency_is_plotted_only_on_one_machine_at_batch_size_one(leaderboard):
-    (plot,) = latency_plots(boards(leaderboard)[0])
+    (plot,) = boards(leaderboard)[0].plots()
     assert plot.hardware == "Machine A"
-    assert [name for name, _, _ in plot.points] == ["perfect", "twin-a", "twin-b"]
+    assert [point.submission for point in plot.points] == ["perfect", "twin-a", "twin-b"]
+
+
+def test_a_row_without_a_latency_says_why(leaderboard, site):
+    online, offline, _ = boards(leaderboard)
+    assert {e.submission: e.untimed for e in online.entries if not e.latency} == {
+        "batched": "batched"
+    }
+    assert offline.entries[0].untimed == "offline"
+    assert "“batched”: no latency, since several" in (site / "leaderboard.md").read_text()
 
 
 def test_json_and_markdown_hold_the_same_figures(leaderboard, site):
@@ -101,6 +109,7 @@ def test_reported_figures_agree_with_their_own_parts():
 @pytest.mark.slow
 def test_tables_sort_in_a_browser(leaderboard, site):
     with opened(site / "index.html") as page:
+        page.locator("#sample-coref > summary").click()
         table = page.locator("#sample-coref .sortable").first
 
         def sorted_by(title):
@@ -117,14 +126,16 @@ def test_tables_sort_in_a_browser(leaderboard, site):
 @pytest.mark.slow
 def test_markup_stays_text(leaderboard, tmp_path):
     links = {MARKUP: "https://example.org/?a=1&b='2'"}
-    texts = dict.fromkeys(["system", "description", "training_data", "command"], MARKUP)
+    texts = dict.fromkeys(
+        ["system", "description", "training_data", "command", "quick_start"], MARKUP
+    )
     about = replace(leaderboard.submissions["perfect"], authors=[MARKUP], links=links, **texts)
     spoiled = replace(leaderboard, submissions=dict.fromkeys(leaderboard.submissions, about))
     (tmp_path / "index.html").write_bytes(leaderboard_page(spoiled))
     with opened(tmp_path / "index.html", PHONE) as page:
         assert set(page.locator(".sortable tbody .name").all_text_contents()) == {MARKUP}
         assert page.locator("img").count() == 0
-        link = page.locator("article a").first
+        link = page.locator(".links a").first
         assert {link.text_content(): link.get_attribute("href")} == links
 
 

@@ -3,13 +3,14 @@
 import gzip
 import json
 from pathlib import Path
-from statistics import fmean
 
 import pytest
 from msgspec.structs import replace
 
+from corefbench import PrefixResolver, benchmark, compare, load_gold, run
 from corefbench.leaderboard import build_leaderboard, validate_submissions
-from corefbench.loaders.registry import BUILT_IN
+from corefbench.loaders.registry import BUILT_IN, SUITES
+from scripts import results_page
 from tests.leaderboard.folders import FILE, METADATA, edit, edit_rows, read_rows, submit, table
 
 
@@ -67,7 +68,7 @@ def test_a_result_cannot_bend_the_rules_unseen(folder, rules):
 
 @pytest.mark.parametrize(("cached", "shown"), [(0, {"prompt_tokens": 5400}), (1, {})])
 def test_usage_is_shown_unless_a_cache_answered(folder, tmp_path, monkeypatch, cached, shown):
-    monkeypatch.setattr("corefbench.leaderboard.boards.OPEN_CORPORA", ["sample"])
+    monkeypatch.setitem(SUITES, "english", ("sample",))
     usage = {"prompt_tokens": 100, "cached_replies": cached}
     edit_rows(folder, lambda rows: [row.update(usage=usage) for row in rows[1:]])
     (entry,) = boards(folder, tmp_path)[0].entries
@@ -95,15 +96,72 @@ def test_checking_stops_after_a_hundred_problems(folder):
     assert "at least 100 problems" in validate_submissions([folder])[0].problems[0]
 
 
-def test_the_overall_table_has_the_means_of_the_corporas_tables(real_data, monkeypatch, tmp_path):
-    monkeypatch.setenv("COREFBENCH_DATA", str(real_data()))
-    built = build_leaderboard(Path(__file__).parents[2] / "leaderboard/submissions", tmp_path)
-    firsts = {s.corpus: s.boards[0] for s in built.sections if s.task == "coref" and s.boards}
-    scores = [
-        {entry.submission: entry.scores["conll_f1"] for entry in firsts[corpus].entries}
-        for corpus in ("friends", "gum", "mudoco")
+def test_a_declared_overlap_stands_in_the_row(folder, tmp_path, monkeypatch):
+    monkeypatch.setitem(SUITES, "english", ("sample",))
+    edit(folder, overlap={"sample": 3})
+    build_leaderboard(folder.parent, tmp_path / "site")
+    markdown = (tmp_path / "site/leaderboard.md").read_text()
+    assert "| Trained on 3 dialogues of sample. |" in markdown
+    assert "| Trained on 3 of these dialogues. None |" in markdown
+
+
+def test_a_lookahead_is_ranked_apart(cli, folder, tmp_path):
+    for turns in 1, 2:
+        run(
+            PrefixResolver(lambda _: []),
+            load_gold("sample"),
+            tmp_path / f"{turns}",
+            lookahead=turns,
+        )
+    assert cli("submission", "init", folder, "--add", tmp_path / "1", tmp_path / "2").status == 0
+    assert [board.title.partition(";")[0] for board in boards(folder, tmp_path)] == [
+        "Online",
+        "Lookahead 1",
+        "Lookahead 2",
     ]
-    means = {name: fmean(s[name] for s in scores) for name in set.intersection(*map(set, scores))}
-    assert {s.name: s.mean.score for s in built.overall.systems} == pytest.approx(means)
-    assert "rules" in means
-    assert "## Overall" in (tmp_path / "leaderboard.md").read_text()
+
+
+@pytest.mark.slow
+class TestOurOwnRows:
+    root = Path(__file__).parents[2] / "leaderboard/submissions"
+
+    @pytest.fixture(scope="class")
+    def built(self, real_data, tmp_path_factory):
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setenv("COREFBENCH_DATA", str(real_data()))
+            yield build_leaderboard(self.root, tmp_path_factory.mktemp("site"))
+
+    @pytest.mark.filterwarnings("ignore:the table and its mean leave out")
+    def test_a_benchmark_of_the_suite_gives_the_overall_row(self, built, tmp_path):
+        (row,) = benchmark(["rules"], suite="english", output=tmp_path).systems
+        (entry,) = [e for e in built.suites[0].entries if e.submission == "rules"]
+        assert [*entry.scores.values()] == [own.score for own in (row.mean, *row.corpora.values())]
+        assert (entry.interval, entry.links_without_i_you) == (
+            row.mean.interval,
+            row.mean.links_without_i_you,
+        )
+
+    @pytest.mark.filterwarnings("ignore:the predictions have .* plural")
+    def test_ranks_are_those_of_compare(self, built):
+        entries = built.sections[0].boards[0].entries
+        folders = {e.submission: [self.root / e.submission] for e in entries}
+        for name, about in built.submissions.items():
+            folders.get(about.seed_of, []).append(self.root / name)
+        files = {name: [f / "friends-test.jsonl.gz" for f in own] for name, own in folders.items()}
+        ranks = [(system.name, system.rank) for system in compare(files).systems]
+        assert [(entry.submission, entry.rank) for entry in entries] == ranks
+        assert "rules" not in entries[0].tied_with
+
+    def test_the_ready_model_says_what_it_has_seen_of_mmc(self, built):
+        (entry,) = [e for e in built.suites[0].entries if e.submission == "stream"]
+        assert entry.remarks == ["Trained on 18 dialogues of mmc"]
+
+    def test_every_system_that_comes_trained_is_timed_and_can_be_tried(self, built):
+        trained = {name for name, about in built.submissions.items() if about.comes_trained}
+        assert trained == {e.submission for e in built.suites[0].entries if e.latency} & trained
+        assert all(built.submissions[name].quick_start for name in trained)
+        assert {"rules", "stream"} <= trained
+
+    def test_the_results_page_is_up_to_date(self, built):
+        page = (self.root.parents[1] / "docs/results.md").read_text("utf-8")
+        assert page == results_page.filled(page, built)

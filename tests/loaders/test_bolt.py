@@ -81,3 +81,11 @@ def test_files_of_no_known_genre(tmp_path):
     release(tmp_path, 0, 0, 2)
     with pytest.raises(CorefbenchError, match="a folder named en or sm"):
         load_noting("bolt", data_dir=tmp_path)
+
+
+@pytest.mark.parametrize("file", ["SMS_ENG_7.0002.coref", "SMS_ENG_7.0002.xml.coref"])
+@pytest.mark.parametrize("end", ["", ".xml", ".xml.coref", "_0", ".xml_0"])
+def test_a_list_and_a_file_may_differ_in_xml(tmp_path, file, end):
+    write(tmp_path / file, TINY)
+    write(tmp_path / "test.txt", f"SMS_ENG_7.0002{end}")
+    assert len(load_noting("bolt", data_dir=tmp_path)[0].dialogues) == 1

@@ -6,7 +6,7 @@ import datasets
 import msgspec
 import pytest
 
-from corefbench import load_dataset, prepare
+from corefbench import export, load_dataset, prepare
 from corefbench.errors import CorefbenchError, CorefbenchWarning
 from corefbench.loaders import CORPORA, MissingDataError, load_dialogues, load_gold
 from corefbench.loaders.card import Section, render_card
@@ -157,3 +157,77 @@ def test_a_card_names_and_links_a_licence_that_the_hub_does_not_list():
         assert f"license_name: {corpus.name}-terms\nlicense_link: https://" in card
         assert card.count("author = {") == card.count("\n@") > 1
     assert "license_name" not in render_card([Section("sample", CORPORA["sample"], [gold])], {})
+
+
+@pytest.mark.parametrize(
+    "split",
+    [
+        "test[:10%]",
+        "test[-5:]",
+        "test[3:3]",
+        "validation+test",
+        "train[:50%]+test[10%:]",
+        datasets.Split.TEST,
+        datasets.ReadInstruction("test", from_=2, to=9, unit="abs"),
+        ["test[:3]", "validation"],
+    ],
+    ids=str,
+)
+def test_a_split_means_what_it_does_to_datasets(split):
+    ours = load_dataset("sample", split=split)
+    if str(split) == "test[3:3]":  # `datasets` refuses an empty slice of Parquet files.
+        assert len(ours) == 0
+        return
+    theirs = datasets.load_dataset(prepare("sample"), "sample", split=split)
+    pairs = zip(ours, theirs, strict=True) if isinstance(split, list) else [(ours, theirs)]
+    assert all(one.to_list() == other.to_list() for one, other in pairs)
+
+
+def test_all_splits_can_be_joined_and_a_slice_streamed():
+    assert len(load_dataset("sample", split="all")) == sum(load_dataset("sample").num_rows.values())
+    assert len([*load_dataset("sample", split="dev[:4]", streaming=True)]) == 4
+
+
+def test_a_slice_needs_no_other_split(real_data):
+    assert len(load_dataset("mmc", split="test[:7]", data_dir=real_data("mmc"))) == 7
+
+
+def test_a_domain_is_a_configuration_and_a_split_may_stand_in_its_place():
+    assert {*load_dataset("sample", "chat", split="test")["domain"]} == {"chat"}
+    assert {*load_dataset("sample", name="chat")["train"]["domain"]} == {"chat"}
+    assert (
+        len(load_dataset("sample", "test")) == len(load_dataset("sample", "default")["test"]) == 54
+    )
+
+
+def test_data_files_are_paths_patterns_lists_or_a_dict(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    dialogues = load_dialogues("sample")
+    for name, part in [("a-1", dialogues[:2]), ("a-2", dialogues[2:5]), ("b", dialogues[5:])]:
+        export(part, tmp_path / "mine" / f"{name}.jsonl")
+    files = {"train": "a-*.jsonl", "held_out": [Path("b.jsonl")]}
+    for corpus, folder in ("mine", None), ("json", "mine"):
+        both = load_dataset(corpus, data_files=files, data_dir=folder, rows="dialogues")
+        assert both.num_rows == {"train": 5, "held_out": 3}
+    assert len(load_dataset("mine", data_files=files, split="train[:1]+held_out[:2]")) == 3
+    assert [*load_dataset("json", data_files=tmp_path / "mine/b.jsonl")] == ["train"]
+    export(dialogues[:1], tmp_path / "mine" / "a-3.jsonl")
+    with pytest.raises(CorefbenchError, match="is in 2 files of train"):
+        load_dataset("mine", data_files=files)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"split": "test[:10"}, "cannot be read"),
+        ({"split": "test[:200%]"}, "cannot be read"),
+        ({"split": "tst+train"}, "no split 'tst'"),
+        ({"name": "music"}, "no domain 'music'"),
+        ({"name": "chat", "domains": ["chat"]}, "names a domain"),
+        ({"data_files": "absent.jsonl"}, "absent.jsonl"),
+        ({"data_files": "https://example.org/a.jsonl"}, "local files"),
+    ],
+)
+def test_what_datasets_cannot_take_is_named(arguments, message):
+    with pytest.raises(CorefbenchError, match=message):
+        load_dataset("sample", **arguments)

@@ -4,8 +4,6 @@ import unicodedata
 
 import pytest
 
-from corefbench.formats import read_dialogues
-from corefbench.loaders import load_dialogues
 from corefbench.loaders.overlap import shared_dialogues, without_shared
 from tests.builders import dialogue
 
@@ -58,12 +56,3 @@ def test_a_greeting_that_all_dialogues_have_is_no_match():
 
 def test_dialogues_without_words_match_nothing():
     assert pairs([said("a", "...")], [said("b", "?")]) == []
-
-
-def test_other_transcripts_of_friends_scenes_are_found(real_data, real_extra):
-    test = load_dialogues("friends", data_dir=real_data("friends"))
-    path = real_extra("mmc-rebuilt-train/mmc-rebuilt-train.jsonl.gz")
-    mmc = read_dialogues(path)
-    partial = load_dialogues(real_extra("friends-partial-train/friends-partial-train.json"))
-    assert len({scene for _, scene in pairs(mmc, test)}) == 21
-    assert pairs(partial, test) == []

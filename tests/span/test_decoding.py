@@ -161,3 +161,25 @@ def test_a_dialogue_too_long_to_rank_at_once_is_refused_offline(trained):
     resolver = load_model(trained("span-sr"), {"offline": "true"})
     with pytest.raises(CorefbenchError, match="10,002 tokens is too long to decode offline"):
         answers(resolver, tiny.dialogue(["A: " + "no " * 5001] * 2))
+
+
+@pytest.mark.parametrize("gold_mentions", [False, True])
+def test_a_lookahead_answers_for_its_own_turn_alone(trained, gold_mentions):
+    gold = replace(tiny.GOLD, dialogues=[AWKWARD])
+    rows = runner.run(
+        load_model(trained("span-sr")), gold, lookahead=3, gold_mentions=gold_mentions
+    ).rows
+    assert any(row.mentions for row in rows)
+    if gold_mentions:
+        assert [spans(row.mentions) for row in rows] == [spans(t.mentions) for t in AWKWARD.turns]
+
+
+def test_waiting_recovers_the_first_mention_that_the_baseline_loses(trained):
+    model, turns = load_model(trained("span-bl")), utterances(tiny.DIALOGUES[2])
+    assert model.step_with_lookahead(turns[0], []) == []
+    assert spans(model.step_with_lookahead(turns[0], turns[1:])) == [(1, 2)]
+
+
+def test_a_model_that_was_trained_online_cannot_wait(trained):
+    with pytest.raises(CorefbenchError, match="cannot wait"):
+        runner.run(load_model(trained("span-or")), tiny.GOLD, lookahead=1)

@@ -10,6 +10,7 @@ from corefbench.baselines.model_folder import read_manifest
 from corefbench.baselines.settings import choose_settings
 from corefbench.baselines.span import settings
 from corefbench.loaders import load_gold, prepare
+from corefbench.loaders.registry import SUITES
 from tests.training import tiny
 
 BENCHMARK = Path(__file__).parents[2] / "benchmarks" / "training.py"
@@ -122,3 +123,24 @@ def test_the_benchmark_times_each_saving(bert, tmp_path, monkeypatch, capsys):
     rows = [line for line in capsys.readouterr().out.splitlines() if "frozen layers" in line]
     assert len(rows) == 3
     assert rows[0].endswith("1.00")
+
+
+def test_a_model_says_in_every_table_what_it_has_seen_of_another_corpus(
+    train, cli, turns, tmp_path, monkeypatch
+):
+    monkeypatch.setitem(SUITES, "all", ("sample",))
+    seen = tiny.write_turns(tmp_path / "seen.jsonl", load_gold("sample").dialogues[:2])
+    assert train("--train", seen, "-o", tmp_path / "first", corpus=turns).status == 0
+    assert train("--warm-start", tmp_path / "first").status == 0
+    for model in "first", "m":
+        output = tmp_path / f"{model}.jsonl"
+        result = cli("run", tmp_path / model, "--corpus", "sample", "-o", output)
+        assert "trained on 2 of these dialogues" in result.out
+    assert "trained on 2 of these" in cli("compare", tmp_path / "first.jsonl", output).out
+    table = cli("benchmark", tmp_path / "m", "--corpus", "sample", "-o", tmp_path / "runs").out
+    assert "trained on 2 dialogues of sample" in table
+    assert "trained on" not in cli("run", tmp_path / "m", "--corpus=sample", "--split=dev").out
+
+
+def test_an_option_for_a_training_file_draws_no_warning_from_the_corpus(train, turns):
+    assert "no effect" not in train("--train", turns, "--keep-unlabelled").err
