@@ -67,10 +67,11 @@ function filter() {
 
 function reveal(hash) {
   const target = document.getElementById(decodeURIComponent(hash.slice(1)));
-  if (target?.tagName !== "DETAILS") return;
+  if (target?.tagName !== "DETAILS") return false;
   target.open = true;
   target.scrollIntoView();
   target.querySelector("summary").focus({ preventScroll: true });
+  return true;
 }
 
 filters.hidden = false;
@@ -79,5 +80,5 @@ filters.addEventListener("submit", (event) => event.preventDefault());
 addEventListener("pageshow", filter);
 addEventListener("hashchange", () => reveal(location.hash));
 // A second click on one link changes no address, though its target may have been closed since.
-addEventListener("click", ({ target }) => target.hash === location.hash && reveal(location.hash));
+addEventListener("click", (event) => event.target.hash === location.hash && reveal(location.hash) && event.preventDefault());
 reveal(location.hash);

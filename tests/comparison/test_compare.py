@@ -243,13 +243,3 @@ def test_eval_imports_the_bootstrap_only_for_an_interval(files, flags, is_import
     modules = subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()
     assert (interval.__module__ in modules) == is_imported
     assert not {"pandas", "datasets", "jinja2"} & {*modules}
-
-
-@pytest.mark.parametrize("recipe", ["pair-plus", "pair-plus-base", "reg", "reg-plus"])
-def test_the_docs_give_the_intervals_that_compare_gives(cli, real_data, recipe):
-    root = Path(__file__).parents[2]
-    (path,) = (root / "leaderboard" / "submissions" / recipe).glob("*.jsonl.gz")
-    out = cli("compare", path, "--data-dir", real_data("mudoco"), "--format", "markdown").out
-    precision, recall, f1, ends = out.splitlines()[2].split(" | ")[2:6]
-    row = f"| `{recipe}` | {precision} | {recall} | **{f1}** | {ends} |"
-    assert row in (root / "docs" / "mudoco-baselines.md").read_text(encoding="utf-8")

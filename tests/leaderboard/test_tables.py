@@ -163,5 +163,6 @@ class TestOurOwnRows:
         assert {"rules", "stream"} <= trained
 
     def test_the_results_page_is_up_to_date(self, built):
-        page = (self.root.parents[1] / "docs/results.md").read_text("utf-8")
-        assert page == results_page.filled(page, built)
+        for page in (path.read_text("utf-8") for path in results_page.PAGES):
+            assert "<!-- end -->" in page
+            assert page == results_page.filled(page, built)
