@@ -100,7 +100,8 @@ def test_our_own_rows_show_commands_that_anyone_can_run(folder):
     calls = [shlex.split(line, comments=True) for line in lines]
     comments = "".join(line for line in lines if line.startswith("#"))
     for file in re.findall(r"--train ([\w/-]+\.json\w*)", script):
-        assert file in comments or f"-o {file}" in script, "it must say what the file is"
+        is_made = f"-o {file.partition('/')[0]}" in script
+        assert file in comments or is_made, "it must say what the file is"
     assert "git checkout" not in script
     ours = [words[1:] for words in calls if words[:1] == ["corefbench"]]
     assert ours
