@@ -75,9 +75,10 @@ def train(
 ) -> Manifest:
     """Train `recipe` into the folder `output`, validating on `corpus`.
 
-    `train` names files or corpora to train on in place of `corpus`, which is the only one that
-    `data_dir` and `domains` describe. Those of their dialogues whose text is in its validation or
-    test split are left out. `job` has the other fields of a `TrainingJob`.
+    Args:
+        corpus: A built-in name or a path. `data_dir` and `domains` describe only this one.
+        train: Files or corpora to train on in place of `corpus`. Those of their dialogues whose
+            text is in its validation or test split are left out.
     """
     reading = take_reading(job)
     sources = dict.fromkeys([train] if isinstance(train, str | Path) else train or [corpus])

@@ -163,7 +163,7 @@ class Gold(Struct, frozen=True, kw_only=True, eq=False):
     language: str | None = None
     spans: Spans | None = None
     rules: dict[str, str] = {}
-    """These three and `scheme` are what its `Corpus` declares. A user's file declares none."""
+    """Its `Corpus` declares them, with `scheme`, `language` and `spans`. A user's file has none."""
 
     def __eq__(self, other: object) -> bool:
         """A corpus is the same wherever its files lie."""

@@ -34,7 +34,6 @@ def build_leaderboard(
     Args:
         submissions: The folder that holds a folder for each submission.
         output: The folder of the site.
-        data_dirs: By corpus, the folder with its source files.
         overwrite: Replace the site's files.
         manual: The address of the built manual, for the page to link to.
         repository: The address that the code is cloned from.

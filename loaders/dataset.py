@@ -31,16 +31,13 @@ def load_dataset(
     """Load a corpus as a `Dataset`, or without a split as a `DatasetDict` of all that can be had.
 
     Args:
-        corpus: A built-in name, or the path of your own file or folder.
         name: A domain, as the configuration's name. Without `split`, it may be a split instead.
         split: As `datasets` takes it: `test`, `test[:10%]`, `validation+test`, or a list of those.
         data_files: Your own files, as `datasets` takes them: a path or a pattern, a list, or a
             dict of those by split. They are sought in `corpus` if that is a folder.
         data_dir: The folder with a built-in corpus's source files, or with `data_files`.
-        domains: Keep only these.
         rows: `turns` for a row per turn, or `dialogues` for one per dialogue.
         streaming: Return the iterable counterparts.
-        **reading: How your own files are read: see [reading options](#reading-options).
 
     >>> load_dataset("sample", split="test[:2]")["speakers"][0]
     ['Ann']

@@ -44,8 +44,6 @@ def overlap(
         data: A file or folder, or a built-in corpus, of which the train split is taken.
         corpora: Built-in names, or files. By default, those of the suite `all` that can be had.
         output: A file for `data` without the dialogues that were found.
-        overwrite: Replace `output` if it exists.
-        **reading: How your own files are read: see [reading options](#reading-options).
 
     >>> [len(found.shared) for found in overlap("sample", ["sample"])]
     [0, 0]

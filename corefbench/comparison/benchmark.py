@@ -58,10 +58,15 @@ def benchmark(
 ) -> Benchmark:
     """Run each system on each corpus, by default the open ones, and make one table of them.
 
-    `systems` lists what `run` takes, or maps labels to that. An option goes to each system that
-    takes it, or with the key `LABEL.KEY` to one. Each of `domains` cuts the corpora that have it.
-    The folder `output` keeps the predictions. A file there is scored or resumed if its answers are
-    the system's, and else kept under another name. The other arguments are those of `run`.
+    Args:
+        systems: A list of what `run` takes, or a mapping from labels to that.
+        corpora: Built-in names, paths, or what `load_gold` returns.
+        output: The folder for the predictions. A file there is scored or resumed if its answers
+            are the system's, and else kept under another name.
+        suite: `english` or `all`, in place of `corpora`. What cannot be had is left out.
+        options: Each goes to every system that takes it, or with the key `LABEL.KEY` to one.
+        domains: Each cuts the corpora that have it.
+        overwrite: Run every system again, whatever `output` holds.
 
     >>> result = benchmark(["rules"], ["sample"], output="runs")
     >>> [*result.systems[0].corpora]

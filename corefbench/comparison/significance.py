@@ -16,7 +16,8 @@ from corefbench.comparison.result import Comparison, Difference, SystemResult
 from corefbench.errors import CorefbenchError, argument, counted
 from corefbench.formats import PredictionFile
 from corefbench.formats.format import take_reading
-from corefbench.metrics import Score, Singletons
+from corefbench.metrics import Score
+from corefbench.metrics.rules import Convention, Match, Plurals, Singletons, Zeros
 from corefbench.tasks.evaluation import Evaluation
 from corefbench.tasks.gold import GoldLike, find_gold
 from corefbench.tasks.scoring import Predictions, as_file, evaluate, one_or_more
@@ -30,7 +31,11 @@ def compare(
     *,
     task: str | None = None,
     subset: str | None = None,
+    convention: Convention | None = None,
+    match: Match | None = None,
     singletons: Singletons | None = None,
+    zeros: Zeros | None = None,
+    plurals: Plurals | None = None,
     gold_mentions: bool | None = None,
     allow_missing: bool = False,
     samples: int | None = None,
@@ -41,9 +46,9 @@ def compare(
 ) -> Comparison:
     """Give each system a 95% interval, and each pair a significance test.
 
-    `systems` lists predictions as `evaluate` takes them, or its results, or maps names to those.
-    Several under one name are runs with different seeds. `by` adds tables by `domain`, `speakers`,
-    `dialogue` or `mention`.
+    Args:
+        systems: A list of predictions as `evaluate` takes them, or of its results, or a mapping
+            from names to those. Several under one name are runs with different seeds.
 
     >>> runs = {"old": "old.jsonl", "new": ["seed1.jsonl", "seed2.jsonl"]}
     >>> compare(runs, load_gold("sample")).systems[0].better_than
@@ -65,6 +70,7 @@ def compare(
     }
     if files := [run for runs in read.values() for run in runs if isinstance(run, PredictionFile)]:
         gold = find_gold(gold, files, **reading)
+    options |= {"convention": convention, "match": match, "zeros": zeros, "plurals": plurals}
     options |= {"task": task, "subset": subset, "singletons": singletons}
     options |= {"gold_mentions": gold_mentions, "allow_missing": allow_missing}
     evaluations = {

@@ -74,15 +74,15 @@ def resolve(
 ) -> Any:
     """Write the links that `system` finds in `chats`, and return the total of its `usage`.
 
-    `chats` is a file or a folder in any format, or a built-in corpus with its `split`. `format` is
-    `json`, `marked` or `rewritten`. A link below `min_confidence` is not rewritten. The other
-    arguments are those of `run`. Only the dialogues under way are held in memory. If the work
-    stops, `resume` completes it from its journal.
-    An `output` that exists is replaced only with `overwrite`, also then.
+    Only the dialogues under way are held in memory.
 
-    `chats` may be a list, a `Dataset` or a DataFrame too, with the rows that a JSON file would
-    have. Without an `output`, the result is then returned in place of the usage: for `json`, a
-    dict for each turn. That of a file goes to stdout.
+    Args:
+        chats: A file or a folder in any format, or a built-in corpus with its `split`. Or a list,
+            a `Dataset` or a DataFrame, with the rows that a JSON file would have.
+        output: The file to write. Without one, the result of a file goes to stdout, and that of
+            rows is returned in place of the usage: for `json`, a dict for each turn.
+        format: `json`, `marked` or `rewritten`.
+        overwrite: Replace an `output` that exists. `resume` alone does not.
 
     >>> chat = [{"role": "user", "content": "I met Mia."}, {"role": "bot", "content": "Call her."}]
     >>> resolve([{"messages": chat}], system="rules")[-1]["rewritten"]

@@ -117,19 +117,15 @@ def run(
 ) -> Run:
     """Show `system` each turn of `gold` in order, time its answers, and score them.
 
-    `system` is an object, or what `load_system` takes with `options`. `output` gets each dialogue
-    as it is finished, and `resume` completes it after a stop, if the system still gives the stored
-    answers or with `skip_replay`. Without an output, `rescue` leaves the answers in a temporary
-    file if the run fails. `timeout` is in seconds for each turn. `provenance` sets fields of the
-    file's header. With `processes`, each takes a share of the dialogues, and the first joins and
-    scores them.
-
-    `concurrency` keeps so many dialogues under way, each with a fork, a new load or a process of
-    its own. `workers` shares them among so many processes, and `cluster` among those of the Dask
-    scheduler at that address. `max_dialogues` runs only the first so many, under another signature.
-    With `on_invalid="empty"`, an answer that is not valid counts in `usage` and is scored as empty.
-    `lookahead` takes each answer so many turns late, under another signature.
-    `keywords` are the scoring rules, as for `evaluate`, and say how files are read.
+    Args:
+        gold: The corpus, from `load_gold` or as a `CorpusSpec`.
+        output: The prediction file, which gets each dialogue as it is finished. `-` is stdout.
+        name: What the file's header calls the system.
+        batch_size: Advance so many dialogues at once, if the system is a `BatchResolver`.
+        rescue: Without an `output`, leave the answers in a temporary file if the run fails.
+        provenance: Fields to set in the file's header.
+        processes: A group such as Accelerate's `PartialState`. Each process takes a share of the
+            dialogues, and the first joins and scores them.
 
     >>> run("rules", load_gold("sample", "test")).evaluation.scores.dialogues
     8

@@ -19,7 +19,7 @@ from corefbench.errors import CorefbenchError, argument, counted
 from corefbench.formats import Document, PredictionFile, documents_of
 from corefbench.formats.format import take_reading
 from corefbench.formats.output import refuse_existing, refuse_input, write_chunks
-from corefbench.metrics import Singletons
+from corefbench.metrics.rules import Convention, Match, Plurals, Singletons, Zeros
 from corefbench.reports.charts import Axes
 from corefbench.reports.pages import render_page
 from corefbench.reports.transcripts import DialogueView, dialogue_view, with_names
@@ -38,7 +38,11 @@ def report(
     gold: GoldLike,
     output: str | Path,
     *,
+    convention: Convention | None = None,
+    match: Match | None = None,
     singletons: Singletons | None = None,
+    zeros: Zeros | None = None,
+    plurals: Plurals | None = None,
     gold_mentions: bool | None = None,
     allow_missing: bool = False,
     overwrite: bool = False,
@@ -46,8 +50,11 @@ def report(
 ) -> None:
     """Write a page on the errors of one coreference system, or of two side by side.
 
-    The arguments are those of `evaluate`, and a mapping names the systems. For a corpus without
-    labels the page shows the links alone. It holds the corpus's text, so its licence applies.
+    For a corpus without labels it shows the links alone. It holds the text, so its licence applies.
+
+    Args:
+        predictions: One or two, as `evaluate` takes them. A mapping names the systems.
+        output: The HTML file.
 
     >>> report({"old": "old.jsonl", "new": "seed1.jsonl"}, load_gold("sample"), "errors.html")
     """
@@ -59,6 +66,7 @@ def report(
     gold = find_gold(gold, [*files.values()], **reading)
     refuse_input(Path(output), [*gold.inputs, *(file.path for file in files.values())])
     if labelled := _has_mentions(documents_of(gold.dialogues)):
+        options |= {"convention": convention, "match": match, "zeros": zeros, "plurals": plurals}
         options |= {"singletons": singletons, "gold_mentions": gold_mentions}
         views, context = _scored(files, gold, allow_missing=allow_missing, **options)
     else:

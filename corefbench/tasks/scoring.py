@@ -10,7 +10,7 @@ from corefbench.formats import PredictionFile, predictions_of, read_predictions
 from corefbench.formats.answer_keys import with_answers_under
 from corefbench.formats.format import take_reading
 from corefbench.formats.predictions import Row, RunRows
-from corefbench.metrics import Singletons
+from corefbench.metrics.rules import Convention, Match, Plurals, Singletons, Zeros
 from corefbench.tasks.evaluation import Evaluation
 from corefbench.tasks.gold import GoldLike, find_gold
 from corefbench.tasks.headers import run_header, without_unlabelled
@@ -26,7 +26,11 @@ def evaluate(
     *,
     task: str | None = None,
     subset: str | None = None,
+    convention: Convention | None = None,
+    match: Match | None = None,
     singletons: Singletons | None = None,
+    zeros: Zeros | None = None,
+    plurals: Plurals | None = None,
     gold_mentions: bool | None = None,
     allow_missing: bool = False,
     skip_unsupported: bool = False,
@@ -34,12 +38,12 @@ def evaluate(
 ) -> Evaluation:
     """Score one run's predictions as `corefbench eval` does.
 
-    They are a file or folder, or the rows of such a file: dicts, a `Dataset` or a DataFrame.
-    A list of any of these holds the shards of the run.
-
     `gold` is a corpus, from `load_gold` or as a `CorpusSpec`, scored without singletons; or the
     path of a key, scored with them. What is left as None is taken from the file's header.
-    `options` are the task's, and those that say how files are read.
+
+    Args:
+        predictions: A file or folder, or the rows of such a file: dicts, a `Dataset` or a
+            DataFrame. A list of any of these holds the shards of the run.
 
     >>> round(evaluate("pred.jsonl", load_gold("sample", "test")).scores.conll_f1, 1)
     1.0
@@ -52,6 +56,7 @@ def evaluate(
     if header and header.task == task:
         subset = subset or header.subset
     gold = find_gold(gold, files, **reading)
+    options |= {"convention": convention, "match": match, "zeros": zeros, "plurals": plurals}
     chosen = get_task(task, subset=subset, singletons=singletons, **options)
     return with_corpus_rules(chosen, gold, header).evaluate(
         without_unlabelled(files, gold),
