@@ -24,6 +24,8 @@ lint: .venv/all-installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# constraints.txt pins MkDocs 1, so the theme need not warn of the next.
+manual: export NO_MKDOCS_2_WARNING = 1
 manual: .venv/all-installed
 	$(BIN)/mkdocs build --strict
 

@@ -3,14 +3,28 @@ site_description: A benchmark toolkit for online coreference in dialogue
 strict: true
 # So that the pages can be read straight from disk. Only the search needs a server.
 use_directory_urls: false
-exclude_docs: site_pages.py
+exclude_docs: |
+  arguments.toml
+  site_pages.py
 hooks: [docs/site_pages.py]
+repo_url: !ENV [COREFBENCH_REPOSITORY, ""]
 
 theme:
-  name: readthedocs
-  highlightjs: false
+  name: material
+  font: false # The theme's fonts come from another host.
+  icon:
+    logo: material/forum-outline
+  features: [content.code.copy, navigation.footer, navigation.sections, toc.follow]
+  palette:
+    - media: "(prefers-color-scheme: light)"
+      scheme: default
+      toggle: { icon: material/weather-night, name: Switch to dark mode }
+    - media: "(prefers-color-scheme: dark)"
+      scheme: slate
+      toggle: { icon: material/weather-sunny, name: Switch to light mode }
 
 extra_css: [manual.css]
+extra_javascript: [manual.js]
 
 extra:
   # The built leaderboard's address within the site, for the menu. `make site` sets it.
@@ -22,18 +36,24 @@ validation:
   unrecognized_links: warn
 
 markdown_extensions:
+  - pymdownx.highlight:
+      pygments_lang_class: true
   - pymdownx.superfences
   - toc:
       permalink: true
 
 plugins:
-  - search
+  - search:
+      pipeline: [trimmer] # No stop words: `--by` is a flag.
+      separator: '[\s\-.,:;=/|()\[\]{}"`*]+'
   - mkdocstrings:
       handlers:
         python:
           paths: [.]
           options:
-            extensions: [docs/site_pages.py:FencedExamples]
+            # The first makes the constructors that the second describes.
+            extensions: [dataclasses, docs/site_pages.py:Reference]
+            docstring_section_style: list
             heading_level: 2
             members_order: source
             filters: ["!^_"]
@@ -48,6 +68,7 @@ plugins:
 nav:
   - index.md
   - tutorial.md
+  - Results: results.md
   - own-conversations.md
   - deployment.md
   - Submitting a system: leaderboard.md

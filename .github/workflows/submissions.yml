@@ -56,6 +56,8 @@ jobs:
           persist-credentials: false
 
       - name: Validate them and build the site
+        env:
+          COREFBENCH_REPOSITORY: ${{ github.server_url }}/${{ github.repository }}
         run: |
           # Messages quote the submissions, and must not be taken for workflow commands.
           token=$(openssl rand -hex 16)

@@ -53,6 +53,8 @@ jobs:
           echo "PIP_FIND_LINKS=$RUNNER_TEMP/wheels" >>"$GITHUB_ENV"
 
       - run: make lint manual check-install
+        env:
+          COREFBENCH_REPOSITORY: ${{ github.server_url }}/${{ github.repository }}
 
       - run: .venv/bin/pytest .ci/test_public_cases.py
 
