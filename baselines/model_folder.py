@@ -39,7 +39,7 @@ class TrainingJob:
     resume: bool = False
     settings: Mapping[str, str] = field(default_factory=dict)
     """Overrides of single settings, as typed after `--set`."""
-    overlap: dict[str, list[str]] = field(default_factory=dict)
+    overlap: dict[str, list[str]] | None = None
 
 
 class Manifest(msgspec.Struct, frozen=True, kw_only=True):
@@ -48,8 +48,8 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     settings: dict[str, Any]
     training_data: str
     """The fingerprint of the training dialogues."""
-    overlap: dict[str, list[str]] = {}
-    """By corpus, the validation and test dialogues whose text it is known to have trained on."""
+    overlap: dict[str, list[str]] | None = None
+    """For each corpus that was checked, the held-out dialogues whose text it trained on."""
     training: dict[str, Any] = {}
     """How training went (epochs, validation scores, time). Loading never depends on it."""
 

@@ -98,7 +98,7 @@ def train(
             f"validation file with {argument('corpus')} and the training file with "
             f"{argument('train')}."
         )
-    dialogues = []
+    kept: dict[str | Path, list[Dialogue]] = {}
     held_out = None
     for source in sources:
         own = load(source, "train").dialogues
@@ -106,30 +106,37 @@ def train(
         if source != corpus or validation.split is None:
             held_out = held_out or [*validation.dialogues, *_test_split(corpus, validation, load)]
             own = _without_held_out(source, own, held_out)
-        dialogues += own
+        kept[source] = own
     job |= {key: Path(job[key]) for key in ("warm_start", "vectors") if job.get(key) is not None}
     job |= {"recipe": recipe, "output": Path(output), "resume": resume}
-    job["overlap"] = _overlap(dialogues, job.get("warm_start"))
+    job["overlap"] = _overlap(kept, job.get("warm_start"))
+    dialogues = [dialogue for own in kept.values() for dialogue in own]
     return train_model(
         TrainingJob(train=dialogues, validation=validation, **job), overwrite=overwrite
     )
 
 
-def _overlap(dialogues: list[Dialogue], warm_start: Path | None) -> dict[str, list[str]]:
-    seen = seen_in_training(dialogues)
-    for corpus, names in known_overlap(warm_start).items() if warm_start else ():
-        seen[corpus] = sorted({*names, *seen.get(corpus, ())})
-    return seen
+def _overlap(
+    sources: Mapping[str | Path, list[Dialogue]], warm_start: Path | None
+) -> dict[str, list[str]]:
+    """A corpus counts as checked only if it was for the warm start too, or is known to overlap."""
+    seen = seen_in_training(sources)
+    if warm_start is None or (before := known_overlap(warm_start)) is None:
+        return seen
+    both = {
+        corpus: sorted({*seen.get(corpus, ()), *before.get(corpus, ())}) for corpus in seen | before
+    }
+    return {c: names for c, names in both.items() if names or c in seen.keys() & before.keys()}
 
 
-def known_overlap(model: str | Path) -> dict[str, list[str]]:
-    """By corpus, the held-out dialogues that a model's folder, or `stream`, has trained on."""
+def known_overlap(model: str | Path) -> dict[str, list[str]] | None:
+    """For each corpus that was checked, what a model's folder or `stream` has learnt of it."""
     if Path(model, MANIFEST).is_file():
         return read_manifest(Path(model)).overlap
     if str(model) == "stream":
         path = Path(__file__).with_name("stream") / "data" / "overlap.toml"
         return tomllib.loads(path.read_text(encoding="utf-8"))
-    return {}
+    return None
 
 
 def train_model(job: TrainingJob, *, overwrite: bool = False) -> Manifest:

@@ -4,7 +4,9 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 
-def plot(path: Path, lines: Mapping[str, Iterable[tuple[float | str, float]]], x: str, y: str) -> None:
+def plot(
+    path: Path, lines: Mapping[str, Iterable[tuple[float | str, float]]], x: str, y: str
+) -> None:
     from matplotlib import rc_context
     from matplotlib.figure import Figure
 

@@ -10,7 +10,12 @@ import msgspec
 from msgspec import Struct
 
 from corefbench.comparison.benchmark_corpora import column_title
-from corefbench.comparison.benchmark_table import Benchmark, BenchmarkFigures, tabulate
+from corefbench.comparison.benchmark_table import (
+    Benchmark,
+    BenchmarkFigures,
+    BenchmarkRow,
+    tabulate,
+)
 from corefbench.comparison.bootstrap import Interval
 from corefbench.comparison.figures import Figures
 from corefbench.comparison.result import SystemResult
@@ -30,6 +35,7 @@ from corefbench.tasks import TASKS, get_task
 from corefbench.tasks.evaluation import Evaluation
 from corefbench.tasks.registry import DEFAULT_TASK
 
+_Ranked: TypeAlias = SystemResult | BenchmarkRow
 _Runs: TypeAlias = Mapping[str, Sequence[CheckedResult]]
 """Each system's results on one board, one for each seed."""
 
@@ -161,7 +167,12 @@ def arrange(validations: Sequence[Validation]) -> Leaderboard:
 def _with_overlap(result: CheckedResult, metadata: Metadata | None) -> CheckedResult:
     """Put what the authors declare where a run of our own models states it: in the header."""
     corpus, run = CORPORA[result.claim.corpus], result.evaluation
-    if not (run and metadata and (count := metadata.overlap.get(corpus.turns_of or corpus.name))):
+    count = metadata.overlap.get(corpus.turns_of or corpus.name) if metadata else None
+    if (
+        not (run and count)
+        or result.claim.split != "test"
+        or (run.header or Header()).training_overlap
+    ):
         return result
     header = msgspec.structs.replace(run.header or Header(), training_overlap=count)
     return replace(result, evaluation=replace(run, header=header))
@@ -240,6 +251,8 @@ def _suite(title: str, cells: dict[str, dict[str, list[Evaluation]]]) -> tuple[B
                 **{names[t]: c.score for t, c in row.corpora.items()},
             },
             interval=row.mean.interval,
+            rank=1 + sum(row.name in other.better_than for other in table.systems),
+            tied_with=_ties(row, table.systems),
             latency=timings[row.name][0],
             untimed=timings[row.name][1],
             links_without_i_you=row.mean.links_without_i_you,
@@ -254,7 +267,9 @@ def _suite(title: str, cells: dict[str, dict[str, list[Evaluation]]]) -> tuple[B
     ]
     partial = "; ".join(title for title, name in names.items() if title != name)
     note = OVERALL + (partial and f" Only some domains are scored: {partial}.")
-    return Board(title=title, note=note, columns=[*entries[0].scores], entries=entries), table
+    return Board(
+        title=title, note=note, columns=[*entries[0].scores], entries=entries, ranked=True
+    ), table
 
 
 def _without_cost(figures: BenchmarkFigures) -> BenchmarkFigures:
@@ -294,17 +309,21 @@ def _board(key: _BoardKey, results: _Runs) -> Board:
     )
 
 
+def _ties(system: _Ranked, ranking: Sequence[_Ranked]) -> list[str]:
+    not_better = (other.name for other in ranking if system.name not in other.better_than)
+    return [name for name in not_better if name not in (system.name, *system.better_than)]
+
+
 def _entry(system: SystemResult, first_run: Evaluation, ranking: Sequence[SystemResult]) -> Entry:
     """`ranking` is empty where the board is not ranked."""
     usage, (latency, untimed) = first_run.usage, latency_of([first_run])
     usage.pop(CACHED_REPLIES, None)
-    not_better = (other.name for other in ranking if system.name not in other.better_than)
     return Entry(
         submission=system.name,
         scores={first_run.scores.headline_name: system.score, **system.parts},
         interval=system.interval,
         rank=system.rank if ranking else None,
-        tied_with=[name for name in not_better if name not in (system.name, *system.better_than)],
+        tied_with=_ties(system, ranking),
         latency=latency,
         untimed=untimed,
         links_without_i_you=system.links_without_i_you,

@@ -6,7 +6,7 @@ TERMS = {
     "authors' word.",
     "Rank": "One more than the number of systems that are significantly better, as `corefbench "
     "compare` finds it for the table's files: a paired bootstrap at 5%, with Holm's correction. "
-    "Systems that it cannot separate are tied.",
+    "Systems that it cannot separate are tied. An overall table tests the means likewise.",
     "Online": "The system sees one turn at a time, says at once what each mention refers to, and "
     "may not take it back. One that reads ahead is ranked apart.",
     "CoNLL F1": "The mean F1 of three metrics: MUC, B-cubed and CEAF-e. 100 is perfect. A ± gives "

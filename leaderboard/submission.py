@@ -42,7 +42,7 @@ class Metadata(Struct, frozen=True, kw_only=True):
     quick_start: _Text | None = None
     """Commands that try it on a chat, after the install."""
     overlap: dict[Name, Annotated[int, Meta(ge=1, le=10**9)]] = {}
-    """By corpus, how many of the scored dialogues have text that it trained on."""
+    """By corpus, how many of its test dialogues have text that it trained on."""
     links: dict[Name, _WebAddress] = {}
     seed_of: Name | None = None
     """The folder of the system of which this is one more training run."""

@@ -39,11 +39,11 @@ def board_table(board: Board, submissions: Mapping[str, Metadata]) -> CaptionedT
         *ranks,
         Column("System", [s.system for s in systems], is_text=True, style="name", links=links),
         score_column(headline, figures, "headline" if board.verified else ""),
-        *ties,
         Column(
             "Comes trained", [_YES_NO[s.comes_trained] for s in systems], style="wrapped trained"
         ),
         *(_latency_columns(entries, marks) if board.verified else []),
+        *ties,
         *([interval_column(figures)] if board.verified else []),
         *link_columns([entry.links_without_i_you for entry in entries]),
         *part_columns(figures, str if board.is_overall else metric_title),

@@ -25,6 +25,7 @@ from corefbench.leaderboard.submission import (
     main_scores,
     read_toml,
 )
+from corefbench.loaders.registry import BUILT_IN
 from corefbench.tasks.evaluation import Evaluation
 from corefbench.terminal import printable
 
@@ -141,6 +142,8 @@ def _clashes(folder: str, own: Metadata, beside: Mapping[str, Metadata]) -> Iter
     for name, other in beside.items():
         if name != folder and _folded(other.system) == _folded(own.system):
             yield f"the name {excerpt(own.system)} is taken by {excerpt(name)}. Change `system`."
+    for corpus in sorted(own.overlap.keys() - BUILT_IN.keys()):
+        yield f"`overlap` names {excerpt(corpus)}, which is no built-in corpus."
     if own.seed_of is not None:
         first = beside.get(own.seed_of)
         if first is None or first.seed_of:

@@ -1,5 +1,6 @@
 """A corpus as Hugging Face `datasets` objects."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache
@@ -14,6 +15,8 @@ from corefbench.loaders.gold import built_in, load_gold, load_splits
 from corefbench.loaders.locate import user_path
 from corefbench.loaders.tables import Rows, dataset_split, to_table
 from corefbench.schema import SPLITS, Gold
+
+_BUILDERS = ("json", "csv", "parquet", "text", "conll")
 
 
 def load_dataset(
@@ -59,6 +62,8 @@ def load_dataset(
             dataset_split(g): g for g in load_splits(corpus, data_dir=data_dir, **reading)
         }
 
+    whole_as: dict[str | Path, str] = {}
+
     @cache
     def table(part: str) -> Any:
         if own and part not in own:
@@ -66,6 +71,10 @@ def load_dataset(
                 f"`data_files` has no split {excerpt(part)}, only {', '.join(own)}."
             )
         gold = own[part] if own else load_gold(corpus, part, data_dir=data_dir, **reading)
+        if not own and gold.split is None and whole_as.setdefault(corpus, part) != part:
+            raise CorefbenchError(
+                f"{corpus} has no splits, so it cannot be both {whole_as[corpus]} and {part}."
+            )
         return _in_memory(gold, part if own else dataset_split(gold), rows)
 
     def select(wanted: Any) -> Any:
@@ -124,10 +133,18 @@ def _files(
     from datasets.data_files import resolve_pattern, sanitize_patterns
 
     is_folder = not built_in(corpus) and user_path(corpus).is_dir()
+    if not (is_folder or built_in(corpus) or corpus in _BUILDERS):
+        raise CorefbenchError(
+            f"{corpus} is no folder to find `data_files` in. For this one, pass '.'."
+        )
     base = (user_path(corpus if is_folder else ".") / user_path(data_dir or ".")).absolute()
     golds = {}
     patterns = msgspec.to_builtins(data_files, enc_hook=str, str_keys=True)
     for split, listed in sanitize_patterns(patterns).items():
+        if not re.fullmatch(r"\w+", split):
+            raise CorefbenchError(
+                f"{excerpt(split)} cannot name a split. Use letters, digits and _."
+            )
         if not listed or any("://" in pattern for pattern in listed):
             raise CorefbenchError(f"`data_files` must name local files for {split}.")
         try:

@@ -1,6 +1,6 @@
 """Which validation and test dialogues of the corpora a user's training data holds."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -67,19 +67,21 @@ def overlap(
     return found
 
 
-def seen_in_training(dialogues: Sequence[Dialogue]) -> dict[str, list[str]]:
+def seen_in_training(sources: Mapping[str | Path, Sequence[Dialogue]]) -> dict[str, list[str]]:
     """Name the held-out dialogues with their text, of each corpus of the suite that is on disk.
 
-    A corpus's own train split does not count against it.
+    A built-in corpus's own train split does not count against it.
     """
     seen: dict[str, list[str]] = {}
-    for corpus, split in product(SUITES["all"], _HELD_OUT):
-        others = [dialogue for dialogue in dialogues if dialogue.corpus != corpus]
+    owners = {source: (c.turns_of or c.name) for source in sources if (c := built_in(source))}
+    for corpus, split in product(SUITES["all"], reversed(_HELD_OUT)):
+        others = [d for source, own in sources.items() if owners.get(source) != corpus for d in own]
         domains = [d for d in CORPORA[corpus].domains if is_on_disk(corpus, split, domains=[d])]
-        if others and domains:
+        if not others:
+            seen[corpus] = []
+        elif domains and (split == "test" or corpus in seen):
             pairs = shared_dialogues(others, load_gold(corpus, split, domains=domains).dialogues)
-            for name in sorted({pair.held_out.dialogue_id for pair in pairs}):
-                seen.setdefault(corpus, []).append(name)
+            seen[corpus] = sorted({*seen.get(corpus, ()), *(p.held_out.dialogue_id for p in pairs)})
     return seen
 
 
@@ -87,7 +89,8 @@ def _held_out(corpora: Sequence[str | Path], reading: dict[str, Any]) -> list[Go
     golds, errors = [], []
     for corpus in corpora or SUITES["all"]:
         if not built_in(corpus):
-            golds += [g for g in load_splits(corpus, **reading) if g.split != "train"]
+            splits = load_splits(corpus, **reading)
+            golds += [gold for gold in splits if gold.split != "train"] or splits
             continue
         for split in _HELD_OUT:
             gold, absent, error = load_at_hand(str(corpus), split)

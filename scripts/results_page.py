@@ -6,17 +6,18 @@ A table stands between the comments `<!-- NAME -->` and `<!-- end -->`.
 """
 
 import re
-import tempfile
+import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 
 from benchmarks.plots import plot
 from corefbench.comparison.titles import metric_title
-from corefbench.leaderboard import build_leaderboard
-from corefbench.leaderboard.boards import Board, Entry, Leaderboard
+from corefbench.leaderboard import validate_submissions
+from corefbench.leaderboard.boards import Board, Entry, Leaderboard, arrange
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "docs" / "results.md"]
+_AUTHORS = ["corefbench maintainers"]
 _TABLE = re.compile(r"(<!-- ([\w-]+) -->\n).*?(<!-- end -->)", re.DOTALL)
 _WAITS = {"Online": "0", **{f"Lookahead {k}": k for k in "124"}, "Offline": "Offline"}
 
@@ -24,12 +25,25 @@ _Columns = Mapping[str, Mapping[str, str]]
 """By title, each submission's cell. The first column has all the rows."""
 
 
+def own_folders() -> list[Path]:
+    """The maintainers' submissions, so that adding another one outdates no page."""
+    files = sorted(ROOT.glob("leaderboard/submissions/*/submission.toml"))
+    return [f.parent for f in files if tomllib.loads(f.read_text("utf-8"))["authors"] == _AUTHORS]
+
+
+def own_leaderboard() -> Leaderboard:
+    validations = validate_submissions(own_folders())
+    if problems := [problem for validation in validations for problem in validation.problems]:
+        raise SystemExit("\n".join(problems))
+    return arrange(validations)
+
+
 def _percent(score: float | None) -> str:
     return "" if score is None else f"{100 * score:.1f}"
 
 
 def _headlines(board: Board) -> dict[str, str]:
-    return {entry.submission: _percent(entry.figures.score) for entry in board.entries}
+    return {e.submission: _percent(e.figures.score) + "†" * bool(e.remarks) for e in board.entries}
 
 
 def _interval(entry: Entry) -> str:
@@ -45,7 +59,8 @@ def _scores(board: Board) -> dict[str, dict[str, str]]:
         for name in board.columns[1:]:
             title = f"`{name}`" if board.is_overall else metric_title(name)
             columns[title] = {
-                e.submission: _percent(e.scores[name]) + "†" * any(r.endswith(name) for r in e.remarks)
+                e.submission: _percent(e.scores[name])
+                + "†" * any(r.endswith(name) for r in e.remarks)
                 for e in board.entries
             }
     if board.entries[0].links_without_i_you is not None:
@@ -57,7 +72,9 @@ def _scores(board: Board) -> dict[str, dict[str, str]]:
 def _boards(built: Leaderboard, corpus: str, task: str = "coref") -> dict[str, Board]:
     """By their titles, without what all of them say."""
     (section,) = (s for s in built.sections if (s.corpus, s.task) == (corpus, task))
-    return {board.title.partition("; test split")[0]: board for board in section.boards}
+    boards = {board.title.partition("; test split")[0]: board for board in section.boards}
+    assert len(boards) == len(section.boards), f"{corpus} has tables for several sets of domains"
+    return boards
 
 
 def _by_lookahead(built: Leaderboard) -> _Columns:
@@ -105,12 +122,13 @@ def filled(page: str, built: Leaderboard) -> str:
 
 
 def main() -> None:
-    with tempfile.TemporaryDirectory() as site:
-        built = build_leaderboard(ROOT / "leaderboard" / "submissions", site)
+    built = own_leaderboard()
     for path in PAGES:
         path.write_text(filled(path.read_text(encoding="utf-8"), built), encoding="utf-8")
     columns = _by_lookahead(built)
-    lines = {name: [(k, float(c[name])) for k, c in columns.items()] for name in columns["0"]}
+    lines = {
+        name: [(k, float(c[name].rstrip("†"))) for k, c in columns.items()] for name in columns["0"]
+    }
     plot(ROOT / "docs" / "lookahead.svg", lines, "Turns of lookahead", "CoNLL F1 on Friends test")
 
 

@@ -1,7 +1,8 @@
 """One table of several systems on several corpora: scores, their mean, latency and cost."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import combinations
 from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
@@ -58,6 +59,8 @@ class BenchmarkRow:
     """By the columns' titles. A system that knows only English lacks those of other languages."""
     mean: BenchmarkFigures | None
     """The mean of the scores, the latency over all turns and the total usage, if it lacks none."""
+    better_than: list[str] = field(default_factory=list)
+    """The systems whose mean is significantly lower, after Holm's correction."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -196,16 +199,27 @@ def tabulate(
         _row(name, row, {t: estimates[t][name] for t in titles if t in row}, len(titles))
         for name, row in seeds.items()
     ]
+    rows.sort(key=lambda row: -row.mean.score if row.mean else 1)
+    pairs = [*combinations([row for row in rows if row.mean], 2)]
+    p_values = [_p_value(*([estimates[t][row.name] for t in titles] for row in p)) for p in pairs]
+    for (better, worse), p_value in zip(pairs, bootstrap.holm(p_values), strict=True):
+        better.better_than.extend([worse.name] * (p_value < bootstrap.ALPHA))
     headers = [runs[0].header for row in seeds.values() for runs in row.values()]
     return Benchmark(
         headline=next(iter(first.values())).scores.headline_name,
         corpora=[_scored_corpus(title, evaluation) for title, evaluation in first.items()],
-        systems=sorted(rows, key=lambda row: -row.mean.score if row.mean else 1),
+        systems=rows,
         left_out=[*left_out],
         hardware=sorted({header.hardware for header in headers if header and header.hardware}),
         samples=bootstrap.SAMPLES,
         seed=bootstrap.SEED,
     )
+
+
+def _p_value(one: Sequence[bootstrap.Estimate], other: Sequence[bootstrap.Estimate]) -> float:
+    if len(one) == 1:
+        return bootstrap.p_value(one[0], other[0], bootstrap.SEED)
+    return bootstrap.p_value_of_means(one, other)
 
 
 def _scored_corpus(title: str, evaluation: Evaluation) -> ScoredCorpus:

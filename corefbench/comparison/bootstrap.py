@@ -142,18 +142,31 @@ def _with_seeds(deviations: Floats, estimates: Sequence[Estimate], weight: float
 
 
 def interval_of_mean(corpora: Sequence[Estimate]) -> Interval | None:
+    deviations = _with_seeds(_mean_deviations(corpora), corpora, 1 / len(corpora))
+    return _interval(fmean(estimate.value for estimate in corpora), deviations)
+
+
+def p_value_of_means(one: Sequence[Estimate], other: Sequence[Estimate]) -> float:
+    """Test two systems' means over the same corpora, as `p_value` does their scores on one."""
+    gap = abs(fmean(a.value - b.value for a, b in zip(one, other, strict=True)))
+    drawn = _mean_deviations(one) - _mean_deviations(other)
+    as_far = np.abs(_with_seeds(drawn, [*one, *other], 1 / len(one))) >= gap
+    return (int(as_far.sum()) + 1) / (len(as_far) + 1)
+
+
+def _mean_deviations(corpora: Sequence[Estimate]) -> Floats:
     """Corpora vary independently, unless they are two labellings of the same dialogues.
 
     All were resampled from one seed, as `compare` does it, so each one's draws are shuffled.
     """
     if not all(len(estimate.deviations) for estimate in corpora):
-        return None
+        return np.zeros(0)
     deviations = []
     for estimate in corpora:
         seed = zlib.crc32("\n".join(estimate.dialogues).encode(errors="replace"))
         deviations.append(np.random.default_rng(seed).permutation(estimate.deviations))
-    mean = _with_seeds(np.mean(deviations, axis=0), corpora, 1 / len(corpora))
-    return _interval(fmean(estimate.value for estimate in corpora), mean)
+    mean: Floats = np.mean(deviations, axis=0)
+    return mean
 
 
 def interval_of_difference(one: Estimate, other: Estimate) -> Interval | None:

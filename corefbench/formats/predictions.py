@@ -77,6 +77,10 @@ class Header(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """Set, in place of `batch_size`, if several dialogues were under way, each at its own pace."""
     hardware: str | None = None
 
+    def __post_init__(self) -> None:
+        if self.lookahead:
+            msgspec.structs.force_setattr(self, "online", False)
+
     @property
     def is_timed_alone(self) -> bool:
         """Whether each latency is that of a turn that had the system to itself."""

@@ -23,10 +23,10 @@ from corefbench.harness.hardware import describe_hardware
 from corefbench.harness.journal import Journal, refuse_unfinished
 from corefbench.harness.loop import OnInvalid, Plan
 from corefbench.harness.replay import check_by_replay
-from corefbench.loaders import CORPORA
+from corefbench.loaders.registry import CORPORA, SUITES
 from corefbench.schema import Dialogue, Gold
 from corefbench.systems.faults import OtherLanguage, OutOfStep
-from corefbench.systems.loading import find_system, trained_on
+from corefbench.systems.loading import find_system, known_overlap
 from corefbench.systems.protocols import ENGLISH_ONLY
 from corefbench.systems.spec import SystemSpec, spec_of
 from corefbench.systems.usage import CACHED_REPLIES, total_usage
@@ -195,9 +195,15 @@ def run(
 
 
 def _overlap(spec: SystemSpec, gold: Gold) -> int | None:
-    if gold.path or not (corpus := CORPORA.get(gold.corpus)):
+    if gold.path or gold.corpus not in CORPORA or (known := known_overlap(spec)) is None:
         return None
-    seen = trained_on(spec, corpus.turns_of or corpus.name)
+    corpus = CORPORA[gold.corpus].turns_of or gold.corpus
+    if corpus not in known and corpus in SUITES["all"]:
+        warn(
+            f"{corpus} was not on disk when {spec.name} was trained, so it is not known whether "
+            "their texts overlap. `corefbench overlap` tells."
+        )
+    seen = {*known.get(corpus, ())}
     return sum(dialogue.dialogue_id in seen for dialogue in gold.dialogues) or None
 
 

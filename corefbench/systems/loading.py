@@ -150,11 +150,10 @@ def _named(system: str | Path, options: Mapping[str, str], *, times: bool = True
     )
 
 
-def trained_on(spec: SystemSpec, corpus: str) -> set[str]:
-    """Name the held-out dialogues of a corpus that one of our models is known to have learnt."""
-    if not (spec.model or spec.reference == "stream"):
-        return set()
-    return {*resolve_name(TRAINED["overlap"])(spec.reference).get(corpus, ())}
+def known_overlap(spec: SystemSpec) -> Mapping[str, list[str]] | None:
+    """That of one of our own models: by corpus, the held-out dialogues that it trained on."""
+    is_model = spec.model or spec.reference == "stream"
+    return resolve_name(TRAINED["overlap"])(spec.reference) if is_model else None
 
 
 def check_system(system: str | Path, options: Mapping[str, str]) -> None:

@@ -76,6 +76,16 @@ def test_links_without_i_and_you_are_those_of_the_other_two_kinds():
         assert f"| {100 * expected:.2f} |" in table.to_markdown()
 
 
+def test_means_are_tested_in_pairs():
+    systems = {"any": AnyLanguage(), "rules": "rules", "twin": "rules"}
+    rows = benchmark(systems, ["sample", "kept"], output="runs").systems
+    assert {row.name: row.better_than for row in rows} == {
+        "rules": ["any"],
+        "twin": ["any"],
+        "any": [],
+    }
+
+
 def test_another_language_has_no_such_score():
     (row,) = benchmark({"any": AnyLanguage()}, suite="all", output="runs").systems
     english = [row.corpora[name].links_without_i_you for name in ("sample", "kept")]

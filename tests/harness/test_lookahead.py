@@ -1,6 +1,8 @@
+import msgspec
 import pytest
 
 from corefbench import CorefbenchError, PrefixResolver, benchmark, compare, evaluate, load_gold, run
+from corefbench.formats import Header
 
 SAMPLE = load_gold("sample")
 
@@ -48,6 +50,10 @@ def test_a_lookahead_is_in_the_header_and_the_signature_and_survives_an_export(c
         compare([late, online])
     with pytest.raises(CorefbenchError, match="its lookahead is 2, not 1"):
         run(Waits(), SAMPLE, late, lookahead=1, resume=True)
+
+
+def test_a_header_with_a_lookahead_is_never_online():
+    assert msgspec.json.decode('{"lookahead": 2, "online": true}', type=Header).online is False
 
 
 def test_a_benchmark_keeps_each_lookahead_apart(tmp_path):

@@ -3,7 +3,6 @@
 import re
 import shlex
 from itertools import combinations
-from pathlib import Path
 from statistics import fmean, stdev
 from string import Template
 
@@ -15,10 +14,10 @@ from corefbench import CorefbenchError
 from corefbench.cli import program
 from corefbench.leaderboard import build_leaderboard
 from corefbench.loaders.registry import BUILT_IN, SUITES
+from scripts.results_page import own_folders
 from tests.leaderboard.folders import METADATA, edit, edit_rows, submit, table
 from tests.reports.browser import PHONE, opened
 
-SUBMISSIONS = Path(__file__).parents[2] / "leaderboard/submissions"
 REPOSITORY = "https://example.org/team/corefbench"
 TRY_IT = "corefbench run rules --corpus sample"
 WIDTHS = pytest.mark.parametrize("width", [PHONE, 1280])
@@ -91,7 +90,7 @@ def test_a_seed_cannot_join_any_row(folder, tmp_path, fields, message):
         build_leaderboard(folder.parent, tmp_path / "site")
 
 
-@pytest.mark.parametrize("folder", sorted(SUBMISSIONS.iterdir()), ids=lambda folder: folder.name)
+@pytest.mark.parametrize("folder", own_folders(), ids=lambda folder: folder.name)
 def test_our_own_rows_show_commands_that_anyone_can_run(folder):
     command = table(folder)["command"]
     variables = dict(re.findall(r'^(\w+)="(.*)"$', command, re.MULTILINE))

@@ -103,6 +103,8 @@ def test_a_declared_overlap_stands_in_the_row(folder, tmp_path, monkeypatch):
     markdown = (tmp_path / "site/leaderboard.md").read_text()
     assert "| Trained on 3 dialogues of sample. |" in markdown
     assert "| Trained on 3 of these dialogues. None |" in markdown
+    edit(folder, overlap={"Sample": 3})
+    assert "no built-in corpus" in validate_submissions([folder])[0].problems[0]
 
 
 def test_a_lookahead_is_ranked_apart(cli, folder, tmp_path):
@@ -126,10 +128,10 @@ class TestOurOwnRows:
     root = Path(__file__).parents[2] / "leaderboard/submissions"
 
     @pytest.fixture(scope="class")
-    def built(self, real_data, tmp_path_factory):
+    def built(self, real_data):
         with pytest.MonkeyPatch.context() as patch:
             patch.setenv("COREFBENCH_DATA", str(real_data()))
-            yield build_leaderboard(self.root, tmp_path_factory.mktemp("site"))
+            yield results_page.own_leaderboard()
 
     @pytest.mark.filterwarnings("ignore:the table and its mean leave out")
     def test_a_benchmark_of_the_suite_gives_the_overall_row(self, built, tmp_path):

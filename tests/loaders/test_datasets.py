@@ -211,6 +211,10 @@ def test_data_files_are_paths_patterns_lists_or_a_dict(tmp_path, monkeypatch):
         assert both.num_rows == {"train": 5, "held_out": 3}
     assert len(load_dataset("mine", data_files=files, split="train[:1]+held_out[:2]")) == 3
     assert [*load_dataset("json", data_files=tmp_path / "mine/b.jsonl")] == ["train"]
+    with pytest.raises(CorefbenchError, match="is no folder"):
+        load_dataset("mien", data_files="mine/b.jsonl")
+    with pytest.raises(CorefbenchError, match="cannot be both validation and test"):
+        load_dataset("mine/b.jsonl", split="validation+test")
     export(dialogues[:1], tmp_path / "mine" / "a-3.jsonl")
     with pytest.raises(CorefbenchError, match="is in 2 files of train"):
         load_dataset("mine", data_files=files)
@@ -222,6 +226,7 @@ def test_data_files_are_paths_patterns_lists_or_a_dict(tmp_path, monkeypatch):
         ({"split": "test[:10"}, "cannot be read"),
         ({"split": "test[:200%]"}, "cannot be read"),
         ({"split": "tst+train"}, "no split 'tst'"),
+        ({"data_files": {"my-test": "a.jsonl"}}, "cannot name a split"),
         ({"name": "music"}, "no domain 'music'"),
         ({"name": "chat", "domains": ["chat"]}, "names a domain"),
         ({"data_files": "absent.jsonl"}, "absent.jsonl"),

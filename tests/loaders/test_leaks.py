@@ -5,11 +5,10 @@ import json
 import pytest
 from msgspec.structs import replace
 
-from corefbench import CorefbenchError, export, load_dialogues, load_gold, overlap, run
+from corefbench import CorefbenchError, export, load_dialogues, overlap, prepare
 from corefbench.baselines.recipes import known_overlap
 from corefbench.loaders.leaks import seen_in_training
 from corefbench.loaders.registry import SUITES
-from corefbench.systems.loading import find_system, trained_on
 
 
 @pytest.fixture
@@ -57,10 +56,19 @@ def test_mmc_train_holds_friends_scenes_and_the_partial_set_no_test_scene(
     partial = real_extra("friends-partial-train/friends-partial-train.json")
     assert overlap(partial, ["friends"])[1].shared == {}
     monkeypatch.setitem(SUITES, "all", ("friends", "mmc"))
-    assert seen_in_training(load_dialogues(partial)) == known_overlap("stream")
+    seen = seen_in_training({partial: load_dialogues(partial)})
+    assert seen == {corpus: known_overlap("stream")[corpus] for corpus in ("friends", "mmc")}
 
 
-def test_only_our_own_models_are_known_to_overlap():
-    assert "s01e13c02f" in trained_on(find_system("stream"), "mmc")
-    assert trained_on(find_system("rules"), "mmc") == set()
-    assert run("rules", load_gold("sample")).header.training_overlap is None
+def test_only_the_built_in_corpus_itself_is_exempt_and_an_absent_one_is_unchecked(monkeypatch):
+    monkeypatch.setitem(SUITES, "all", ("sample", "mmc"))
+    test = load_dialogues("sample", "test")
+    assert seen_in_training({"sample": test}) == {"sample": []}
+    assert seen_in_training({"data/sample": test}) == {
+        "sample": sorted(d.dialogue_id for d in test)
+    }
+
+
+def test_a_prepared_file_of_your_own_is_checked_though_its_split_is_train(leaky, tmp_path):
+    (found,) = overlap(leaky, [prepare(leaky, tmp_path / "prepared")])
+    assert len(found.shared) == found.dialogues

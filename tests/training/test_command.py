@@ -142,5 +142,11 @@ def test_a_model_says_in_every_table_what_it_has_seen_of_another_corpus(
     assert "trained on" not in cli("run", tmp_path / "m", "--corpus=sample", "--split=dev").out
 
 
+def test_a_run_says_that_a_corpus_was_not_checked_in_training(train, cli, tmp_path, monkeypatch):
+    train()
+    monkeypatch.setitem(SUITES, "all", ("sample",))
+    assert "it is not known whether" in cli("run", tmp_path / "m", "--corpus", "sample").err
+
+
 def test_an_option_for_a_training_file_draws_no_warning_from_the_corpus(train, turns):
     assert "no effect" not in train("--train", turns, "--keep-unlabelled").err

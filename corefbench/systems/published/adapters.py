@@ -46,17 +46,23 @@ def adapted(
     offline: bool,
     window: int | None,
     candidates: str,
+    language: str | None = None,
 ) -> PrefixResolver | WholeDialogueResolver:
     """Check the options that all published resolvers take, and only then load the weights."""
     if offline:
         if window is not None or candidates:
             raise CorefbenchError("offline=true takes no window and no candidates.")
-        return WholeDialogueResolver(_loaded(name, load))
-    size = WINDOW if window is None else window
-    finder = None if candidates.lower() == "none" else load_system(candidates or CANDIDATES)
-    return PrefixResolver(
-        _loaded(name, load), window=size or None, candidates=cast(Resolver | None, finder)
-    )
+        resolver: PrefixResolver | WholeDialogueResolver = WholeDialogueResolver(
+            _loaded(name, load)
+        )
+    else:
+        size = WINDOW if window is None else window
+        finder = None if candidates.lower() == "none" else load_system(candidates or CANDIDATES)
+        resolver = PrefixResolver(
+            _loaded(name, load), window=size or None, candidates=cast(Resolver | None, finder)
+        )
+    vars(resolver)["language"] = language
+    return resolver
 
 
 def _loaded(name: str, load: Callable[[], DocumentModel]) -> DocumentModel:

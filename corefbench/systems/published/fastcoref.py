@@ -25,7 +25,10 @@ def fastcoref(
 ) -> object:
     """F-coref, a distilled whole-document resolver, made online by the prefix adapter."""
     load = partial(_load, model, device or None)
-    return adapted("fastcoref", load, offline=offline, window=window, candidates=candidates)
+    language = "en" if model.startswith("biu-nlp/") else None
+    return adapted(
+        "fastcoref", load, offline=offline, window=window, candidates=candidates, language=language
+    )
 
 
 def _load(model: str, device: str | None) -> DocumentModel:

@@ -26,7 +26,9 @@ def stanza(
 ) -> object:
     """Stanza's whole-document resolver, with speakers, made online by the prefix adapter."""
     load = partial(_load, model, language, device or None)
-    return adapted("stanza", load, offline=offline, window=window, candidates=candidates)
+    return adapted(
+        "stanza", load, offline=offline, window=window, candidates=candidates, language=language
+    )
 
 
 def _load(model: str, language: str, device: str | None) -> DocumentModel:
