@@ -46,19 +46,23 @@ def board_table(board: Board, submissions: Mapping[str, Metadata]) -> CaptionedT
         *ties,
         *([interval_column(figures)] if board.verified else []),
         *link_columns([entry.links_without_i_you for entry in entries]),
-        *part_columns(figures, str if board.is_overall else metric_title),
-        *usage,
     ]
+    parts = part_columns(figures, str if board.is_overall else metric_title)
     remarks = ["".join(f"{remark}. " for remark in entry.remarks) for entry in entries]
     if not board.is_overall:
         training = [remark + s.training_data for remark, s in zip(remarks, systems, strict=True)]
         columns += [
+            Column("Training data", training, is_text=True, style="training note"),
             Column("Speaker names", [_YES_NO[s.speaker_names] for s in systems], style="wrapped"),
             _size_column(systems),
-            Column("Training data", training, is_text=True, style="training note"),
+            *parts,
+            *usage,
         ]
-    elif any(remarks):
-        columns.append(Column("Remarks", [*map(str.strip, remarks)], True, "training note"))
+    else:
+        overlaps = Column(
+            "Remarks", [*map(str.strip, remarks)], is_text=True, style="training note"
+        )
+        columns += [*parts, *[overlaps] * any(remarks)]
     hardware = "; ".join(mark + machine[:120] for machine, mark in marks.items())
     untimed = {entry.untimed for entry in entries}
     notes = [

@@ -79,9 +79,7 @@ def part_columns(
     for name in next((row.parts for row in rows if row), {}):
         values = [row.parts[name] if row else None for row in rows]
         cells = ["" if value is None else percent(value) for value in values]
-        columns.append(
-            Column(title(name), cells, style="wrapped", values=values, higher_is_better=True)
-        )
+        columns.append(Column(title(name), cells, values=values, higher_is_better=True))
     return columns
 
 

@@ -201,7 +201,9 @@ def test_on_a_phone_the_names_stay_in_view(site):
         median = page.locator("#overall td.p50").first.bounding_box()
         assert median["x"] + median["width"] <= PHONE
         assert (
-            page.locator("#overall .scroll").evaluate("s => (s.scrollLeft = 9999, s.scrollLeft)")
+            page.locator("#overall .scroll").first.evaluate(
+                "s => (s.scrollLeft = 9999, s.scrollLeft)"
+            )
             > 200
         )
         assert 0 <= page.locator(".board tbody .name").first.bounding_box()["x"] < 40

@@ -6,6 +6,7 @@ from contextlib import nullcontext
 from types import SimpleNamespace
 
 import pytest
+from msgspec.structs import replace
 
 from corefbench import CorefbenchError, load_system, run
 from corefbench.systems.published.adapters import WholeDialogueResolver
@@ -131,3 +132,9 @@ def test_a_missing_extra_is_named(name, monkeypatch):
     monkeypatch.setitem(sys.modules, name, None)
     with pytest.raises(CorefbenchError, match=rf"\[{name}\]"):
         load_system(name)
+
+
+@pytest.mark.parametrize(("name", "options"), [("fastcoref", {}), ("stanza", {"offline": "true"})])
+def test_an_english_model_is_not_run_on_another_language(name, options):
+    with pytest.raises(CorefbenchError, match="not in English"):
+        run(name, replace(GOLD, language="fr"), options=options)
