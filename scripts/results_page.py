@@ -6,11 +6,11 @@ A table stands between the comments `<!-- NAME -->` and `<!-- end -->`.
 """
 
 import re
+import runpy
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 
-from benchmarks.plots import plot
 from corefbench.comparison.titles import metric_title
 from corefbench.leaderboard import validate_submissions
 from corefbench.leaderboard.boards import Board, Entry, Leaderboard, arrange
@@ -129,6 +129,7 @@ def main() -> None:
     lines = {
         name: [(k, float(c[name].rstrip("†"))) for k, c in columns.items()] for name in columns["0"]
     }
+    plot = runpy.run_path(str(ROOT / "benchmarks" / "plots.py"))["plot"]
     plot(ROOT / "docs" / "lookahead.svg", lines, "Turns of lookahead", "CoNLL F1 on Friends test")
 
 

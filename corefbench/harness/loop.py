@@ -116,14 +116,14 @@ class Loop(Stepper):
         if not self.is_online:
             return dialogue, self._at_once(dialogue)
         rows: list[Row] = []
-        questions = [*self.plan.questions(dialogue)]
-        for done, question in enumerate(questions, 1):
+        every = [*self.plan.questions(dialogue)] if self.plan.lookahead else []
+        for done, question in enumerate(self.plan.questions(dialogue), 1):
             if not rows:
                 self.reset(_place(question))
                 self._meter.allow_fall()
             ask = partial(self.resolver.step, question.shown)
             if ahead := self.plan.lookahead:
-                following = [deepcopy(later.shown) for later in questions[done : done + ahead]]
+                following = [deepcopy(later.shown) for later in every[done : done + ahead]]
                 ask = partial(self.resolver.step_with_lookahead, question.shown, following)
             step = partial(self.step, ask, question.to_row, _place(question))
             rows.append(self._row(question, step, is_first=not rows))
