@@ -14,6 +14,7 @@ from pathlib import Path
 from corefbench.comparison.titles import metric_title
 from corefbench.leaderboard import validate_submissions
 from corefbench.leaderboard.boards import Board, Entry, Leaderboard, arrange
+from corefbench.loaders.registry import SUITES
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "docs" / "results.md"]
@@ -78,13 +79,13 @@ def _boards(built: Leaderboard, corpus: str, task: str = "coref") -> dict[str, B
 
 
 def _by_lookahead(built: Leaderboard) -> _Columns:
-    boards = _boards(built, "friends")
+    boards = _boards(built, "mmc")
     columns = {wait: _headlines(boards[title]) for title, wait in _WAITS.items()}
-    return columns | {"0": {name: columns["0"][name] for name in columns["Offline"]}}
+    return columns | {"0": {name: columns["0"][name] for name in columns["1"]}}
 
 
 def _tables(built: Leaderboard) -> dict[str, _Columns]:
-    english, every = built.suites[:2]
+    english = built.suites[0]
     timed = [(e.submission, e.latency) for e in english.entries if e.latency]
     suite = _scores(english) | {
         "ms, median / p95": {name: f"{ms.p50:.3g} / {ms.p95:.3g}" for name, ms in timed}
@@ -93,7 +94,14 @@ def _tables(built: Leaderboard) -> dict[str, _Columns]:
     return {
         "suite": suite,
         "short-suite": {title: cells for title, cells in suite.items() if title != "95% interval"},
-        "all-languages": _scores(every),
+        "other-languages": {
+            f"`{name}`": {
+                entry.submission: f"{_percent(entry.figures.score)} ({_interval(entry)})"
+                for entry in _boards(built, name)["Online"].entries
+            }
+            for name in SUITES["all"]
+            if name not in SUITES["english"]
+        },
         "friends": _scores(friends["Online"])
         | {
             "`friends-lumped`": _headlines(_boards(built, "friends-lumped")["Online"]),
@@ -130,7 +138,7 @@ def main() -> None:
         name: [(k, float(c[name].rstrip("†"))) for k, c in columns.items()] for name in columns["0"]
     }
     plot = runpy.run_path(str(ROOT / "benchmarks" / "plots.py"))["plot"]
-    plot(ROOT / "docs" / "lookahead.svg", lines, "Turns of lookahead", "CoNLL F1 on Friends test")
+    plot(ROOT / "docs" / "lookahead.svg", lines, "Turns of lookahead", "CoNLL F1 on MMC test")
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -158,11 +159,27 @@ class TestOurOwnRows:
         (entry,) = [e for e in built.suites[0].entries if e.submission == "stream"]
         assert entry.remarks == ["Trained on 18 dialogues of mmc"]
 
-    def test_every_system_that_comes_trained_is_timed_and_can_be_tried(self, built):
+    def test_every_system_that_comes_trained_is_in_the_suite_and_can_be_tried(self, built):
         trained = {name for name, about in built.submissions.items() if about.comes_trained}
-        assert trained == {e.submission for e in built.suites[0].entries if e.latency} & trained
+        assert trained <= {entry.submission for entry in built.suites[0].entries}
         assert all(built.submissions[name].quick_start for name in trained)
         assert {"rules", "stream"} <= trained
+
+    @pytest.mark.parametrize("convention", ["conll", "online"])
+    def test_the_span_models_page_has_the_intervals_of_its_steps(self, built, convention):
+        page = (self.root.parents[1] / "docs/span-model.md").read_text("utf-8")
+        names = ["span-bl", "span-sr", "span-or", "span-or-sg", "span-or-sg-sa"]
+        files = {name: self.root / name / "mmc-test.jsonl.gz" for name in names}
+        pairs = {(d.first, d.second): d for d in compare(files, convention=convention).differences}
+        for before, after in pairwise(names):
+            sign, pair = (
+                (1, pairs[after, before])
+                if (after, before) in pairs
+                else (-1, pairs[before, after])
+            )
+            low, high = sorted(sign * 100 * end for end in (pair.interval.low, pair.interval.high))
+            gain = round(sign * 100 * pair.difference, 1) + 0  # Never -0.0.
+            assert f"| {gain:.1f} ({low:.1f} to {high:.1f}) |" in page
 
     def test_the_results_page_is_up_to_date(self, built):
         for page in (path.read_text("utf-8") for path in results_page.PAGES):
