@@ -100,7 +100,7 @@ def _tables(built: Leaderboard) -> dict[str, _Columns]:
                 for entry in _boards(built, name)["Online"].entries
             }
             for name in SUITES["all"]
-            if name not in SUITES["english"]
+            if name not in SUITES["english"] and any(s.corpus == name for s in built.sections)
         },
         "friends": _scores(friends["Online"])
         | {
