@@ -129,7 +129,8 @@ class TestOurOwnRows:
     root = Path(__file__).parents[2] / "leaderboard/submissions"
 
     @pytest.fixture(scope="class")
-    def built(self, real_data):
+    @classmethod
+    def built(cls, real_data):
         with pytest.MonkeyPatch.context() as patch:
             patch.setenv("COREFBENCH_DATA", str(real_data()))
             yield results_page.own_leaderboard()
