@@ -160,11 +160,21 @@ class TestOurOwnRows:
         (entry,) = [e for e in built.suites[0].entries if e.submission == "stream"]
         assert entry.remarks == ["Trained on 18 dialogues of mmc"]
 
-    def test_every_system_that_comes_trained_is_in_the_suite_and_can_be_tried(self, built):
+    def test_every_system_that_comes_trained_is_timed_on_the_suite_and_can_be_tried(self, built):
         trained = {name for name, about in built.submissions.items() if about.comes_trained}
-        assert trained <= {entry.submission for entry in built.suites[0].entries}
+        assert trained <= {entry.submission for entry in built.suites[0].entries if entry.latency}
         assert all(built.submissions[name].quick_start for name in trained)
-        assert {"rules", "stream"} <= trained
+        assert {"rules", "stream", "stream-small"} <= trained
+
+    def test_all_online_rows_whose_weights_were_kept_are_timed_on_one_machine(self, built):
+        boards = [board for section in built.sections for board in section.boards if board.online]
+        entries = [entry for board in boards for entry in board.entries]
+        assert {entry.submission for entry in entries if not entry.latency} == {"stream-anon"}
+        assert len({entry.latency.hardware for entry in entries if entry.latency}) == 1
+
+    def test_the_table_of_all_languages_has_no_english_only_system(self, built):
+        (board,) = [board for board in built.suites if "ancor" in board.columns]
+        assert [entry.submission for entry in board.entries] == ["span-sr-multilingual"]
 
     @pytest.mark.parametrize("convention", ["conll", "online"])
     def test_the_span_models_page_has_the_intervals_of_its_steps(self, built, convention):
