@@ -257,7 +257,7 @@ def _suite(title: str, cells: dict[str, dict[str, list[Evaluation]]]) -> tuple[B
             untimed=timings[row.name][1],
             links_without_i_you=row.mean.links_without_i_you,
             remarks=[
-                f"Trained on {counted(own.training_overlap, 'dialogue')} of {names[corpus]}"
+                f"Trained on {counted(own.training_overlap, 'test dialogue')} of {names[corpus]}"
                 for corpus, own in row.corpora.items()
                 if own.training_overlap
             ],

@@ -12,7 +12,8 @@ TERMS = {
     "CoNLL F1": "The mean F1 of three metrics: MUC, B-cubed and CEAF-e. 100 is perfect. A ± gives "
     "the standard deviation over several trainings with other seeds, whose mean is shown.",
     "Links without I/you": "The F1 of links to an earlier mention, without those of first- and "
-    "second-person pronouns, which mostly follow from who speaks.",
+    "second-person pronouns, which mostly follow from who speaks. An overall table has its mean "
+    "over the English corpora.",
     "Comes trained": "Yes if the system runs as it is installed. No if you must train it first.",
     "Latency": "The median and the 95th percentile (p95) of the time for one turn.",
     "Speaker names": "Yes if the system reads who is speaking by name, which tells it whom "

@@ -243,7 +243,7 @@ def _row(
         "offline" * any(h.online is False and not h.lookahead for h in headers.values()),
         "replay skipped" * any(header.replay_skipped for header in headers.values()),
         *(
-            f"trained on {counted(header.training_overlap, 'dialogue')} of {title}"
+            f"trained on {counted(header.training_overlap, 'scored dialogue')} of {title}"
             for title, header in headers.items()
             if header.training_overlap
         ),

@@ -102,7 +102,7 @@ def test_a_declared_overlap_stands_in_the_row(folder, tmp_path, monkeypatch):
     edit(folder, overlap={"sample": 3})
     build_leaderboard(folder.parent, tmp_path / "site")
     markdown = (tmp_path / "site/leaderboard.md").read_text()
-    assert "| Trained on 3 dialogues of sample. |" in markdown
+    assert "| Trained on 3 test dialogues of sample. |" in markdown
     assert "| Trained on 3 of these dialogues. None |" in markdown
     edit(folder, overlap={"Sample": 3})
     assert "no built-in corpus" in validate_submissions([folder])[0].problems[0]
@@ -158,7 +158,7 @@ class TestOurOwnRows:
 
     def test_the_ready_model_says_what_it_has_seen_of_mmc(self, built):
         (entry,) = [e for e in built.suites[0].entries if e.submission == "stream"]
-        assert entry.remarks == ["Trained on 18 dialogues of mmc"]
+        assert entry.remarks == ["Trained on 18 test dialogues of mmc"]
 
     def test_every_system_that_comes_trained_is_timed_on_the_suite_and_can_be_tried(self, built):
         trained = {name for name, about in built.submissions.items() if about.comes_trained}

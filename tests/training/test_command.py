@@ -138,7 +138,7 @@ def test_a_model_says_in_every_table_what_it_has_seen_of_another_corpus(
         assert "trained on 2 of these dialogues" in result.out
     assert "trained on 2 of these" in cli("compare", tmp_path / "first.jsonl", output).out
     table = cli("benchmark", tmp_path / "m", "--corpus", "sample", "-o", tmp_path / "runs").out
-    assert "trained on 2 dialogues of sample" in table
+    assert "trained on 2 scored dialogues of sample" in table
     assert "trained on" not in cli("run", tmp_path / "m", "--corpus=sample", "--split=dev").out
 
 
